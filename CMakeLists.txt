@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.18)
+project(assay VERSION 0.1.0 LANGUAGES C)
+
+option(ASSAY_WERROR "Treat compiler warnings as errors" OFF)
+option(ASSAY_TESTS "Build the unit tests" OFF)
+option(ASSAY_SANITIZE "Build with ASan and UBSan (all but the agent)" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE ASSAY_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes
+                    -Wundef -Wvla $<$<BOOL:${ASSAY_WERROR}>:-Werror>)
+include_directories(src)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+
+foreach(part base recording symbols cli)
+  add_subdirectory(src/${part})
+endforeach()
+
+if(ASSAY_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

@@ -1,0 +1,36 @@
+function(assay_sanitize target)
+  if(ASSAY_SANITIZE)
+    set(flags -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    target_compile_options(${target} PRIVATE ${flags})
+    target_link_options(${target} PUBLIC ${flags})
+  endif()
+endfunction()
+
+# assay_part(NAME SOURCES file... LINKS library...): one folder of the `assay` command.
+function(assay_part name)
+  cmake_parse_arguments(PART "" "" "SOURCES;LINKS" ${ARGN})
+  add_library(${name} STATIC ${PART_SOURCES})
+  target_link_libraries(${name} PUBLIC ${PART_LINKS})
+  assay_sanitize(${name})
+endfunction()
+
+# assay_protobuf(TARGET NAME): adds the code for NAME.proto, included as "NAME.pb-c.h".
+function(assay_protobuf target name)
+  set(folder ${PROJECT_BINARY_DIR}/generated)
+  file(MAKE_DIRECTORY ${folder})
+  add_custom_command(
+    OUTPUT ${folder}/${name}.pb-c.c ${folder}/${name}.pb-c.h
+    COMMAND ${PROTOC_C} --c_out=${folder} -I${CMAKE_CURRENT_SOURCE_DIR} ${name}.proto
+    DEPENDS ${name}.proto)
+  target_sources(${target} PRIVATE ${folder}/${name}.pb-c.c)
+  target_include_directories(${target} SYSTEM PUBLIC ${folder})
+  target_link_libraries(${target} PUBLIC PkgConfig::PROTOBUF_C)
+endfunction()
+
+# assay_unit_test(NAME library...): builds test_NAME.c and hands it to CTest.
+function(assay_unit_test name)
+  add_executable(test_${name} test_${name}.c)
+  target_link_libraries(test_${name} PRIVATE ${ARGN} PkgConfig::GLIB)
+  assay_sanitize(test_${name})
+  add_test(NAME ${name} COMMAND test_${name})
+endfunction()

@@ -1,0 +1,1 @@
+assay_part(base SOURCES error.c text.c LINKS PkgConfig::GLIB m)

@@ -1,0 +1,8 @@
+add_executable(assay
+  main.c
+)
+target_link_libraries(assay PRIVATE
+  recording
+)
+set_target_properties(assay PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+assay_sanitize(assay)

@@ -1,0 +1,7 @@
+/* Each command takes its own name as argv[0] and returns the exit status. */
+#pragma once
+
+int command_run(int argc, char **argv);
+int command_report(int argc, char **argv);
+int command_export(int argc, char **argv);
+int command_symbolize(int argc, char **argv);

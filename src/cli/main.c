@@ -1,0 +1,49 @@
+#include "base/error.h"
+#include "cli/commands.h"
+
+#include <stdio.h>
+#include <string.h>
+
+typedef struct {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary;
+} Command;
+
+static const Command commands[] = {
+    {NULL, NULL, NULL},
+};
+
+static void print_usage(FILE *out)
+{
+    fputs("Assay tells where a program's time and memory went.\n\n"
+          "  assay run -- ./solver input      or: mpirun -n 8 assay run -- ./solver input\n"
+          "  assay report\n\n"
+          "Commands:\n",
+          out);
+    for (const Command *command = commands; command->name; command++)
+        fprintf(out, "  %-11s %s\n", command->name, command->summary);
+    fputs("\n'assay COMMAND --help' lists a command's options.\n", out);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_usage(stderr);
+        return ERROR_USAGE;
+    }
+    const char *name = argv[1];
+    if (g_str_equal(name, "--help") || g_str_equal(name, "-h") || g_str_equal(name, "help")) {
+        print_usage(stdout);
+        return 0;
+    }
+    if (g_str_equal(name, "--version")) {
+        puts("assay " ASSAY_VERSION);
+        return 0;
+    }
+    for (const Command *command = commands; command->name; command++)
+        if (g_str_equal(name, command->name))
+            return command->run(argc - 1, argv + 1);
+    complain("there is no command '%s'; 'assay --help' lists them", name);
+    return ERROR_USAGE;
+}

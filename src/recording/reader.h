@@ -1,0 +1,34 @@
+/* Reads the intact records of one file, which may be damaged or still growing. */
+#pragma once
+
+#include "recording.pb-c.h"
+
+#include <glib.h>
+
+#define RECORDING_SUFFIX ".assay"
+#define RECORDING_NAMES_FILE "names.cache"
+
+typedef struct Reader Reader;
+
+typedef struct {
+    guint64 skipped_bytes; /* that failed their checksum, the header's included */
+    guint64 first_offset;  /* of those bytes */
+    gboolean torn_tail;    /* the file ends inside a record, or inside its header */
+} Damage;
+
+/* Whether the file starts as ours do. */
+gboolean reader_recognises(const char *path);
+
+/* Fails if the file cannot be read or is of a later format version; never because of damage. */
+Reader *reader_open(const char *path, GError **error);
+void reader_free(Reader *reader);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reader, reader_free)
+
+/*
+ * The next record, or NULL at the end. It lives until the next call. Its checksum held, but its
+ * ids and array lengths are not checked.
+ */
+const Assay__Record *reader_next(Reader *reader);
+
+/* What was wrong with the part read so far. */
+Damage reader_damage(const Reader *reader);

@@ -1,0 +1,53 @@
+/*
+ * Turns addresses in one ELF file into functions, files and lines.
+ * Different Binary objects may be used on different threads at once.
+ */
+#pragma once
+
+#include <glib.h>
+
+/* What a recording knows of a binary. */
+typedef struct {
+    const char *path;     /* or "[vdso]", which is looked for in this process */
+    const char *build_id; /* lower-case hex, or NULL */
+    /* Without a build ID the file must still have this size and time. 0: take it as it is. */
+    guint64 size;
+    gint64 modified_unix_ns;
+} BinaryIdentity;
+
+/* Where else to look. Each list is NULL or ends with NULL. */
+typedef struct {
+    char **binaries;   /* files that stand in for whichever binary they match */
+    char **debug_dirs; /* searched before /usr/lib/debug */
+} BinarySearch;
+
+typedef struct {
+    const char *name;          /* without parameters; "libgomp.so.1+0x1f6d0" if it has none */
+    const char *full_name;     /* with parameters and template arguments; never NULL */
+    const char *linkage_name;  /* as the linker knows it; never NULL */
+    const char *declared_file; /* NULL if unknown */
+    guint declared_line;
+    const char *file; /* of the address, or of the inlined call; NULL if unknown */
+    guint line;
+} SourceFrame;
+
+/* At least one frame, innermost inlined first. The array lives for the call only. */
+typedef void (*FramesFound)(gsize index, const SourceFrame *frames, gsize count, gpointer data);
+
+typedef struct Binary Binary;
+
+/* Never opens a file that does not match `identity`; the error then says what differs. */
+Binary *binary_open(const BinaryIdentity *identity, const BinarySearch *search, GError **error);
+void binary_free(Binary *binary);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_free)
+
+/* Whether debug information with line numbers was found. */
+gboolean binary_has_lines(const Binary *binary);
+
+/*
+ * Calls `found` once for each of `addresses`, on the calling thread, in any order. They are virtual
+ * addresses in the file, distinct and rising; nothing is subtracted from them. The frames' strings
+ * live as long as `binary`.
+ */
+void binary_resolve(Binary *binary, const guint64 *addresses, gsize count, FramesFound found,
+                    gpointer data);

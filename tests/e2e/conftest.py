@@ -1,0 +1,39 @@
+import contextlib
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness import BUILD, Workspace
+
+
+@contextlib.contextmanager
+def open_folder():
+    """A temporary folder that the ordinary user can write to, unlike pytest's own."""
+    with tempfile.TemporaryDirectory(prefix="assay-test-") as name:
+        path = Path(name)
+        path.chmod(0o777)
+        yield path
+
+
+@pytest.fixture(scope="session")
+def prefix():
+    """A copy of the product, since the checkout may be closed to the ordinary user."""
+    with open_folder() as path:
+        for folder in ("bin", "lib"):
+            if (BUILD / folder).exists():
+                shutil.copytree(BUILD / folder, path / folder)
+        yield path
+
+
+@pytest.fixture
+def work(prefix):
+    with open_folder() as path:
+        yield Workspace(path, prefix)
+
+
+@pytest.fixture(scope="module")
+def shared_work(prefix):
+    """For what the tests of one file build or record once."""
+    with open_folder() as path:
+        yield Workspace(path, prefix)

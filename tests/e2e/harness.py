@@ -1,0 +1,97 @@
+"""Builds test programs and drives the real command, as an ordinary user even when run by root."""
+import json
+import os
+import pwd
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAMS = ROOT / "tests" / "programs"
+BUILD = Path(os.environ.get("ASSAY_BUILD", ROOT / "build"))
+TIMEOUT = 120
+COMPILERS = {".c": "gcc", ".cpp": "g++", ".f90": "gfortran"}
+
+
+def as_ordinary_user():
+    """Arguments for subprocess that give up root."""
+    if os.geteuid() != 0:
+        return {}
+    nobody = pwd.getpwnam("nobody")
+    return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+
+
+class Workspace:
+    """A writable folder, in which commands run with `assay` on their PATH."""
+
+    def __init__(self, path, prefix):
+        self.path = path
+        self.environment = {
+            "PATH": f"{prefix}/bin:/usr/bin:/bin",
+            "HOME": str(path),
+            "TMPDIR": str(path),
+            "LANG": "C.UTF-8",
+            "ASSAY_SEED": "1",
+        }
+
+    def _options(self, env, options):
+        return {
+            "cwd": self.path,
+            "env": {**self.environment, **(env or {})},
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+            "encoding": "utf-8",
+            "errors": "surrogateescape",
+            **({} if "input" in options else {"stdin": subprocess.DEVNULL}),
+            **as_ordinary_user(),
+            **options,
+        }
+
+    def start(self, *command, env=None, **options):
+        """Starts a command in a process group of its own."""
+        options.setdefault("start_new_session", True)
+        return subprocess.Popen([str(word) for word in command], **self._options(env, options))
+
+    def run(self, *command, status=0, env=None, **options):
+        """Runs a command to its end. `status` is the expected one (-N: signal N), or None."""
+        done = subprocess.run(
+            [str(word) for word in command], timeout=TIMEOUT, **self._options(env, options)
+        )
+        assert status in (None, done.returncode), (command, done.returncode, done.stderr)
+        return done
+
+    def assay(self, *arguments, **options):
+        return self.run("assay", *arguments, **options)
+
+    def record(self, *command, flags=(), to="rec", **options):
+        """Runs `assay run` into the folder `to`."""
+        return self.assay("run", "-o", to, "--force", *flags, "--", *command, **options)
+
+    def report(self, view, *flags, of="rec"):
+        """A view of a recording, as parsed JSON."""
+        return json.loads(self.assay("report", "--view", view, "--json", *flags, of).stdout)
+
+    def stacks(self, *flags, of="rec"):
+        """A recording's folded stacks: {(root, ..., leaf): value}."""
+        lines = self.assay("export", "--format", "folded", *flags, of).stdout.splitlines()
+        pairs = (line.rsplit(" ", 1) for line in lines)
+        return {tuple(stack.split(";")): int(value) for stack, value in pairs}
+
+    def compile(self, source, *flags, name=None, compiler=None):
+        """Builds tests/programs/SOURCE here: optimised, with -g, without frame pointers."""
+        source = PROGRAMS / source
+        output = self.path / (name or source.stem)
+        subprocess.run(
+            [compiler or COMPILERS[source.suffix], "-O2", "-g", "-fomit-frame-pointer",
+             "-pthread", "-o", output, source, *map(str, flags)],
+            cwd=self.path, check=True,
+        )
+        return output
+
+
+def under(stacks, function):
+    """The value of all stacks that hold `function`."""
+    return sum(value for stack, value in stacks.items() if function in stack)
+
+
+def share(stacks, function):
+    return under(stacks, function) / sum(stacks.values())
