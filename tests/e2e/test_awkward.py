@@ -1,0 +1,100 @@
+"""Programs that profilers tend to break: each must behave as it does alone, and be measured.
+
+tests/programs/awkward/cases.tsv lists them. ASSAY_REPEAT=N records each case N times.
+"""
+import os
+import signal
+import subprocess
+from typing import NamedTuple
+
+import pytest
+from harness import PROGRAMS, under
+
+SOURCES = PROGRAMS / "awkward"
+REPEAT = int(os.environ.get("ASSAY_REPEAT", "1"))
+CUT = "[cut]"
+NEARLY_ALL = 0.95
+# Each cpu function has a fixed amount of work that no processor does this fast. Less than this
+# means that sampling stopped on the way; a busy machine can only make it more.
+LEAST_NANOSECONDS = 40e6
+
+
+class Case(NamedTuple):
+    command: str
+    status: str
+    cpu: str
+    heap: str
+    caller: str
+
+    @property
+    def returncode(self):
+        return int(self.status) if self.status.isdigit() else -signal.Signals[self.status]
+
+
+CASES = [
+    Case(*line.split("\t"))
+    for line in (SOURCES / "cases.tsv").read_text().splitlines()
+    if not line.startswith("#")
+]
+
+
+@pytest.fixture(scope="module")
+def built(shared_work):
+    subprocess.run(
+        ["make", "-s", "-j2", "-C", SOURCES, f"O={shared_work.path}"], check=True, umask=0o022
+    )
+    return shared_work.path
+
+
+def holding(stacks, function):
+    """The stacks that hold `function`, which in Fortran may be `module::function`."""
+    return {
+        stack: value
+        for stack, value in stacks.items()
+        if any(frame.split("::")[-1] == function for frame in stack)
+    }
+
+
+def share_where(stacks, condition):
+    return sum(value for stack, value in stacks.items() if condition(stack)) / sum(stacks.values())
+
+
+def check_cpu(stacks, case):
+    burning = holding(stacks, case.cpu)
+    assert sum(burning.values()) >= LEAST_NANOSECONDS, stacks
+
+    def is_right(stack):
+        return stack[0] == CUT if case.caller == CUT else stack[0] != CUT and case.caller in stack
+
+    assert share_where(burning, is_right) >= NEARLY_ALL, burning
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.command.replace(" ", "-"))
+def test_behaves_as_alone_and_is_measured(work, built, case):
+    name, *arguments = case.command.split()
+    stdin = built / f"{name}.in"
+    options = {"status": None, "input": stdin.read_text() if stdin.exists() else ""}
+    alone = work.run(built / name, *arguments, **options)
+    assert alone.returncode == case.returncode, alone.stdout
+
+    for _ in range(REPEAT):
+        recorded = work.record(built / name, *arguments, **options)
+        assert recorded.stdout == alone.stdout, recorded.stderr
+        assert recorded.returncode == alone.returncode, recorded.stderr
+        check_cpu(work.stacks("--metric", "cpu"), case)
+        if case.heap != "-":
+            allocated = work.stacks("--metric", "allocated")
+            assert holding(allocated, case.heap), allocated
+
+
+@pytest.mark.parametrize(
+    "name, caller, leaf",
+    [("vdso_time", "clock_burn", "vdso"), ("plt_stub", "stub_burn", "abs@plt")],
+)
+def test_code_without_source_is_named_and_has_its_callers(work, built, name, caller, leaf):
+    # Few of a run's samples may land in a stub of one instruction, so take several runs.
+    work.record("sh", "-c", '"$0" && "$0" && "$0"', built / name)
+    stacks = work.stacks("--metric", "cpu")
+    inside = {stack: value for stack, value in stacks.items() if leaf in stack[-1]}
+    assert inside, stacks
+    assert under(inside, caller) == under(inside, "main") == sum(inside.values()), inside
