@@ -1,0 +1,54 @@
+# A thin front to CMake.
+#   make          build build/bin/assay
+#   make demo     profile an example
+#   make test     run the unit and end-to-end tests
+#   make lint     check format, warnings and types
+#   make bench    measure Assay's cost; one case with CASE=name
+#   make clean    remove all that was built
+# demo, test, lint and bench first install the Debian or Ubuntu packages that they lack.
+BUILD = build
+JOBS = $(shell nproc)
+# The system's own Python, since that is the one that sees the system's packages.
+PYTHON = /usr/bin/python3
+MAKEFLAGS += --no-print-directory
+
+# $(call build,FOLDER,OPTIONS). It names no generator, so a configured folder keeps its own.
+build = cmake -S . -B $(1) --log-level=WARNING $(2) && cmake --build $(1) --parallel $(JOBS)
+ctest = cd $(1) && ctest --output-on-failure --no-tests=error --parallel $(JOBS)
+STRICT = -DASSAY_TESTS=ON -DASSAY_WERROR=ON
+
+all:
+	$(call build,$(BUILD))
+
+demo:
+	@scripts/install-packages build
+	$(call build,$(BUILD))
+	$(CC) -O2 -g -o $(BUILD)/heat examples/heat.c
+	$(BUILD)/bin/assay run -o $(BUILD)/demo --force -- $(BUILD)/heat
+
+test:
+	@scripts/install-packages build workloads test
+	$(call build,$(BUILD),-DASSAY_TESTS=ON)
+	$(call ctest,$(BUILD))
+	$(call build,$(BUILD)/sanitize,-DASSAY_TESTS=ON -DASSAY_SANITIZE=ON)
+	$(call ctest,$(BUILD)/sanitize)
+	$(PYTHON) -m doctest bench/verdict.py
+	ASSAY_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -n 2 --dist loadfile tests/e2e
+
+lint:
+	@scripts/install-packages build workloads test lint
+	$(call build,$(BUILD)/gcc,$(STRICT) -DCMAKE_C_COMPILER=gcc)
+	$(call build,$(BUILD)/clang,$(STRICT) -DCMAKE_C_COMPILER=clang)
+	PYTHON=$(PYTHON) JOBS=$(JOBS) scripts/lint $(BUILD)/clang
+
+bench:
+	@scripts/install-packages build workloads
+	$(call build,$(BUILD))
+	$(CXX) -O2 -g -o $(BUILD)/churn bench/workloads/churn.cpp
+	$(PYTHON) bench --build $(BUILD) $(CASE)
+
+clean:
+	rm -rf $(BUILD)
+
+.PHONY: all demo test lint bench clean
+.NOTPARALLEL:
