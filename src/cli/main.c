@@ -11,6 +11,7 @@ typedef struct {
 } Command;
 
 static const Command commands[] = {
+    {"symbolize", command_symbolize, "Turn addresses into functions, files and lines"},
     {NULL, NULL, NULL},
 };
 

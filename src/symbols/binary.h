@@ -44,6 +44,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_free)
 /* Whether debug information with line numbers was found. */
 gboolean binary_has_lines(const Binary *binary);
 
+/* One line on debug information that exists but could not be used, or NULL. Ask after resolving. */
+const char *binary_warning(const Binary *binary);
+
+/* Whether the file has instructions at `address`. */
+gboolean binary_has_code_at(const Binary *binary, guint64 address);
+
 /*
  * Calls `found` once for each of `addresses`, on the calling thread, in any order. They are virtual
  * addresses in the file, distinct and rising; nothing is subtracted from them. The frames' strings

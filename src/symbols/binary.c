@@ -1,0 +1,171 @@
+#include "symbols/binary.h"
+
+#include "symbols/debug_info.h"
+#include "symbols/frame_ranges.h"
+#include "symbols/function_name.h"
+#include "symbols/plt.h"
+
+struct Binary {
+    BinaryFiles files;
+    char *module; /* what unnamed code is called after */
+    gboolean has_lines;
+    GStringChunk *strings;
+    GHashTable *named; /* SourceFrame, by the start of code that DWARF does not name */
+    /* Each is read when it is first needed. */
+    SymbolTable *symbols;
+    DebugInfo *debug_info;
+    GArray *stubs, *frame_ranges;
+};
+
+Binary *binary_open(const BinaryIdentity *identity, const BinarySearch *search, GError **error)
+{
+    g_autoptr(Binary) binary = g_new0(Binary, 1);
+    binary->strings = g_string_chunk_new(1 << 16);
+    binary->named = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    if (!binary_files_locate(&binary->files, identity, search, error))
+        return NULL;
+    const char *soname = elf_file_soname(binary->files.code);
+    binary->module = g_path_get_basename(soname && *soname ? soname : identity->path);
+    binary->has_lines = binary->files.debug && elf_file_has_dwarf(binary->files.debug);
+    return g_steal_pointer(&binary);
+}
+
+void binary_free(Binary *binary)
+{
+    if (!binary)
+        return;
+    g_clear_pointer(&binary->debug_info, debug_info_free);
+    g_clear_pointer(&binary->symbols, symbol_table_free);
+    g_clear_pointer(&binary->stubs, g_array_unref);
+    g_clear_pointer(&binary->frame_ranges, g_array_unref);
+    binary_files_clear(&binary->files);
+    g_hash_table_unref(binary->named);
+    g_string_chunk_free(binary->strings);
+    g_free(binary->module);
+    g_free(binary);
+}
+
+gboolean binary_has_lines(const Binary *binary)
+{
+    return binary->has_lines;
+}
+
+const char *binary_warning(const Binary *binary)
+{
+    return binary->files.warning;
+}
+
+gboolean binary_has_code_at(const Binary *binary, guint64 address)
+{
+    return elf_file_has_code_at(binary->files.code, address);
+}
+
+/* A function or stub, as far as the binary tells without DWARF. */
+typedef struct {
+    guint64 start;
+    const char *symbol; /* or NULL */
+    gboolean is_stub;
+} Code;
+
+static Code find_code(Binary *binary, guint64 address)
+{
+    const Symbol *symbol = symbol_table_holding(binary->symbols, address);
+    /* mold has its own names for stubs, such as "memcpy$plt". */
+    if (symbol && !strstr(symbol->name, "$plt"))
+        return (Code){symbol->range.start, symbol->name, FALSE};
+
+    if (!binary->stubs)
+        binary->stubs = plt_read(binary->files.code, binary->symbols);
+    const PltStub *stub = range_holding(binary->stubs, address);
+    if (stub)
+        return (Code){stub->range.start, stub->target, TRUE};
+
+    if (!binary->frame_ranges)
+        binary->frame_ranges = frame_ranges_read(binary->files.code);
+    const AddressRange *range = range_holding(binary->frame_ranges, address);
+    guint64 start = range ? range->start : address;
+    /* A symbol without a size reaches as far as the unwind entry that starts with it. */
+    symbol = symbol_table_starting(binary->symbols, start);
+    gboolean sizeless = symbol && symbol->range.end == start;
+    return (Code){start, sizeless ? symbol->name : NULL, FALSE};
+}
+
+static const char *store(Binary *binary, char *text)
+{
+    const char *stored = g_string_chunk_insert(binary->strings, text);
+    g_free(text);
+    return stored;
+}
+
+static void name_code(Binary *binary, Code code, SourceFrame *frame)
+{
+    if (!code.symbol) {
+        name_verbatim(frame, store(binary, g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x",
+                                                           binary->module, code.start)));
+        return;
+    }
+    name_from_symbol(frame, code.symbol, binary->strings);
+    if (code.is_stub) {
+        name_append(frame, "@plt", binary->strings);
+        frame->linkage_name = store(binary, g_strconcat(code.symbol, "@plt", NULL));
+    }
+}
+
+static void name_without_dwarf(Binary *binary, guint64 address, SourceFrame *frame)
+{
+    Code code = find_code(binary, address);
+    /* An unnamed range may start with a symbol that ends before it does. */
+    gpointer key = GSIZE_TO_POINTER(code.start << 1 | (code.symbol != NULL));
+    SourceFrame *named = g_hash_table_lookup(binary->named, key);
+    if (!named) {
+        named = g_new0(SourceFrame, 1);
+        name_code(binary, code, named);
+        g_hash_table_insert(binary->named, key, named);
+    }
+    frame->name = named->name;
+    frame->full_name = named->full_name;
+    frame->linkage_name = named->linkage_name;
+}
+
+typedef struct {
+    Binary *binary;
+    const guint64 *addresses;
+    FramesFound found;
+    gpointer data;
+} Request;
+
+static void deliver(gsize index, SourceFrame *frames, gsize count, gpointer data)
+{
+    const Request *request = data;
+    if (!frames[count - 1].name)
+        name_without_dwarf(request->binary, request->addresses[index], &frames[count - 1]);
+    request->found(index, frames, count, request->data);
+}
+
+static void load(Binary *binary)
+{
+    BinaryFiles *files = &binary->files;
+    binary->symbols = symbol_table_new(files->code, files->debug);
+    g_autoptr(GError) error = NULL;
+    if (binary->has_lines)
+        binary->debug_info = debug_info_new(files, binary->symbols, binary->strings, &error);
+    if (error) {
+        binary->has_lines = FALSE;
+        g_free(files->warning);
+        files->warning = g_strdup(error->message);
+    }
+}
+
+void binary_resolve(Binary *binary, const guint64 *addresses, gsize count, FramesFound found,
+                    gpointer data)
+{
+    Request request = {binary, addresses, found, data};
+    if (count > 0 && !binary->symbols)
+        load(binary);
+    if (binary->debug_info) {
+        debug_info_resolve(binary->debug_info, addresses, count, deliver, &request);
+        return;
+    }
+    for (gsize i = 0; i < count; i++)
+        deliver(i, &(SourceFrame){0}, 1, &request);
+}

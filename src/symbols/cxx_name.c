@@ -1,0 +1,198 @@
+#include "symbols/cxx_name.h"
+
+#define HAVE_DECL_BASENAME 1 /* or libiberty declares its own */
+#include <libiberty/demangle.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define OPTIONS (DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT)
+/* Back references let a short mangled name stand for gigabytes of text. */
+#define LONGEST_TEXT ((gsize)1 << 20)
+#define SPARE_STACK ((gsize)1 << 20)
+
+typedef struct demangle_component Node;
+
+typedef struct {
+    GString *text;
+    gsize limit;
+    jmp_buf too_long;
+} Printer;
+
+static void collect(const char *piece, size_t length, void *data)
+{
+    Printer *printer = data;
+    if (printer->text->len + length > printer->limit)
+        longjmp(printer->too_long, 1); /* safe: printing allocates on the stack only */
+    g_string_append_len(printer->text, piece, length);
+}
+
+static gboolean append_whole(GString *text, Node *node)
+{
+    gsize length = text->len;
+    Printer printer = {.text = text, .limit = LONGEST_TEXT};
+    if (setjmp(printer.too_long) == 0) {
+        if (cplus_demangle_print_callback(OPTIONS, node, collect, &printer))
+            return TRUE;
+    }
+    g_string_truncate(text, length);
+    return FALSE;
+}
+
+static const char *const symbol_operators[] = {"<=>", "<<=", "<<", "<=", "<"};
+
+gsize cxx_length_before_arguments(const char *name)
+{
+    const char *rest = name;
+    if (g_str_has_prefix(name, "operator<")) {
+        rest += strlen("operator");
+        gsize i = 0;
+        while (!g_str_has_prefix(rest, symbol_operators[i]))
+            i++;
+        rest += strlen(symbol_operators[i]);
+        /* Clang writes operator< for int as "operator<<int>". */
+        if (*rest && *rest != '<' && *rest != ' ')
+            rest = name + strlen("operator<");
+    }
+    rest += strcspn(rest, "<");
+    while (*rest && rest > name && rest[-1] == ' ')
+        rest--;
+    return rest - name;
+}
+
+static gboolean append_without_arguments(GString *text, Node *node)
+{
+    gsize start = text->len;
+    if (!append_whole(text, node))
+        return FALSE;
+    g_string_truncate(text, start + cxx_length_before_arguments(text->str + start));
+    return TRUE;
+}
+
+static const char *prefix_of(enum demangle_component_type type)
+{
+    switch (type) {
+    case DEMANGLE_COMPONENT_THUNK:
+        return "non-virtual thunk to ";
+    case DEMANGLE_COMPONENT_VIRTUAL_THUNK:
+        return "virtual thunk to ";
+    case DEMANGLE_COMPONENT_COVARIANT_THUNK:
+        return "covariant return thunk to ";
+    case DEMANGLE_COMPONENT_TRANSACTION_CLONE:
+        return "transaction clone for ";
+    case DEMANGLE_COMPONENT_TLS_INIT:
+        return "TLS init function for ";
+    case DEMANGLE_COMPONENT_TLS_WRAPPER:
+        return "TLS wrapper function for ";
+    /* These wrap a name in what the short form leaves out. */
+    case DEMANGLE_COMPONENT_TYPED_NAME:
+    case DEMANGLE_COMPONENT_TEMPLATE:
+    case DEMANGLE_COMPONENT_TAGGED_NAME:
+    case DEMANGLE_COMPONENT_CLONE:
+    case DEMANGLE_COMPONENT_CONST_THIS:
+    case DEMANGLE_COMPONENT_VOLATILE_THIS:
+    case DEMANGLE_COMPONENT_RESTRICT_THIS:
+    case DEMANGLE_COMPONENT_REFERENCE_THIS:
+    case DEMANGLE_COMPONENT_RVALUE_REFERENCE_THIS:
+        return "";
+    default:
+        return NULL;
+    }
+}
+
+static gboolean append_short(GString *text, Node *node)
+{
+    if (!node || text->len > LONGEST_TEXT)
+        return FALSE;
+    const char *prefix = prefix_of(node->type);
+    if (prefix)
+        return append_short(g_string_append(text, prefix), node->u.s_binary.left);
+    switch (node->type) {
+    case DEMANGLE_COMPONENT_QUAL_NAME:
+    case DEMANGLE_COMPONENT_LOCAL_NAME:
+        return append_short(text, node->u.s_binary.left) &&
+               append_short(g_string_append(text, "::"), node->u.s_binary.right);
+    case DEMANGLE_COMPONENT_DEFAULT_ARG:
+        return append_short(text, node->u.s_unary_num.sub);
+    case DEMANGLE_COMPONENT_LAMBDA:
+        g_string_append_printf(text, "{lambda#%u}", node->u.s_unary_num.num + 1U);
+        return TRUE;
+    case DEMANGLE_COMPONENT_CONVERSION:
+        /* A template parameter cannot be printed apart from its template. */
+        if (!append_without_arguments(text, node))
+            g_string_append(text, "operator auto");
+        return TRUE;
+    case DEMANGLE_COMPONENT_SUB_STD:
+        return append_without_arguments(text, node);
+    default:
+        return append_whole(text, node);
+    }
+}
+
+typedef struct {
+    const char *mangled;
+    char *name, *full_name;
+} Job;
+
+/* Printing marks the tree, so each form gets one of its own. */
+static char *print_tree(const char *mangled, gboolean (*append)(GString *, Node *))
+{
+    void *memory = NULL;
+    Node *tree = cplus_demangle_v3_components(mangled, OPTIONS, &memory);
+    if (!tree)
+        return NULL;
+    GString *text = g_string_new(NULL);
+    gboolean printed = append(text, tree);
+    free(memory);
+    return g_string_free(text, !printed);
+}
+
+static void *run_job(void *data)
+{
+    Job *job = data;
+    job->name = print_tree(job->mangled, append_short);
+    if (job->name)
+        job->full_name = print_tree(job->mangled, append_whole);
+    return NULL;
+}
+
+/* The demangler recurses per character, and keeps a table of templates by references. */
+static gsize stack_needed(const char *mangled)
+{
+    gsize length = 0, templates = 0, references = 0;
+    for (; mangled[length]; length++) {
+        templates += mangled[length] == 'I';
+        references += mangled[length] == 'R' || mangled[length] == 'O';
+    }
+    return 512 * length + 64 * templates * references;
+}
+
+/* libiberty's own guard refuses names over 1 KB, which templates often pass. */
+static void run_on_enough_stack(Job *job)
+{
+    gsize needed = stack_needed(job->mangled);
+    if (needed < SPARE_STACK) {
+        run_job(job);
+        return;
+    }
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    if (pthread_attr_setstacksize(&attributes, needed + SPARE_STACK) == 0 &&
+        pthread_create(&thread, &attributes, run_job, job) == 0)
+        pthread_join(thread, NULL);
+    pthread_attr_destroy(&attributes);
+}
+
+gboolean cxx_demangle(const char *mangled, char **name, char **full_name)
+{
+    Job job = {.mangled = mangled};
+    if (g_str_has_prefix(mangled, "_Z"))
+        run_on_enough_stack(&job);
+    if (!job.name)
+        return FALSE;
+    *name = job.name;
+    *full_name = job.full_name ? job.full_name : g_strdup(mangled);
+    return TRUE;
+}
