@@ -1,1 +1,1 @@
-assay_part(base SOURCES error.c text.c units.c LINKS PkgConfig::GLIB m)
+assay_part(base SOURCES error.c ranges.c text.c units.c LINKS PkgConfig::GLIB m)

@@ -5,3 +5,18 @@
 
 /* Valid UTF-8 on one line: control characters and stray bytes become \xNN or \uNNNN. */
 char *text_printable(const char *text);
+
+/* Valid UTF-8: stray bytes become \xNN, and all else stays. */
+char *text_valid(const char *text);
+
+/* The terminal columns that printable text takes. */
+guint text_width(const char *printable);
+
+/* Printable text of at most `width` columns, which ends in "..." if it was cut. */
+char *text_clipped(const char *text, guint width);
+
+/* A printable word that a shell reads back as `word`. */
+char *text_shell_word(const char *word);
+
+/* The same for a list of words that ends with NULL. */
+char *text_shell_command(const char *const *words);

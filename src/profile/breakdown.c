@@ -1,0 +1,156 @@
+#include "profile/breakdown.h"
+
+#include "base/containers.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    Query *query;
+    GPtrArray *labels;   /* of the current stack */
+    GArray *costs;       /* by label id */
+    GArray *last_stacks; /* by label id: the last stack that counted toward its total */
+} Flattener;
+
+static void add_to_flat(guint32 stack, const GPtrArray *frames, Weight weight, gpointer data)
+{
+    Flattener *flat = data;
+    query_labels(flat->query, frames, flat->labels);
+    foreach(const Label, label, flat->labels) {
+        if (label->id >= flat->costs->len) {
+            g_array_set_size(flat->costs, label->id + 1);
+            g_array_set_size(flat->last_stacks, label->id + 1);
+        }
+        Cost *cost = &g_array_index(flat->costs, Cost, label->id);
+        guint32 *last_stack = &g_array_index(flat->last_stacks, guint32, label->id);
+        cost->label = label;
+        if (*last_stack != stack)
+            weight_add(&cost->total, weight);
+        *last_stack = stack;
+        if (label_index + 1 == flat->labels->len)
+            weight_add(&cost->self, weight);
+    }
+}
+
+static int by_total(const Cost *a, const Cost *b)
+{
+    int order = COMPARE(b->total.value, a->total.value);
+    return order ? order : strcmp(a->label->name, b->label->name);
+}
+
+static int by_self(gconstpointer left, gconstpointer right)
+{
+    const Cost *a = left, *b = right;
+    int order = COMPARE(b->self.value, a->self.value);
+    return order ? order : by_total(a, b);
+}
+
+GArray *breakdown_flat(Query *query, const Metric *metric)
+{
+    g_autoptr(GPtrArray) labels = g_ptr_array_new();
+    g_autoptr(GArray) last_stacks = g_array_new(FALSE, TRUE, sizeof(guint32));
+    GArray *costs = g_array_new(FALSE, TRUE, sizeof(Cost));
+    query_each_stack(query, metric, add_to_flat, &(Flattener){query, labels, costs, last_stacks});
+    for (guint i = costs->len; i-- > 0;)
+        if (!g_array_index(costs, Cost, i).label)
+            g_array_remove_index_fast(costs, i);
+    g_array_sort(costs, by_self);
+    return costs;
+}
+
+/* Links are indices; the branch at 0 stands above the roots. */
+typedef struct {
+    Cost cost;
+    guint32 first_callee, next_sibling;
+} Branch;
+
+typedef struct {
+    Query *query;
+    GPtrArray *labels;
+    GArray *branches;
+    GHashTable *index; /* (caller's branch, label id) -> branch */
+} Tree;
+
+static Branch *branch_at(const GArray *branches, guint32 index)
+{
+    return &g_array_index(branches, Branch, index);
+}
+
+static void add_to_tree(G_GNUC_UNUSED guint32 stack, const GPtrArray *frames, Weight weight,
+                        gpointer data)
+{
+    Tree *tree = data;
+    guint32 caller = 0;
+    query_labels(tree->query, frames, tree->labels);
+    foreach(const Label, label, tree->labels) {
+        guint32 callee = lookup_uint(tree->index, pair_key(caller, label->id));
+        if (!callee) {
+            Branch branch = {.cost = {.label = label, .depth = label_index},
+                             .next_sibling = branch_at(tree->branches, caller)->first_callee};
+            callee = g_array_append_val(tree->branches, branch)->len - 1;
+            branch_at(tree->branches, caller)->first_callee = callee;
+            g_hash_table_insert(tree->index, pair_key(caller, label->id), GUINT_TO_POINTER(callee));
+        }
+        weight_add(&branch_at(tree->branches, callee)->cost.total, weight);
+        caller = callee;
+    }
+    weight_add(&branch_at(tree->branches, caller)->cost.self, weight);
+}
+
+static int costliest_last(const void *a, const void *b)
+{
+    return by_total(&(*(Branch *const *)b)->cost, &(*(Branch *const *)a)->cost);
+}
+
+GArray *breakdown_tree(Query *query, const Metric *metric)
+{
+    g_autoptr(GPtrArray) labels = g_ptr_array_new();
+    g_autoptr(GArray) branches = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(Branch)), 1);
+    g_autoptr(GHashTable) index = g_hash_table_new(wide_hash, NULL);
+    query_each_stack(query, metric, add_to_tree, &(Tree){query, labels, branches, index});
+
+    /* Stacks can be too deep for recursion. */
+    GArray *costs = g_array_sized_new(FALSE, FALSE, sizeof(Cost), branches->len);
+    g_autoptr(GPtrArray) pending = g_ptr_array_new();
+    g_ptr_array_add(pending, branch_at(branches, 0));
+    while (pending->len) {
+        const Branch *branch = g_ptr_array_steal_index(pending, pending->len - 1);
+        if (branch->cost.label)
+            g_array_append_val(costs, branch->cost);
+        guint first = pending->len;
+        for (guint32 i = branch->first_callee; i; i = branch_at(branches, i)->next_sibling)
+            g_ptr_array_add(pending, branch_at(branches, i));
+        qsort(pending->pdata + first, pending->len - first, sizeof(gpointer), costliest_last);
+    }
+    return costs;
+}
+
+static gboolean is_complete(const Profile *profile, guint32 stack)
+{
+    static const char *const breaks[] = {MARKER_CUT, MARKER_DROPPED, MARKER_LOST, NULL};
+    const StackNode *nodes = (const StackNode *)profile->nodes->data;
+    while (nodes[stack].parent)
+        stack = nodes[stack].parent;
+    const Location *root = profile->locations->pdata[nodes[stack].location];
+    return root->module || !g_strv_contains(breaks, root->frames->name);
+}
+
+typedef struct {
+    const Profile *profile;
+    guint64 samples;
+} CompleteCount;
+
+static void add_if_complete(guint32 stack, G_GNUC_UNUSED const GPtrArray *frames, Weight weight,
+                            gpointer data)
+{
+    CompleteCount *count = data;
+    if (is_complete(count->profile, stack))
+        count->samples += weight.samples;
+}
+
+guint64 count_complete_samples(Query *query, const Metric *metric)
+{
+    CompleteCount count = {query->profile, 0};
+    query_each_stack(query, metric, add_if_complete, &count);
+    return count.samples;
+}

@@ -1,0 +1,84 @@
+#include "profile/inputs.h"
+
+#include "base/containers.h"
+#include "base/error.h"
+#include "recording/reader.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static int by_name(gconstpointer a, gconstpointer b)
+{
+    return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+static gboolean add_folder(GPtrArray *files, const char *path, GError **error)
+{
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    if (!folder)
+        return fail(error, ERROR_INPUT, "cannot read %s: %s", path, g_strerror(errno));
+    for (const char *name; (name = g_dir_read_name(folder));)
+        if (*name != '.' && g_str_has_suffix(name, RECORDING_SUFFIX))
+            g_ptr_array_add(files, g_build_filename(path, name, NULL));
+    g_ptr_array_sort(files, by_name);
+    return files->len ||
+           fail(error, ERROR_INPUT,
+                "%s holds no " RECORDING_SUFFIX " file: name a folder that 'assay run' wrote",
+                path);
+}
+
+static gboolean add_input(GPtrArray *files, const char *input, GError **error)
+{
+    struct stat status;
+    if (stat(input, &status) != 0 || access(input, R_OK) != 0)
+        return fail(error, ERROR_INPUT, "cannot read %s: %s", input, g_strerror(errno));
+    if (S_ISDIR(status.st_mode))
+        return add_folder(files, input, error);
+    /* The name vouches for a file whose first bytes are damaged. */
+    if (!g_str_has_suffix(input, RECORDING_SUFFIX) && !reader_recognises(input))
+        return fail(error, ERROR_INPUT,
+                    "%s is not a recording: name a folder that 'assay run' wrote", input);
+    g_ptr_array_add(files, g_strdup(input));
+    return TRUE;
+}
+
+GPtrArray *input_files(const char *input, GError **error)
+{
+    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+    return add_input(files, input, error) ? g_steal_pointer(&files) : NULL;
+}
+
+/* Negative if the folder is not a recording. */
+static double last_written(const char *folder)
+{
+    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
+    add_folder(files, folder, NULL);
+    double latest = -1;
+    struct stat status;
+    foreach(const char, path, files)
+        if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
+            latest = MAX(latest, status.st_mtim.tv_sec + status.st_mtim.tv_nsec * 1e-9);
+    return latest;
+}
+
+char *input_newest(GError **error)
+{
+    double latest = last_written(".");
+    char *newest = latest < 0 ? NULL : g_strdup(".");
+    g_autoptr(GDir) here = g_dir_open(".", 0, NULL);
+    for (const char *name; here && (name = g_dir_read_name(here));) {
+        double written = last_written(name);
+        if (written > latest) {
+            latest = written;
+            g_free(newest);
+            newest = g_strdup(name);
+        }
+    }
+    if (!newest)
+        fail(error, ERROR_INPUT,
+             "there is no recording in this folder: name one, or make one with "
+             "'assay run -- PROGRAM'");
+    return newest;
+}

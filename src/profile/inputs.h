@@ -1,0 +1,10 @@
+/* Finds the files of recordings. Results are the caller's to free. */
+#pragma once
+
+#include <glib.h>
+
+/* The collectors' files of a folder, sorted by name, or the one file that `input` is. */
+GPtrArray *input_files(const char *input, GError **error);
+
+/* The recording in the current folder that was last written to. */
+char *input_newest(GError **error);

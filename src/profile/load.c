@@ -1,0 +1,101 @@
+#include "profile/load.h"
+
+#include "base/containers.h"
+#include "base/error.h"
+#include "base/units.h"
+#include "profile/inputs.h"
+#include "profile/loader.h"
+#include "recording/reader.h"
+
+#include <stdlib.h>
+
+/* A file whose Run record is lost belongs with the others of its folder. */
+static Recording *recording_for(Profile *profile, const char *input, const char *real_path,
+                                const char *run_id)
+{
+    g_autofree char *folder_text = g_path_get_dirname(real_path);
+    const char *folder = profile_string(profile, folder_text);
+    run_id = profile_string(profile, run_id);
+    foreach(Recording, recording, profile->recordings) {
+        if (recording->folder != folder)
+            continue;
+        if (!recording->run_id)
+            recording->run_id = run_id;
+        if (!run_id || recording->run_id == run_id)
+            return recording;
+    }
+    Recording *recording = profile_add_recording(profile);
+    recording->path = profile_string(profile, input);
+    recording->folder = folder;
+    recording->run_id = run_id;
+    return recording;
+}
+
+/* Looks at the first record only: time zero must be known before any file is read. */
+static gboolean enrol_file(Profile *profile, const char *input, const char *path, GHashTable *seen,
+                           GError **error)
+{
+    g_autoptr(Reader) reader = reader_open(path, error);
+    if (!reader)
+        return FALSE;
+    char *real_path = realpath(path, NULL);
+    if (!real_path)
+        real_path = g_strdup(path);
+    if (!g_hash_table_add(seen, real_path))
+        return TRUE;
+
+    const Assay__Record *first = reader_next(reader);
+    const Assay__Run *run =
+        first && first->body_case == ASSAY__RECORD__BODY_RUN ? first->run : NULL;
+    Recording *recording = recording_for(profile, input, real_path, run ? run->run_id : NULL);
+    recording_add_collector(recording)->path = profile_string(profile, path);
+    if (run && run->start_unix_ns > 0 &&
+        (!recording->start_unix_ns || run->start_unix_ns < recording->start_unix_ns))
+        recording->start_unix_ns = run->start_unix_ns;
+    return TRUE;
+}
+
+static gboolean enrol_inputs(Profile *profile, const char *const *inputs, GError **error)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (; *inputs; inputs++) {
+        g_autoptr(GPtrArray) files = input_files(*inputs, error);
+        if (!files)
+            return FALSE;
+        foreach(const char, path, files)
+            if (!enrol_file(profile, *inputs, path, seen, error))
+                return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean read_recordings(Profile *profile, const LoadOptions *options, GError **error)
+{
+    guint64 longest = 0;
+    foreach(Recording, recording, profile->recordings) {
+        foreach(Collector, collector, recording->collectors) {
+            if (!load_file(profile, collector, options, error))
+                return FALSE;
+            recording->duration_ns = MAX(recording->duration_ns, collector->last_ns);
+        }
+        longest = MAX(longest, recording->duration_ns);
+    }
+    if (profile->from_ns <= longest)
+        return TRUE;
+    g_autofree char *length = format_duration(longest);
+    return fail(error, ERROR_INPUT, "the recording covers only %s: give --time within that",
+                length);
+}
+
+Profile *profile_load(const char *const *inputs, const LoadOptions *options, GError **error)
+{
+    g_autoptr(Profile) profile = profile_new();
+    profile->from_ns = options->from_ns;
+    profile->to_ns = options->to_ns;
+    if (!enrol_inputs(profile, inputs, error) || !read_recordings(profile, options, error))
+        return NULL;
+    settle_levels(profile);
+    explain_recordings(profile);
+    profile_resolve_names(profile, &options->names);
+    return g_steal_pointer(&profile);
+}

@@ -1,0 +1,17 @@
+/* Reads recordings into a profile. */
+#pragma once
+
+#include "profile/names.h"
+
+typedef struct {
+    guint64 from_ns, to_ns; /* 0 and OPEN_END for all of the time */
+    /* Series grow with the length of a run, so only the trees' memory is kept unless asked. */
+    gboolean all_series;
+    gboolean process_series;
+    NameOptions names;
+} LoadOptions;
+
+#define LOAD_OPTIONS_DEFAULT ((LoadOptions){.to_ns = OPEN_END})
+
+/* Merges `inputs`, a list that ends with NULL. Damage is no error: it leaves warnings. */
+Profile *profile_load(const char *const *inputs, const LoadOptions *options, GError **error);

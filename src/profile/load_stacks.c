@@ -1,0 +1,76 @@
+/* Merges a file's call tree into the profile's. */
+#include "base/containers.h"
+#include "profile/loader.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    guint32 id;    /* in the file; rising, and dense unless records were lost */
+    guint32 stack; /* in the profile */
+} StackId;
+
+GArray *loader_stacks_new(void)
+{
+    return g_array_new(FALSE, FALSE, sizeof(StackId));
+}
+
+void load_module(FileLoader *loader, const Assay__Module *record)
+{
+    if (record->path)
+        g_hash_table_insert(loader->modules, GUINT_TO_POINTER(record->id),
+                            profile_module(loader->profile, record->path, record->build_id,
+                                           record->size, record->modified_unix_ns));
+}
+
+static int by_id(const void *a, const void *b)
+{
+    return COMPARE(((const StackId *)a)->id, ((const StackId *)b)->id);
+}
+
+guint32 loader_stack(FileLoader *loader, guint32 id)
+{
+    const StackId *known = (const StackId *)loader->stacks->data;
+    guint count = loader->stacks->len;
+    if (id - 1 < count && known[id - 1].id == id)
+        return known[id - 1].stack;
+    const StackId *found =
+        count ? bsearch(&(StackId){.id = id}, known, count, sizeof *known, by_id) : NULL;
+    if (found)
+        return found->stack;
+    return profile_stack(loader->profile, 0, profile_marker(loader->profile, MARKER_LOST));
+}
+
+static Location *location_of(FileLoader *loader, guint32 module_id, guint64 address)
+{
+    static const char *const markers[] = {
+        [ASSAY__MARKER__MARKER_UNKNOWN] = MARKER_UNKNOWN,
+        [ASSAY__MARKER__MARKER_CUT] = MARKER_CUT,
+        [ASSAY__MARKER__MARKER_GAP] = MARKER_GAP,
+        [ASSAY__MARKER__MARKER_DROPPED] = MARKER_DROPPED,
+        [ASSAY__MARKER__MARKER_ASSAY] = MARKER_ASSAY,
+        [ASSAY__MARKER__MARKER_KERNEL] = MARKER_KERNEL,
+    };
+    if (!module_id)
+        return profile_marker(loader->profile,
+                              address < G_N_ELEMENTS(markers) ? markers[address] : MARKER_UNKNOWN);
+    Module *module = g_hash_table_lookup(loader->modules, GUINT_TO_POINTER(module_id));
+    if (!module)
+        return profile_marker(loader->profile, MARKER_LOST);
+    Location *location = profile_location(loader->profile, module, address);
+    g_hash_table_add(loader->collector->recording->locations, location);
+    return location;
+}
+
+void load_stacks(FileLoader *loader, const Assay__Stacks *record)
+{
+    GArray *known = loader->stacks;
+    gsize count = MIN(record->n_parents, MIN(record->n_modules, record->n_addresses));
+    for (gsize i = 0; i < count; i++) {
+        guint32 id = record->first_id + i;
+        if (id <= (known->len ? g_array_index(known, StackId, known->len - 1).id : 0))
+            continue;
+        guint32 parent = record->parents[i] ? loader_stack(loader, record->parents[i]) : 0;
+        Location *leaf = location_of(loader, record->modules[i], record->addresses[i]);
+        g_array_append_vals(known, &(StackId){id, profile_stack(loader->profile, parent, leaf)}, 1);
+    }
+}

@@ -1,0 +1,252 @@
+/*
+ * Adds up a file's flushes, within the profile's range of time.
+ *
+ * The largest live heap in the range is found without copying the heap at each new maximum: a new
+ * maximum only starts a new epoch of its image, and a slot saves its value when it first changes
+ * in that epoch.
+ */
+#include "base/containers.h"
+#include "profile/loader.h"
+
+/* One metric on one stack of one thread and context. */
+typedef struct {
+    Sample sample;
+    Metric *metric;
+    LoadedThread *thread;
+    /* For the live heap. */
+    LoadedImage *image;
+    guint32 epoch;
+    guint64 value_at_largest;
+} Slot;
+
+struct Tally {
+    GArray *slots;
+    GHashTable *strands;      /* (thread, context) -> a number from 1 */
+    GHashTable *slot_indices; /* Metric -> (strand, stack id) -> index in slots, plus 1 */
+    guint32 flush_count;
+};
+
+/* A flush, or a part of one, in the profile's time. */
+typedef struct {
+    guint64 from, to;
+} Span;
+
+Tally *tally_new(void)
+{
+    Tally *tally = g_new0(Tally, 1);
+    tally->slots = g_array_new(FALSE, FALSE, sizeof(Slot));
+    tally->strands = g_hash_table_new(wide_hash, NULL);
+    tally->slot_indices =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+    return tally;
+}
+
+static Metric *known_metric(const Profile *profile, MetricId id)
+{
+    return profile->metrics->pdata[id];
+}
+
+static Metric *metric_of(FileLoader *loader, guint32 stored)
+{
+    static const MetricId ids[] = {
+        [ASSAY__METRIC__METRIC_CPU] = METRIC_CPU,
+        [ASSAY__METRIC__METRIC_ALLOCATED] = METRIC_ALLOCATED,
+        [ASSAY__METRIC__METRIC_ALLOCATIONS] = METRIC_ALLOCATIONS,
+        [ASSAY__METRIC__METRIC_HEAP_LIVE] = METRIC_HEAP_LIVE,
+        [ASSAY__METRIC__METRIC_HEAP_PEAK] = METRIC_HEAP_PEAK,
+    };
+    if (stored == ASSAY__METRIC__METRIC_EVENT)
+        return loader->event;
+    return stored < G_N_ELEMENTS(ids) ? known_metric(loader->profile, ids[stored]) : NULL;
+}
+
+/* Walks over the stacks of one Values record. */
+typedef struct {
+    FileLoader *loader;
+    const Assay__Values *values;
+    Metric *metric;
+    LoadedThread *thread;
+    GHashTable *slot_index;
+    guint32 strand, stack_id;
+    gsize count;
+} Cursor;
+
+static Cursor cursor_on(FileLoader *loader, const Assay__Values *values, Metric *metric)
+{
+    Tally *tally = loader->tally;
+    Cursor cursor = {
+        .loader = loader,
+        .values = values,
+        .metric = metric,
+        .thread = loader_thread(loader, values->thread),
+        .slot_index = g_hash_table_lookup(tally->slot_indices, metric),
+        .strand = lookup_uint(tally->strands, pair_key(values->thread, values->context)),
+        .count = MIN(values->n_stack_steps, values->n_values),
+    };
+    if (!cursor.slot_index) {
+        cursor.slot_index = g_hash_table_new(wide_hash, NULL);
+        g_hash_table_insert(tally->slot_indices, metric, cursor.slot_index);
+    }
+    if (!cursor.strand) {
+        cursor.strand = g_hash_table_size(tally->strands) + 1;
+        g_hash_table_insert(tally->strands, pair_key(values->thread, values->context),
+                            GUINT_TO_POINTER(cursor.strand));
+    }
+    return cursor;
+}
+
+/* To be called for each `i` in turn. The slot lives until the next call. */
+static Slot *cursor_slot(Cursor *cursor, gsize i)
+{
+    GArray *slots = cursor->loader->tally->slots;
+    cursor->stack_id += cursor->values->stack_steps[i];
+    gpointer key = pair_key(cursor->strand, cursor->stack_id);
+    guint index = lookup_uint(cursor->slot_index, key);
+    if (!index) {
+        Slot slot = {
+            .sample = {.thread = cursor->thread->thread->index,
+                       .context = cursor->values->context,
+                       .stack = loader_stack(cursor->loader, cursor->stack_id)},
+            .metric = cursor->metric,
+            .thread = cursor->thread,
+            .image = cursor->thread->image,
+        };
+        index = g_array_append_val(slots, slot)->len;
+        g_hash_table_insert(cursor->slot_index, key, GUINT_TO_POINTER(index));
+    }
+    return &g_array_index(slots, Slot, index - 1);
+}
+
+/* The part of `value` between two positions of `whole`. Adjacent parts add up exactly. */
+static guint64 portion(guint64 value, guint64 from, guint64 to, guint64 whole)
+{
+    if (from == 0 && to == whole)
+        return value;
+    return (unsigned __int128)value * to / whole - (unsigned __int128)value * from / whole;
+}
+
+static void add_flow(Cursor *cursor, Span flush)
+{
+    const Profile *profile = cursor->loader->profile;
+    const Assay__Values *values = cursor->values;
+    guint64 length = flush.to - flush.from;
+    if (flush.from > profile->to_ns || flush.to < profile->from_ns)
+        return;
+    Span part = {MAX(flush.from, profile->from_ns) - flush.from,
+                 MIN(flush.to, profile->to_ns) - flush.from};
+
+    gboolean cpu = values->metric == ASSAY__METRIC__METRIC_CPU;
+    gboolean sampled = cpu || values->metric == ASSAY__METRIC__METRIC_EVENT;
+    guint64 samples = 0, before = 0;
+    for (gsize i = 0; i < cursor->count; i++)
+        samples += (guint32)values->values[i];
+    guint64 period = cpu ? cursor->loader->cpu_period_ns : cursor->loader->event_period;
+    guint64 total = values->has_total ? values->total : samples * period;
+
+    for (gsize i = 0; i < cursor->count; i++) {
+        Sample *sample = &cursor_slot(cursor, i)->sample;
+        guint64 value = values->values[i];
+        if (sampled) {
+            guint32 count = value;
+            value = count ? portion(total, before, before + count, samples) : 0;
+            before += count;
+            sample->count += portion(count, part.from, part.to, length);
+        }
+        sample->value += portion(value, part.from, part.to, length);
+    }
+}
+
+static void consider_as_largest(LoadedImage *image)
+{
+    if (image->live > image->largest_live) {
+        image->largest_live = image->live;
+        image->largest_epoch++;
+    }
+}
+
+static void save_value_at_largest(Slot *slot)
+{
+    if (slot->epoch != slot->image->largest_epoch) {
+        slot->epoch = slot->image->largest_epoch;
+        slot->value_at_largest = slot->sample.value;
+    }
+}
+
+static void set_live(Cursor *cursor, Span flush)
+{
+    const FileLoader *loader = cursor->loader;
+    if (flush.to > loader->profile->to_ns)
+        return;
+    for (gsize i = 0; i < cursor->count; i++) {
+        Slot *slot = cursor_slot(cursor, i);
+        LoadedImage *image = slot->image;
+        /* The state that this flush ends was still standing in the range. */
+        if (image->last_flush != loader->tally->flush_count && flush.to > loader->profile->from_ns)
+            consider_as_largest(image);
+        image->last_flush = loader->tally->flush_count;
+        save_value_at_largest(slot);
+        image->live += cursor->values->values[i] - slot->sample.value;
+        slot->sample.value = cursor->values->values[i];
+    }
+}
+
+static void set_level(Cursor *cursor)
+{
+    for (gsize i = 0; i < cursor->count; i++)
+        cursor_slot(cursor, i)->sample.value = cursor->values->values[i];
+}
+
+void load_flush(FileLoader *loader, const Assay__Flush *record)
+{
+    Span flush = {loader_time(loader, MIN(record->from_ns, record->to_ns)),
+                  loader_time(loader, record->to_ns)};
+    loader->tally->flush_count++;
+    for (gsize i = 0; i < record->n_values; i++) {
+        Metric *metric = metric_of(loader, record->values[i]->metric);
+        if (!metric)
+            continue;
+        Cursor cursor = cursor_on(loader, record->values[i], metric);
+        if (metric->type.kind == METRIC_FLOW)
+            add_flow(&cursor, flush);
+        else if (metric == known_metric(loader->profile, METRIC_HEAP_LIVE))
+            set_live(&cursor, flush);
+        else
+            set_level(&cursor);
+    }
+}
+
+static gboolean range_holds_true_peak(const Profile *profile, const LoadedImage *image)
+{
+    return profile_is_whole_time(profile) ||
+           (image->heap_peak_ns != NOT_MEASURED && image->heap_peak_ns >= profile->from_ns &&
+            image->heap_peak_ns <= profile->to_ns);
+}
+
+static void keep(Metric *metric, Sample sample)
+{
+    if (sample.value || sample.count)
+        g_array_append_val(metric->samples, sample);
+}
+
+void tally_finish(FileLoader *loader)
+{
+    Tally *tally = g_steal_pointer(&loader->tally);
+    Metric *live = known_metric(loader->profile, METRIC_HEAP_LIVE);
+    Metric *peak = known_metric(loader->profile, METRIC_HEAP_PEAK);
+    for (guint i = 0; i < tally->slots->len; i++) {
+        Slot *slot = &g_array_index(tally->slots, Slot, i);
+        gboolean true_peak = range_holds_true_peak(loader->profile, slot->thread->image);
+        if (slot->metric != peak || true_peak)
+            keep(slot->metric, slot->sample);
+        if (slot->metric == live && !true_peak) {
+            consider_as_largest(slot->image);
+            save_value_at_largest(slot);
+            slot->sample.value = slot->value_at_largest;
+            keep(peak, slot->sample);
+        }
+    }
+    g_array_unref(tally->slots);
+    g_hash_table_unref(tally->strands);
+    g_hash_table_unref(tally->slot_indices);
+    g_free(tally);
+}

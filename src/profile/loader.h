@@ -1,0 +1,73 @@
+/* What the load_*.c files share. They alone, and the name cache, know the stored format. */
+#pragma once
+
+#include "profile/load.h"
+#include "recording.pb-c.h"
+
+#define PB_FIGURE(message, field) ((message)->has_##field ? (message)->field : NOT_MEASURED)
+
+typedef struct Tally Tally;
+
+/* The state of reading one collector's file. */
+typedef struct {
+    Profile *profile;
+    const LoadOptions *options;
+    Collector *collector;
+    /* From the Run record. */
+    gboolean has_run, heap_on;
+    guint64 cpu_period_ns, event_period;
+    Metric *event;
+    guint32 collector_pid;
+    guint64 collector_start_ticks;
+    /* By the ids in the file. An id that is used but never defined gets a blank object. */
+    GHashTable *modules, *processes, *images, *threads;
+    GArray *stacks;
+    Tally *tally;
+} FileLoader;
+
+typedef struct {
+    Image *image;
+    guint64 heap_peak_ns;
+    /* The largest stored live heap within the range of time: see load_values.c. */
+    guint64 live, largest_live;
+    guint32 largest_epoch, last_flush;
+} LoadedImage;
+
+typedef struct {
+    Thread *thread;
+    LoadedImage *image;
+} LoadedThread;
+
+/* load_file.c */
+gboolean load_file(Profile *profile, Collector *collector, const LoadOptions *options,
+                   GError **error);
+guint64 loader_time(FileLoader *loader, guint64 file_ns);
+Process *loader_process(FileLoader *loader, guint32 id);
+LoadedThread *loader_thread(FileLoader *loader, guint32 id);
+Ending loader_ending(const Assay__Ending *ending);
+
+/* load_stacks.c */
+GArray *loader_stacks_new(void);
+void load_module(FileLoader *loader, const Assay__Module *module);
+void load_stacks(FileLoader *loader, const Assay__Stacks *stacks);
+guint32 loader_stack(FileLoader *loader, guint32 id);
+
+/* load_values.c */
+Tally *tally_new(void);
+void load_flush(FileLoader *loader, const Assay__Flush *flush);
+/* Moves the tally into the profile's samples, and frees it. */
+void tally_finish(FileLoader *loader);
+
+/* load_levels.c */
+/* Keeps, of each process's images, those that its levels are about. */
+void settle_levels(Profile *profile);
+/* The image alive when the range of time ends, or the last if that is the run's end; or NULL. */
+Image *image_at_range_end(const Profile *profile, const Process *process);
+
+/* load_resources.c */
+void load_resources(FileLoader *loader, const Assay__Resources *resources);
+void load_end(FileLoader *loader, const Assay__End *end);
+
+/* load_gaps.c: says what is not in a recording, and why. */
+void explain_file(FileLoader *loader);
+void explain_recordings(Profile *profile);

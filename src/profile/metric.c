@@ -1,0 +1,23 @@
+#include "profile/metric.h"
+
+const MetricType metric_types[METRIC_TYPE_COUNT] = {
+    [METRIC_CPU] = {"cpu", UNIT_NANOSECONDS, METRIC_FLOW, "CPU time", NULL},
+    [METRIC_HEAP_PEAK] = {"heap-peak", UNIT_BYTES, METRIC_LEVEL, "Heap at its peak",
+                          "heap-peak adds up each process's own peak; they are not simultaneous"},
+    [METRIC_HEAP_LIVE] = {"heap-live", UNIT_BYTES, METRIC_LEVEL, "Heap in use", NULL},
+    [METRIC_ALLOCATED] = {"allocated", UNIT_BYTES, METRIC_FLOW, "Bytes allocated", NULL},
+    [METRIC_ALLOCATIONS] = {"allocations", UNIT_COUNT, METRIC_FLOW, "Allocations", NULL},
+};
+
+MetricType metric_type_of_event(const char *name)
+{
+    gboolean clock = g_str_equal(name, "cpu-clock") || g_str_equal(name, "task-clock");
+    return (MetricType){name, clock ? UNIT_NANOSECONDS : UNIT_COUNT, METRIC_FLOW, name, NULL};
+}
+
+const char *metric_unit_name(MetricUnit unit)
+{
+    static const char *const names[] = {
+        [UNIT_NANOSECONDS] = "nanoseconds", [UNIT_BYTES] = "bytes", [UNIT_COUNT] = "count"};
+    return names[unit];
+}

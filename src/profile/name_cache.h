@@ -1,0 +1,25 @@
+/* The resolved names that a recording's folder keeps, so that it outlives its binaries. */
+#pragma once
+
+#include "profile/profile.h"
+#include "symbols/binary.h"
+
+typedef struct NameCache NameCache;
+
+/* The names of one module. Different tables may be used on different threads at once. */
+typedef struct NameTable NameTable;
+
+/* Never fails: what is absent or damaged is not in the cache. */
+NameCache *name_cache_read(const char *path, gboolean *damaged);
+/* Replaces the file at once or not at all. */
+gboolean name_cache_write(const NameCache *cache, const char *path);
+void name_cache_free(NameCache *cache);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(NameCache, name_cache_free)
+
+/* Adds an empty table if there is none. The cache owns it. */
+NameTable *name_cache_table(NameCache *cache, const BinaryIdentity *identity);
+
+/* An array of SourceFrame, which the table owns, or NULL. */
+const GArray *name_table_get(const NameTable *table, guint64 address);
+/* Copies the frames and their strings. */
+void name_table_set(NameTable *table, guint64 address, const SourceFrame *frames, gsize count);

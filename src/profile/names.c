@@ -1,0 +1,190 @@
+#include "profile/names.h"
+
+#include "base/containers.h"
+#include "profile/name_cache.h"
+#include "recording/reader.h"
+
+#include <string.h>
+
+/* Each thread may hold a large binary's debug information. */
+#define MAX_THREADS 8
+
+/* What one recording needs from one module. */
+typedef struct {
+    Module *module;
+    NameTable *table;
+    GPtrArray *locations;
+    GArray *addresses; /* that are to be resolved */
+    gboolean resolved;
+    GError *error;
+} Lookup;
+
+static void free_lookup(gpointer data)
+{
+    Lookup *lookup = data;
+    g_ptr_array_unref(lookup->locations);
+    g_array_unref(lookup->addresses);
+    g_clear_error(&lookup->error);
+    g_free(lookup);
+}
+
+static BinaryIdentity identity_of(const Module *module)
+{
+    return (BinaryIdentity){module->path, module->build_id, module->size, module->modified_unix_ns};
+}
+
+static int by_module_and_address(gconstpointer left, gconstpointer right)
+{
+    const Location *a = left, *b = right;
+    if (a->module != b->module)
+        return strcmp(a->module->key, b->module->key);
+    return COMPARE(a->address, b->address);
+}
+
+static GPtrArray *plan_lookups(const Recording *recording, NameCache *cache, gboolean again)
+{
+    GPtrArray *lookups = g_ptr_array_new_with_free_func(free_lookup);
+    g_autoptr(GList) locations =
+        g_list_sort(g_hash_table_get_keys(recording->locations), by_module_and_address);
+    Lookup *lookup = NULL;
+    for (GList *item = locations; item; item = item->next) {
+        Location *location = item->data;
+        if (!lookup || lookup->module != location->module) {
+            BinaryIdentity identity = identity_of(location->module);
+            lookup = APPEND_NEW(Lookup, lookups);
+            lookup->module = location->module;
+            lookup->table = name_cache_table(cache, &identity);
+            lookup->locations = g_ptr_array_new();
+            lookup->addresses = g_array_new(FALSE, FALSE, sizeof(guint64));
+        }
+        g_ptr_array_add(lookup->locations, location);
+        if (again || !name_table_get(lookup->table, location->address))
+            g_array_append_val(lookup->addresses, location->address);
+    }
+    return lookups;
+}
+
+static int detail_of(const SourceFrame *frame)
+{
+    return 2 * (frame->file != NULL) + !strstr(frame->name, "+0x");
+}
+
+/* A stripped copy of a binary must not undo what the original gave. */
+static void keep_if_no_worse(gsize index, const SourceFrame *frames, gsize count, gpointer data)
+{
+    Lookup *lookup = data;
+    guint64 address = g_array_index(lookup->addresses, guint64, index);
+    const GArray *cached = name_table_get(lookup->table, address);
+    if (!cached || detail_of(frames) >= detail_of((const SourceFrame *)cached->data))
+        name_table_set(lookup->table, address, frames, count);
+}
+
+static void resolve(gpointer data, gpointer search)
+{
+    Lookup *lookup = data;
+    BinaryIdentity identity = identity_of(lookup->module);
+    g_autoptr(Binary) binary = binary_open(&identity, search, &lookup->error);
+    if (!binary)
+        return;
+    binary_resolve(binary, (const guint64 *)lookup->addresses->data, lookup->addresses->len,
+                   keep_if_no_worse, lookup);
+    lookup->resolved = TRUE;
+}
+
+/* Returns whether anything was resolved. */
+static gboolean resolve_all(GPtrArray *lookups, const BinarySearch *search)
+{
+    /* A job at its limit of processes cannot start threads, and still deserves its names. */
+    g_autoptr(GError) error = NULL;
+    GThreadPool *pool = NULL;
+    foreach(Lookup, lookup, lookups) {
+        if (lookup->addresses->len && !pool && !error)
+            pool = g_thread_pool_new(resolve, (gpointer)search,
+                                     MIN(g_get_num_processors(), MAX_THREADS), TRUE, &error);
+        if (lookup->addresses->len && error)
+            resolve(lookup, (gpointer)search);
+        else if (lookup->addresses->len)
+            g_thread_pool_push(pool, lookup, NULL);
+    }
+    if (pool)
+        g_thread_pool_free(pool, FALSE, TRUE);
+    foreach(const Lookup, lookup, lookups)
+        if (lookup->resolved)
+            return TRUE;
+    return FALSE;
+}
+
+static const char *mapped_source(Profile *profile, const char *path, char **maps)
+{
+    for (; path && maps && *maps; maps++) {
+        const char *to = strchr(*maps, '=') + 1;
+        gsize length = to - 1 - *maps;
+        while (length && (*maps)[length - 1] == '/')
+            length--;
+        if (strncmp(path, *maps, length) == 0 && (path[length] == '/' || !path[length])) {
+            const char *rest = path + length + (path[length] == '/');
+            g_autofree char *mapped = g_build_filename(to, rest, NULL);
+            return profile_string(profile, mapped);
+        }
+    }
+    return profile_string(profile, path);
+}
+
+static void give_frames(Profile *profile, Location *location, const GArray *found, char **maps)
+{
+    Frame *frame = profile_add_frames(profile, location, found->len);
+    for (guint i = 0; i < found->len; i++, frame++) {
+        const SourceFrame *source = &g_array_index(found, SourceFrame, i);
+        frame->name = profile_string(profile, source->name);
+        frame->full_name = profile_string(profile, source->full_name);
+        frame->linkage_name = profile_string(profile, source->linkage_name);
+        frame->file = mapped_source(profile, source->file, maps);
+        frame->line = source->line;
+        frame->declared_file = mapped_source(profile, source->declared_file, maps);
+        frame->declared_line = source->declared_line;
+    }
+}
+
+/* Adds to `problems` why modules could not be read. */
+static void name_recording(Profile *profile, const Recording *recording, const NameOptions *options,
+                           GHashTable *problems)
+{
+    g_autofree char *path = g_build_filename(recording->folder, RECORDING_NAMES_FILE, NULL);
+    gboolean damaged;
+    g_autoptr(NameCache) cache = name_cache_read(path, &damaged);
+    if (damaged)
+        profile_warn(profile, "damaged",
+                     "%s is damaged; the names that it lost are looked up in the binaries", path);
+    g_autoptr(GPtrArray) lookups = plan_lookups(recording, cache, options->resolve_again);
+    if (resolve_all(lookups, &options->search))
+        name_cache_write(cache, path);
+
+    foreach(const Lookup, lookup, lookups) {
+        foreach(Location, location, lookup->locations) {
+            const GArray *found = name_table_get(lookup->table, location->address);
+            if (found && !location->frames)
+                give_frames(profile, location, found, options->source_maps);
+        }
+        if (lookup->error)
+            g_hash_table_insert(problems, lookup->module, g_strdup(lookup->error->message));
+    }
+}
+
+void profile_resolve_names(Profile *profile, const NameOptions *options)
+{
+    g_autoptr(GHashTable) problems = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    foreach(const Recording, recording, profile->recordings)
+        name_recording(profile, recording, options, problems);
+
+    foreach(Location, location, profile->locations) {
+        if (location->frames)
+            continue;
+        g_autofree char *name = g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x",
+                                                location->module->name, location->address);
+        profile_name_location(profile, location, name);
+        const char *problem = g_hash_table_lookup(problems, location->module);
+        if (problem)
+            profile_warn(profile, "missing-binary", "no names for %s: %s", location->module->name,
+                         problem);
+    }
+}

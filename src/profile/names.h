@@ -1,0 +1,17 @@
+/* Gives the profile's locations their functions, files and lines. */
+#pragma once
+
+#include "profile/profile.h"
+#include "symbols/binary.h"
+
+typedef struct {
+    BinarySearch search;
+    gboolean resolve_again; /* also the addresses that are cached */
+    char **source_maps;     /* "FROM=TO" each; NULL, or a list that ends with NULL */
+} NameOptions;
+
+/*
+ * Takes names from each recording's cache, resolves the rest and caches them. What cannot be
+ * resolved reads "module+0xaddress", with a warning.
+ */
+void profile_resolve_names(Profile *profile, const NameOptions *options);

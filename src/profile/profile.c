@@ -1,0 +1,284 @@
+#include "profile/profile.h"
+
+#include "base/containers.h"
+
+#include <string.h>
+
+static void free_module(gpointer data)
+{
+    Module *module = data;
+    g_hash_table_unref(module->locations);
+    g_free(module);
+}
+
+static void free_location(gpointer data)
+{
+    Location *location = data;
+    g_free(location->frames);
+    g_free(location);
+}
+
+static void free_metric(gpointer data)
+{
+    Metric *metric = data;
+    g_array_unref(metric->samples);
+    g_hash_table_unref(metric->unmeasured);
+    g_free(metric);
+}
+
+static void free_recording(gpointer data)
+{
+    Recording *recording = data;
+    g_ptr_array_unref(recording->collectors);
+    g_hash_table_unref(recording->locations);
+    g_free(recording);
+}
+
+static void free_collector(gpointer data)
+{
+    Collector *collector = data;
+    g_strfreev(collector->command);
+    account_clear(&collector->account);
+    g_ptr_array_unref(collector->processes);
+    g_free(collector);
+}
+
+static void free_process(gpointer data)
+{
+    Process *process = data;
+    g_strfreev(process->command);
+    account_clear(&process->account);
+    g_ptr_array_unref(process->images);
+    g_free(process);
+}
+
+Profile *profile_new(void)
+{
+    Profile *profile = g_new(Profile, 1);
+    *profile = (Profile){
+        .to_ns = OPEN_END,
+        .metrics = g_ptr_array_new_with_free_func(free_metric),
+        .recordings = g_ptr_array_new_with_free_func(free_recording),
+        .processes = g_ptr_array_new_with_free_func(free_process),
+        .images = g_ptr_array_new_with_free_func(g_free),
+        .threads = g_ptr_array_new_with_free_func(g_free),
+        .locations = g_ptr_array_new_with_free_func(free_location),
+        .notes = g_ptr_array_new_with_free_func(g_free),
+        .nodes = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(StackNode)), 1),
+        .strings = g_string_chunk_new(1 << 16),
+        .modules = g_hash_table_new_full(NULL, NULL, NULL, free_module),
+        .markers = g_hash_table_new(g_str_hash, g_str_equal),
+        .node_index = g_hash_table_new(wide_hash, NULL),
+        .note_index = g_hash_table_new(NULL, NULL),
+    };
+    for (MetricId id = 0; id < METRIC_TYPE_COUNT; id++)
+        profile_metric(profile, metric_types[id]);
+    profile_marker(profile, MARKER_HIDDEN);
+    return profile;
+}
+
+void profile_free(Profile *profile)
+{
+    g_ptr_array_unref(profile->metrics);
+    g_ptr_array_unref(profile->recordings);
+    g_ptr_array_unref(profile->processes);
+    g_ptr_array_unref(profile->images);
+    g_ptr_array_unref(profile->threads);
+    g_ptr_array_unref(profile->locations);
+    g_ptr_array_unref(profile->notes);
+    g_array_unref(profile->nodes);
+    g_string_chunk_free(profile->strings);
+    g_hash_table_unref(profile->modules);
+    g_hash_table_unref(profile->markers);
+    g_hash_table_unref(profile->node_index);
+    g_hash_table_unref(profile->note_index);
+    g_free(profile);
+}
+
+gboolean profile_is_whole_time(const Profile *profile)
+{
+    return profile->from_ns == 0 && profile->to_ns == OPEN_END;
+}
+
+const char *profile_string(Profile *profile, const char *text)
+{
+    return text ? g_string_chunk_insert_const(profile->strings, text) : NULL;
+}
+
+Metric *profile_find_metric(const Profile *profile, const char *name)
+{
+    foreach(Metric, metric, profile->metrics)
+        if (g_str_equal(metric->type.name, name))
+            return metric;
+    return NULL;
+}
+
+Metric *profile_metric(Profile *profile, MetricType type)
+{
+    Metric *metric = profile_find_metric(profile, type.name);
+    if (metric)
+        return metric;
+    metric = APPEND_NEW(Metric, profile->metrics);
+    metric->type = type;
+    metric->samples = g_array_new(FALSE, FALSE, sizeof(Sample));
+    metric->unmeasured = g_hash_table_new(NULL, NULL);
+    return metric;
+}
+
+char *module_key(const char *path, const char *build_id, guint64 size, gint64 modified_unix_ns)
+{
+    if (build_id && *build_id)
+        return g_strconcat(build_id, " ", path, NULL);
+    return g_strdup_printf("%" G_GUINT64_FORMAT "@%" G_GINT64_FORMAT " %s", size, modified_unix_ns,
+                           path);
+}
+
+Module *profile_module(Profile *profile, const char *path, const char *build_id, guint64 size,
+                       gint64 modified_unix_ns)
+{
+    g_autofree char *key_text = module_key(path, build_id, size, modified_unix_ns);
+    const char *key = profile_string(profile, key_text);
+    Module *module = g_hash_table_lookup(profile->modules, key);
+    if (module)
+        return module;
+    g_autofree char *name = g_path_get_basename(path);
+    module = g_new(Module, 1);
+    *module = (Module){
+        .path = profile_string(profile, path),
+        .name = profile_string(profile, name),
+        .build_id = build_id && *build_id ? profile_string(profile, build_id) : NULL,
+        .size = size,
+        .modified_unix_ns = modified_unix_ns,
+        .key = key,
+        .locations = g_hash_table_new(wide_hash, NULL),
+    };
+    g_hash_table_insert(profile->modules, (gpointer)key, module);
+    return module;
+}
+
+static Location *add_location(Profile *profile, Module *module, guint64 address)
+{
+    Location *location = APPEND_NEW(Location, profile->locations);
+    *location = (Location){.id = profile->locations->len - 1, .module = module, .address = address};
+    return location;
+}
+
+Location *profile_location(Profile *profile, Module *module, guint64 address)
+{
+    Location *location = g_hash_table_lookup(module->locations, GSIZE_TO_POINTER(address));
+    if (!location) {
+        location = add_location(profile, module, address);
+        g_hash_table_insert(module->locations, GSIZE_TO_POINTER(address), location);
+    }
+    return location;
+}
+
+Location *profile_marker(Profile *profile, const char *name)
+{
+    Location *location = g_hash_table_lookup(profile->markers, name);
+    if (!location) {
+        location = add_location(profile, NULL, 0);
+        profile_name_location(profile, location, name);
+        g_hash_table_insert(profile->markers, (gpointer)location->frames->name, location);
+    }
+    return location;
+}
+
+Frame *profile_add_frames(Profile *profile, Location *location, guint32 count)
+{
+    location->frames = g_new(Frame, count);
+    location->frame_count = count;
+    for (guint32 i = 0; i < count; i++)
+        location->frames[i] = (Frame){.id = profile->frame_count++, .location = location};
+    return location->frames;
+}
+
+void profile_name_location(Profile *profile, Location *location, const char *name)
+{
+    Frame *frame = profile_add_frames(profile, location, 1);
+    frame->name = frame->full_name = frame->linkage_name = profile_string(profile, name);
+}
+
+guint32 profile_stack(Profile *profile, guint32 parent, const Location *leaf)
+{
+    gpointer key = pair_key(parent, leaf->id);
+    guint32 stack = lookup_uint(profile->node_index, key);
+    if (!stack) {
+        stack = profile->nodes->len;
+        g_array_append_vals(profile->nodes, &(StackNode){parent, leaf->id}, 1);
+        g_hash_table_insert(profile->node_index, key, GUINT_TO_POINTER(stack));
+    }
+    return stack;
+}
+
+G_GNUC_PRINTF(4, 0)
+static void add_note(Profile *profile, const char *code, gboolean warning, const char *format,
+                     va_list arguments)
+{
+    g_autofree char *formatted = g_strdup_vprintf(format, arguments);
+    const char *text = profile_string(profile, formatted);
+    if (g_hash_table_add(profile->note_index, (gpointer)text))
+        *APPEND_NEW(Note, profile->notes) = (Note){profile_string(profile, code), text, warning};
+}
+
+void profile_note(Profile *profile, const char *code, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add_note(profile, code, FALSE, format, arguments);
+    va_end(arguments);
+}
+
+void profile_warn(Profile *profile, const char *code, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add_note(profile, code, TRUE, format, arguments);
+    va_end(arguments);
+}
+
+Recording *profile_add_recording(Profile *profile)
+{
+    Recording *recording = APPEND_NEW(Recording, profile->recordings);
+    recording->collectors = g_ptr_array_new_with_free_func(free_collector);
+    recording->locations = g_hash_table_new(NULL, NULL);
+    return recording;
+}
+
+Collector *recording_add_collector(Recording *recording)
+{
+    Collector *collector = APPEND_NEW(Collector, recording->collectors);
+    collector->recording = recording;
+    collector->command = g_new0(char *, 1);
+    collector->rank = NO_RANK;
+    collector->processes = g_ptr_array_new();
+    account_init(&collector->account);
+    return collector;
+}
+
+Process *profile_add_process(Profile *profile, Collector *collector)
+{
+    Process *process = APPEND_NEW(Process, profile->processes);
+    process->collector = collector;
+    process->rank = collector->rank;
+    process->command = g_new0(char *, 1);
+    process->images = g_ptr_array_new();
+    account_init(&process->account);
+    g_ptr_array_add(collector->processes, process);
+    return process;
+}
+
+Image *profile_add_image(Profile *profile)
+{
+    Image *image = APPEND_NEW(Image, profile->images);
+    image->end_ns = NOT_MEASURED;
+    return image;
+}
+
+Thread *profile_add_thread(Profile *profile)
+{
+    Thread *thread = APPEND_NEW(Thread, profile->threads);
+    thread->index = profile->threads->len - 1;
+    thread->end_ns = thread->cpu_ns = NOT_MEASURED;
+    return thread;
+}

@@ -1,0 +1,204 @@
+/*
+ * The one model that every view and export reads: metrics on stacks, labelled by thread (and so by
+ * process and rank) and context, and the kernel's accounts over time.
+ *
+ * The profile owns all that it points to. Its strings hold the user's bytes, and equal strings are
+ * one pointer. Times count from the start of their own recording.
+ */
+#pragma once
+
+#include "profile/account.h"
+#include "profile/metric.h"
+
+#define NO_RANK (-1)
+#define OPEN_END G_MAXUINT64
+
+#define MARKER_UNKNOWN "[unknown]"
+#define MARKER_CUT "[cut]"
+#define MARKER_GAP "[gap]"
+#define MARKER_DROPPED "[dropped]"
+#define MARKER_ASSAY "[assay]"
+#define MARKER_KERNEL "[kernel]"
+#define MARKER_LOST "[lost]"
+#define MARKER_HIDDEN "[hidden]"
+
+typedef struct {
+    const char *path;
+    const char *name;     /* the path's last part */
+    const char *build_id; /* or NULL, and then the next two identify the file */
+    guint64 size;
+    gint64 modified_unix_ns;
+    const char *key;       /* equal for the same file */
+    GHashTable *locations; /* by address */
+} Module;
+
+typedef struct Location Location;
+
+typedef struct {
+    guint32 id; /* below Profile.frame_count */
+    guint32 line, declared_line;
+    const Location *location;
+    const char *name, *full_name, *linkage_name;
+    const char *file, *declared_file; /* NULL if unknown */
+} Frame;
+
+/* An address in a module, or a marker. */
+struct Location {
+    guint32 id;
+    guint32 frame_count;
+    Module *module; /* NULL for a marker */
+    guint64 address;
+    Frame *frames; /* innermost inlined first */
+};
+
+/* A stack is the index of its leaf in Profile.nodes. Index 0 is the empty stack. */
+typedef struct {
+    guint32 parent, location;
+} StackNode;
+
+typedef enum {
+    ENDING_UNKNOWN, /* the recording stops first */
+    ENDING_RUNNING,
+    ENDING_EXITED,
+    ENDING_SIGNALLED,
+    ENDING_LAST_SEEN,
+    ENDING_LEFT_RUNNING,
+} EndingKind;
+
+typedef struct {
+    EndingKind kind;
+    int code;
+    gboolean core_dumped;
+} Ending;
+
+/* One launch of a job. */
+typedef struct {
+    const char *path; /* the input that it came from */
+    const char *folder;
+    const char *run_id;   /* NULL if lost */
+    gint64 start_unix_ns; /* 0 if lost */
+    guint64 duration_ns;  /* up to which there is data */
+    guint32 rank_count;
+    GPtrArray *collectors;
+    GHashTable *locations; /* the set of those that its stacks use */
+} Recording;
+
+/* One `assay run`, and the process tree under it. */
+typedef struct {
+    Recording *recording;
+    const char *path;
+    const char *host;  /* NULL if lost */
+    char **command;    /* empty if lost */
+    const char *event; /* the metric that --event brought, or NULL */
+    gint64 rank;
+    guint32 cpus, page_size; /* 0 if unknown */
+    guint64 last_ns;         /* up to which there is data */
+    Ending ending;
+    Account account;
+    GPtrArray *processes;
+} Collector;
+
+typedef struct Process {
+    Collector *collector;
+    const struct Process *parent; /* or NULL */
+    guint32 pid;                  /* 0 if lost */
+    gint64 rank;
+    char **command;
+    Ending ending;
+    Account account;
+    GPtrArray *images; /* in order of time */
+} Process;
+
+typedef enum {
+    WATCH_AGENT,
+    WATCH_OUTSIDE,
+    WATCH_NONE,
+} Watch;
+
+/* What a process runs between a fork or exec and the next exec or its end. */
+typedef struct {
+    Process *process;
+    const char *executable; /* NULL if lost */
+    guint64 start_ns, end_ns;
+    Watch watch;
+    gboolean heap_measured;
+} Image;
+
+typedef struct {
+    guint32 index; /* in Profile.threads */
+    guint32 tid;
+    Image *image;
+    const char *name; /* or NULL */
+    guint64 start_ns, end_ns, cpu_ns;
+} Thread;
+
+typedef struct {
+    guint32 thread, context, stack;
+    guint32 count; /* of the samples behind the value, where the metric counts them */
+    guint64 value;
+} Sample;
+
+typedef struct {
+    MetricType type;
+    gboolean estimated;      /* scaled up from a sample of the allocations */
+    gboolean counts_samples; /* Sample.count is filled */
+    gboolean of_heap;        /* its stacks lead to an allocation */
+    GArray *samples;
+    GHashTable *unmeasured; /* Process -> why the metric was not measured in it */
+} Metric;
+
+/* Something that the reader of a report should know. */
+typedef struct {
+    const char *code; /* stable, for scripts */
+    const char *text;
+    gboolean warning; /* the input is damaged or incomplete */
+} Note;
+
+typedef struct {
+    /* The part of the time that the samples and series cover. */
+    guint64 from_ns, to_ns;
+    GPtrArray *metrics; /* the first METRIC_TYPE_COUNT are indexed by MetricId */
+    GPtrArray *recordings, *processes, *images, *threads, *locations, *notes;
+    GArray *nodes;
+    guint32 frame_count;
+    GStringChunk *strings;
+    GHashTable *modules, *markers, *node_index, *note_index;
+} Profile;
+
+Profile *profile_new(void);
+void profile_free(Profile *profile);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
+
+gboolean profile_is_whole_time(const Profile *profile);
+Metric *profile_find_metric(const Profile *profile, const char *name);
+
+static inline Process *profile_process_of(const Profile *profile, const Sample *sample)
+{
+    return ((Thread *)profile->threads->pdata[sample->thread])->image->process;
+}
+
+/* These find what they are asked for, or add it. */
+const char *profile_string(Profile *profile, const char *text); /* NULL stays NULL */
+Metric *profile_metric(Profile *profile, MetricType type);
+Module *profile_module(Profile *profile, const char *path, const char *build_id, guint64 size,
+                       gint64 modified_unix_ns);
+Location *profile_location(Profile *profile, Module *module, guint64 address);
+Location *profile_marker(Profile *profile, const char *name);
+guint32 profile_stack(Profile *profile, guint32 parent, const Location *leaf);
+void profile_note(Profile *profile, const char *code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void profile_warn(Profile *profile, const char *code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* These add an object of which nothing is known yet. */
+Recording *profile_add_recording(Profile *profile);
+Collector *recording_add_collector(Recording *recording);
+Process *profile_add_process(Profile *profile, Collector *collector);
+Image *profile_add_image(Profile *profile);
+Thread *profile_add_thread(Profile *profile);
+
+/* Gives a location its frames, whose names are the caller's to fill in. */
+Frame *profile_add_frames(Profile *profile, Location *location, guint32 count);
+/* Gives a location one frame that has only a name. */
+void profile_name_location(Profile *profile, Location *location, const char *name);
+
+/* The text that is equal for modules that are the same file. The caller frees it. */
+char *module_key(const char *path, const char *build_id, guint64 size, gint64 modified_unix_ns);

@@ -1,0 +1,202 @@
+/* Chooses processes, threads and the metric. query_stacks.c filters and labels their stacks. */
+#include "profile/query.h"
+
+#include "base/containers.h"
+#include "base/error.h"
+#include "base/ranges.h"
+
+static gboolean process_matches(const Filter *filter, const Process *process)
+{
+    return (!filter->ranks || ranges_contain(filter->ranks, process->rank)) &&
+           (!filter->pid || filter->pid == process->pid);
+}
+
+static gboolean thread_matches(const Filter *filter, const Thread *thread)
+{
+    guint64 tid;
+    if (!filter->thread || g_strcmp0(filter->thread, thread->name) == 0)
+        return TRUE;
+    return g_ascii_string_to_unsigned(filter->thread, 10, 0, G_MAXUINT32, &tid, NULL) &&
+           tid == thread->tid;
+}
+
+static gboolean choose_threads(Query *query, GError **error)
+{
+    const Filter *filter = query->filter;
+    foreach(Thread, thread, query->profile->threads) {
+        if (process_matches(filter, thread->image->process) && thread_matches(filter, thread)) {
+            query->thread_chosen[thread->index] = TRUE;
+            g_ptr_array_add(query->threads, thread);
+            g_hash_table_add(query->process_set, thread->image->process);
+        }
+    }
+    gboolean any_process = FALSE;
+    foreach(Process, process, query->profile->processes) {
+        if (!process_matches(filter, process))
+            continue;
+        any_process = TRUE;
+        if (!filter->thread || query_has_process(query, process)) {
+            g_hash_table_add(query->process_set, process);
+            g_ptr_array_add(query->processes, process);
+        }
+    }
+    if (!any_process && (filter->ranks || filter->pid))
+        return fail(error, ERROR_INPUT, "no process has that %s; '--view processes' lists them",
+                    !filter->pid    ? "rank"
+                    : filter->ranks ? "rank and pid"
+                                    : "pid");
+    if (filter->thread && !query->threads->len)
+        return fail(error, ERROR_INPUT,
+                    "no thread has the id or name '%s'; '--view threads' lists them",
+                    filter->thread);
+    return TRUE;
+}
+
+static void choose_collectors(Query *query, const Recording *recording)
+{
+    const Filter *filter = query->filter;
+    gboolean everything = !filter->ranks && !filter->pid && !filter->thread;
+    foreach(Collector, collector, recording->collectors) {
+        guint chosen = 0;
+        foreach(const Process, process, collector->processes)
+            chosen += query_has_process(query, process);
+        if (everything || (chosen && chosen == collector->processes->len))
+            g_hash_table_add(query->collector_set, collector);
+    }
+}
+
+/* CPU time, else an event that was asked for, else the first that was measured. */
+static Metric *default_metric(const Query *query)
+{
+    GPtrArray *metrics = query->profile->metrics;
+    Metric *cpu = metrics->pdata[METRIC_CPU];
+    if (!query_unmeasured(query, cpu))
+        return cpu;
+    for (guint i = 0; i < metrics->len; i++) {
+        Metric *metric = metrics->pdata[(METRIC_TYPE_COUNT + i) % metrics->len];
+        if (!query_unmeasured(query, metric))
+            return metric;
+    }
+    return cpu;
+}
+
+static gboolean choose_metric(Query *query, GError **error)
+{
+    const char *name = query->filter->metric;
+    query->metric = name ? profile_find_metric(query->profile, name) : default_metric(query);
+    if (query->metric)
+        return TRUE;
+    g_autoptr(GString) names = g_string_new(NULL);
+    foreach(const Metric, metric, query->profile->metrics)
+        g_string_append_printf(names, names->len ? ", %s" : "%s", metric->type.name);
+    return fail(error, ERROR_USAGE, "there is no metric '%s' here: choose from %s", name,
+                names->str);
+}
+
+static guint hash_label(gconstpointer data)
+{
+    const Label *label = data;
+    return wide_hash(label->name) ^ wide_hash(label->module);
+}
+
+static gboolean same_label(gconstpointer left, gconstpointer right)
+{
+    const Label *a = left, *b = right;
+    return a->name == b->name && a->module == b->module && a->file == b->file;
+}
+
+Query *query_new(Profile *profile, const Filter *filter, GError **error)
+{
+    g_autoptr(Query) query = g_new(Query, 1);
+    *query = (Query){
+        .profile = profile,
+        .filter = filter,
+        .processes = g_ptr_array_new(),
+        .threads = g_ptr_array_new(),
+        .process_set = g_hash_table_new(NULL, NULL),
+        .collector_set = g_hash_table_new(NULL, NULL),
+        .labels = g_hash_table_new_full(hash_label, same_label, g_free, NULL),
+        .thread_chosen = g_new0(guint8, profile->threads->len),
+        .frame_traits = g_new0(guint8, profile->frame_count),
+        .frame_labels = g_new0(const Label *, profile->frame_count),
+    };
+    if (!choose_threads(query, error) || !choose_metric(query, error))
+        return NULL;
+    foreach(const Recording, recording, profile->recordings)
+        choose_collectors(query, recording);
+    return g_steal_pointer(&query);
+}
+
+void query_free(Query *query)
+{
+    g_ptr_array_unref(query->processes);
+    g_ptr_array_unref(query->threads);
+    g_hash_table_unref(query->process_set);
+    g_hash_table_unref(query->collector_set);
+    g_hash_table_unref(query->labels);
+    g_free(query->thread_chosen);
+    g_free(query->frame_traits);
+    g_free(query->frame_labels);
+    g_free(query);
+}
+
+gboolean query_has_process(const Query *query, const Process *process)
+{
+    return g_hash_table_contains(query->process_set, process);
+}
+
+gboolean query_has_collector(const Query *query, const Collector *collector)
+{
+    return g_hash_table_contains(query->collector_set, collector);
+}
+
+const char *query_unmeasured(const Query *query, const Metric *metric)
+{
+    const char *first_reason = NULL;
+    if (metric->type.kind == METRIC_FLOW && query->profile->from_ns == query->profile->to_ns)
+        return "it adds up over time, and --time names one moment; give FROM:TO";
+    foreach(const Process, process, query->processes) {
+        const char *reason = g_hash_table_lookup(metric->unmeasured, process);
+        if (!reason)
+            return NULL;
+        first_reason = first_reason ? first_reason : reason;
+    }
+    return first_reason ? first_reason : "the recording holds no process";
+}
+
+static gboolean sums_several_processes(const Query *query, const Metric *metric)
+{
+    const Process *first = NULL;
+    for (guint i = 0; i < metric->samples->len; i++) {
+        const Sample *sample = &g_array_index(metric->samples, Sample, i);
+        if (!query->thread_chosen[sample->thread])
+            continue;
+        const Process *process = profile_process_of(query->profile, sample);
+        if (first && process != first)
+            return TRUE;
+        first = process;
+    }
+    return FALSE;
+}
+
+void query_note_caveats(Query *query, const Metric *metric)
+{
+    Profile *profile = query->profile;
+    if (query_unmeasured(query, metric))
+        return;
+    if (metric->type.sum_caveat && profile->from_ns != profile->to_ns &&
+        sums_several_processes(query, metric))
+        profile_note(profile, "not-simultaneous", "%s", metric->type.sum_caveat);
+
+    guint missing = 0;
+    const char *reason = NULL;
+    foreach(const Process, process, query->processes) {
+        const char *own_reason = g_hash_table_lookup(metric->unmeasured, process);
+        missing += own_reason != NULL;
+        reason = reason ? reason : own_reason;
+    }
+    if (missing)
+        profile_note(profile, "partly-measured", "%s was not measured in %u of %u processes: %s",
+                     metric->of_heap ? "the heap" : metric->type.name, missing,
+                     query->processes->len, reason);
+}

@@ -1,0 +1,94 @@
+/* A profile as the user's filters show it. Every view and export reads stacks through a query. */
+#pragma once
+
+#include "profile/profile.h"
+
+typedef enum {
+    BY_FUNCTION,
+    BY_LINE,
+    BY_FILE,
+    BY_MODULE,
+    BY_ADDRESS,
+    GROUPING_COUNT,
+} Grouping;
+
+extern const char *const grouping_names[GROUPING_COUNT];
+
+/* All zero: everything, by function. */
+typedef struct {
+    const char *metric;
+    GArray *ranks; /* see base/ranges.h */
+    guint32 pid;
+    const char *thread; /* an id or a name */
+    GRegex *focus, *ignore, *hide;
+    Grouping by;
+    gboolean full_names;
+} Filter;
+
+/* What frames have in common under the filter's grouping. What they do not share is NULL or 0. */
+typedef struct {
+    guint32 id; /* from 0, in order of first use */
+    const char *name;
+    const char *function, *file;
+    guint32 line;
+    const Module *module;
+    const Location *location;
+} Label;
+
+typedef struct {
+    guint64 value, samples;
+} Weight;
+
+typedef struct Query {
+    Profile *profile;
+    const Filter *filter;
+    Metric *metric;       /* the chosen one */
+    GPtrArray *processes; /* the chosen ones */
+    GPtrArray *threads;   /* the chosen ones */
+    /* Private. */
+    GHashTable *process_set, *collector_set, *labels;
+    guint8 *thread_chosen, *frame_traits;
+    const Label **frame_labels;
+} Query;
+
+/* Borrows both. Fails if the filter names a metric, rank, process or thread that is not there. */
+Query *query_new(Profile *profile, const Filter *filter, GError **error);
+void query_free(Query *query);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Query, query_free)
+
+gboolean query_has_process(const Query *query, const Process *process);
+/* Whether all of its processes are chosen. */
+gboolean query_has_collector(const Query *query, const Collector *collector);
+
+/* Why the metric was not measured in any chosen process, or NULL. */
+const char *query_unmeasured(const Query *query, const Metric *metric);
+/* Adds the notes that must go with a sum of the metric. */
+void query_note_caveats(Query *query, const Metric *metric);
+
+/*
+ * Fills `frames` with the visible frames of a stack, root first: at least one. Returns FALSE if the
+ * stack is filtered out.
+ */
+gboolean query_frames(Query *query, const Metric *metric, guint32 stack, GPtrArray *frames);
+
+/* Of two neighbours in such frames: whether they stand for one address. */
+gboolean frame_is_inlined_in(const Frame *frame, const Frame *caller);
+
+/* The label lives as long as the query. */
+const Label *query_label(Query *query, const Frame *frame);
+/* Fills `labels` for `frames`. A run of frames in one file, module or address is one label. */
+void query_labels(Query *query, const GPtrArray *frames, GPtrArray *labels);
+
+/* Calls `found` once for each stack that the chosen threads have and the filter lets through. */
+typedef void (*StackFound)(guint32 stack, const GPtrArray *frames, Weight weight, gpointer data);
+void query_each_stack(Query *query, const Metric *metric, StackFound found, gpointer data);
+
+/* The metric's samples that the filter lets through. The caller frees the array. */
+GPtrArray *query_samples(Query *query, const Metric *metric);
+Weight query_total(Query *query, const Metric *metric);
+
+static inline void weight_add(Weight *sum, Weight more)
+{
+    sum->value += more.value;
+    sum->samples += more.samples;
+}

@@ -1,0 +1,221 @@
+#include "profile/query.h"
+
+#include "base/containers.h"
+
+#include <string.h>
+
+const char *const grouping_names[GROUPING_COUNT] = {
+    [BY_FUNCTION] = "function", [BY_LINE] = "line",       [BY_FILE] = "file",
+    [BY_MODULE] = "module",     [BY_ADDRESS] = "address",
+};
+
+/* What the filter makes of a frame. Worked out once for each. */
+enum {
+    TRAITS_KNOWN = 1,
+    FOCUSED = 2,
+    IGNORED = 4,
+    HIDDEN = 8,
+    ALLOCATOR = 16,
+};
+
+static Label describe(const Filter *filter, const Frame *frame, GString *name)
+{
+    const Location *location = frame->location;
+    const Module *module = location->module;
+    const char *function = filter->full_names ? frame->full_name : frame->name;
+    g_string_assign(name, function);
+    if (!module)
+        return (Label){.function = function};
+    switch (filter->by) {
+    case BY_LINE:
+        if (!frame->file)
+            break;
+        const char *slash = strrchr(frame->file, '/');
+        g_string_append_printf(name, " (%s:%u)", slash ? slash + 1 : frame->file, frame->line);
+        return (Label){
+            .function = function, .file = frame->file, .line = frame->line, .module = module};
+    case BY_FILE:
+        if (frame->file)
+            g_string_assign(name, frame->file);
+        else
+            g_string_printf(name, "[no source: %s]", module->name);
+        return (Label){.file = frame->file};
+    case BY_MODULE:
+        g_string_assign(name, module->name);
+        return (Label){.module = module};
+    case BY_ADDRESS:
+        frame = location->frames;
+        function = filter->full_names ? frame->full_name : frame->name;
+        g_string_printf(name, "%s+0x%" G_GINT64_MODIFIER "x", module->name, location->address);
+        if (!g_str_equal(name->str, function))
+            g_string_append_printf(name, " (%s)", function);
+        return (Label){.function = function,
+                       .file = frame->file,
+                       .line = frame->line,
+                       .module = module,
+                       .location = location};
+    default:
+        break;
+    }
+    return (Label){.function = function, .module = module};
+}
+
+const Label *query_label(Query *query, const Frame *frame)
+{
+    if (query->frame_labels[frame->id])
+        return query->frame_labels[frame->id];
+    g_autoptr(GString) name = g_string_new(NULL);
+    Label wanted = describe(query->filter, frame, name);
+    wanted.name = profile_string(query->profile, name->str);
+    Label *label = g_hash_table_lookup(query->labels, &wanted);
+    if (!label) {
+        label = g_new(Label, 1);
+        *label = wanted;
+        label->id = g_hash_table_size(query->labels);
+        g_hash_table_add(query->labels, label);
+    }
+    return query->frame_labels[frame->id] = label;
+}
+
+gboolean frame_is_inlined_in(const Frame *frame, const Frame *caller)
+{
+    return frame->location == caller->location && frame < caller;
+}
+
+void query_labels(Query *query, const GPtrArray *frames, GPtrArray *labels)
+{
+    Grouping by = query->filter->by;
+    const Frame *caller = NULL;
+    g_ptr_array_set_size(labels, 0);
+    foreach(const Frame, frame, frames) {
+        const Label *label = query_label(query, frame);
+        gboolean repeats = caller && label == query_label(query, caller) &&
+                           (by == BY_FILE || by == BY_MODULE ||
+                            (by == BY_ADDRESS && frame_is_inlined_in(frame, caller)));
+        if (!repeats)
+            g_ptr_array_add(labels, (gpointer)label);
+        caller = frame;
+    }
+}
+
+static gboolean is_allocator(const char *name)
+{
+    static const char *const family[] = {
+        "malloc",         "calloc",        "realloc", "reallocarray", "memalign",
+        "posix_memalign", "aligned_alloc", "valloc",  "pvalloc",      NULL};
+    if (g_str_has_prefix(name, "__libc_"))
+        name += strlen("__libc_");
+    return g_str_has_prefix(name, "operator new") || g_strv_contains(family, name);
+}
+
+static gboolean matches(Query *query, const GRegex *regex, const Frame *frame)
+{
+    if (!regex)
+        return FALSE;
+    const char *function = query->filter->full_names ? frame->full_name : frame->name;
+    return g_regex_match(regex, function, 0, NULL) ||
+           g_regex_match(regex, query_label(query, frame)->name, 0, NULL);
+}
+
+static guint8 traits_of(Query *query, const Frame *frame)
+{
+    const Filter *filter = query->filter;
+    guint8 *traits = &query->frame_traits[frame->id];
+    if (!*traits)
+        *traits = TRAITS_KNOWN | (matches(query, filter->focus, frame) ? FOCUSED : 0) |
+                  (matches(query, filter->ignore, frame) ? IGNORED : 0) |
+                  (matches(query, filter->hide, frame) ? HIDDEN : 0) |
+                  (is_allocator(frame->name) ? ALLOCATOR : 0);
+    return *traits;
+}
+
+static void reverse(GPtrArray *array)
+{
+    for (guint i = 0, j = array->len; i + 1 < j; i++, j--) {
+        gpointer first = array->pdata[i];
+        array->pdata[i] = array->pdata[j - 1];
+        array->pdata[j - 1] = first;
+    }
+}
+
+/* Drops the allocator's own frames from a heap stack, with all that is inlined into them. */
+static guint32 first_frame_outside_allocator(Query *query, const Location *location)
+{
+    guint32 first = location->frame_count;
+    while (first && !(traits_of(query, &location->frames[first - 1]) & ALLOCATOR))
+        first--;
+    return first;
+}
+
+gboolean query_frames(Query *query, const Metric *metric, guint32 stack, GPtrArray *frames)
+{
+    Profile *profile = query->profile;
+    gboolean in_allocator = metric->of_heap;
+    guint8 seen = 0;
+    g_ptr_array_set_size(frames, 0);
+    while (stack) {
+        StackNode node = g_array_index(profile->nodes, StackNode, stack);
+        const Location *location = profile->locations->pdata[node.location];
+        guint32 first =
+            in_allocator && node.parent ? first_frame_outside_allocator(query, location) : 0;
+        in_allocator = first == location->frame_count;
+        for (guint32 i = first; i < location->frame_count; i++) {
+            guint8 traits = traits_of(query, &location->frames[i]);
+            seen |= traits;
+            if (!(traits & HIDDEN))
+                g_ptr_array_add(frames, &location->frames[i]);
+        }
+        stack = node.parent;
+    }
+    if (!frames->len)
+        g_ptr_array_add(frames, profile_marker(profile, MARKER_HIDDEN)->frames);
+    reverse(frames);
+    return !(seen & IGNORED) && (!query->filter->focus || seen & FOCUSED);
+}
+
+void query_each_stack(Query *query, const Metric *metric, StackFound found, gpointer data)
+{
+    guint32 stack_count = query->profile->nodes->len;
+    g_autofree Weight *weights = g_new0(Weight, stack_count);
+    for (guint i = 0; i < metric->samples->len; i++) {
+        const Sample *sample = &g_array_index(metric->samples, Sample, i);
+        if (query->thread_chosen[sample->thread])
+            weight_add(&weights[sample->stack], (Weight){sample->value, sample->count});
+    }
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    for (guint32 stack = 1; stack < stack_count; stack++)
+        if ((weights[stack].value || weights[stack].samples) &&
+            query_frames(query, metric, stack, frames))
+            found(stack, frames, weights[stack], data);
+}
+
+static void mark_stack(guint32 stack, G_GNUC_UNUSED const GPtrArray *frames,
+                       G_GNUC_UNUSED Weight weight, gpointer passes)
+{
+    ((guint8 *)passes)[stack] = TRUE;
+}
+
+GPtrArray *query_samples(Query *query, const Metric *metric)
+{
+    g_autofree guint8 *passes = NULL;
+    if (query->filter->focus || query->filter->ignore) {
+        passes = g_new0(guint8, query->profile->nodes->len);
+        query_each_stack(query, metric, mark_stack, passes);
+    }
+    GPtrArray *samples = g_ptr_array_new();
+    for (guint i = 0; i < metric->samples->len; i++) {
+        Sample *sample = &g_array_index(metric->samples, Sample, i);
+        if (query->thread_chosen[sample->thread] && (!passes || passes[sample->stack]))
+            g_ptr_array_add(samples, sample);
+    }
+    return samples;
+}
+
+Weight query_total(Query *query, const Metric *metric)
+{
+    Weight total = {0, 0};
+    g_autoptr(GPtrArray) samples = query_samples(query, metric);
+    foreach(const Sample, sample, samples)
+        weight_add(&total, (Weight){sample->value, sample->count});
+    return total;
+}

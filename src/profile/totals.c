@@ -1,0 +1,96 @@
+#include "profile/totals.h"
+
+#include "base/containers.h"
+
+GPtrArray *query_accounts(const Query *query, const Recording *recording)
+{
+    GPtrArray *accounts = g_ptr_array_new();
+    foreach(Collector, collector, recording->collectors) {
+        if (query_has_collector(query, collector)) {
+            g_ptr_array_add(accounts, &collector->account);
+            continue;
+        }
+        foreach(Process, process, collector->processes)
+            if (query_has_process(query, process))
+                g_ptr_array_add(accounts, &process->account);
+    }
+    return accounts;
+}
+
+static void raise_peak(G_GNUC_UNUSED guint64 time_ns, const guint64 *values, gpointer data)
+{
+    guint64 *peak = data;
+    *peak = figure_max(*peak, values[SERIES_MEMORY]);
+}
+
+static guint64 highest_memory(const GPtrArray *accounts, guint64 from_ns)
+{
+    guint64 peak = NOT_MEASURED;
+    accounts_sum(accounts, from_ns, raise_peak, &peak);
+    return peak;
+}
+
+/* From the last reading before the range to the last in it, or to the account's end. */
+static guint64 rise_in_range(const Profile *profile, const Account *account, SeriesId id,
+                             guint64 final)
+{
+    const GArray *series = account->series[id];
+    if (!series)
+        return NOT_MEASURED;
+    Point first = g_array_index(series, Point, 0);
+    guint64 before = profile->from_ns && first.time_ns <= profile->from_ns ? first.value : 0;
+    guint64 after = g_array_index(series, Point, series->len - 1).value;
+    if (account->end_ns <= profile->to_ns && account->end_ns > profile->from_ns)
+        after = figure_max(after, final);
+    return after - MIN(before, after);
+}
+
+static void add_usage(const Profile *profile, const Account *account, guint64 *usage)
+{
+    const guint64 *own = account->usage;
+    if (profile_is_whole_time(profile)) {
+        for (UsageId id = 0; id < USAGE_COUNT; id++)
+            usage[id] = (id == USAGE_PEAK_RSS ? figure_max : figure_sum)(usage[id], own[id]);
+        return;
+    }
+    usage[USAGE_USER] = figure_sum(usage[USAGE_USER],
+                                   rise_in_range(profile, account, SERIES_USER, own[USAGE_USER]));
+    usage[USAGE_SYSTEM] = figure_sum(
+        usage[USAGE_SYSTEM], rise_in_range(profile, account, SERIES_SYSTEM, own[USAGE_SYSTEM]));
+}
+
+static guint64 wall_time(const Profile *profile, const Recording *recording,
+                         const GPtrArray *accounts)
+{
+    guint64 start = G_MAXUINT64, end = 0;
+    foreach(const Account, account, accounts) {
+        start = MIN(start, account->start_ns);
+        end = MAX(end, MIN(account->end_ns, recording->duration_ns));
+    }
+    start = MAX(start, profile->from_ns);
+    end = MIN(end, profile->to_ns);
+    return !recording->duration_ns ? NOT_MEASURED : end > start ? end - start : 0;
+}
+
+Totals query_totals(const Query *query)
+{
+    const Profile *profile = query->profile;
+    Totals totals = {.wall_ns = NOT_MEASURED, .peak_memory = NOT_MEASURED};
+    for (UsageId id = 0; id < USAGE_COUNT; id++)
+        totals.usage[id] = NOT_MEASURED;
+    foreach(const Recording, recording, profile->recordings) {
+        g_autoptr(GPtrArray) accounts = query_accounts(query, recording);
+        foreach(const Account, account, accounts)
+            add_usage(profile, account, totals.usage);
+        totals.wall_ns = figure_sum(totals.wall_ns, wall_time(profile, recording, accounts));
+        totals.peak_memory =
+            figure_max(totals.peak_memory, highest_memory(accounts, profile->from_ns));
+    }
+    guint64 *largest = &totals.usage[USAGE_PEAK_RSS];
+    if (profile_is_whole_time(profile))
+        foreach(const Process, process, query->processes)
+            *largest = figure_max(*largest, process->account.usage[USAGE_PEAK_RSS]);
+    /* A spike between two readings shows only in the high-water mark. */
+    totals.peak_memory = figure_max(totals.peak_memory, *largest);
+    return totals;
+}

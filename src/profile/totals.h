@@ -1,0 +1,19 @@
+/* The kernel's figures for the chosen processes, within the profile's range of time. */
+#pragma once
+
+#include "profile/query.h"
+
+typedef struct {
+    guint64 wall_ns;
+    guint64 usage[USAGE_COUNT];
+    guint64 peak_memory; /* of the processes together, at one moment */
+} Totals;
+
+/* Recordings count as if run one after another: times add up, and peaks do not. */
+Totals query_totals(const Query *query);
+
+/*
+ * The accounts that cover a recording's chosen processes: a collector's where all of its processes
+ * are chosen, else theirs. The caller frees the array.
+ */
+GPtrArray *query_accounts(const Query *query, const Recording *recording);
