@@ -11,6 +11,8 @@ typedef struct {
 } Command;
 
 static const Command commands[] = {
+    {"report", command_report, "Show a recording"},
+    {"export", command_export, "Convert a recording for other tools"},
     {"symbolize", command_symbolize, "Turn addresses into functions, files and lines"},
     {NULL, NULL, NULL},
 };

@@ -1,0 +1,68 @@
+#include "base/error.h"
+#include "cli/commands.h"
+#include "cli/reading.h"
+#include "formats/formats.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+static char *describe_formats(void)
+{
+    GString *text = g_string_new("Formats:\n");
+    for (const Format *const *format = formats; *format; format++)
+        g_string_append_printf(text, "  %-11s %s\n", (*format)->name, (*format)->summary);
+    return g_string_free(text, FALSE);
+}
+
+static gboolean write_out(const Reading *reading, const Format *format, const char *path,
+                          GError **error)
+{
+    Query *query = reading->query;
+    const char *reason = query_unmeasured(query, query->metric);
+    /* An empty file would read as zero, but it is all that a recording cut at its start holds. */
+    if (reason && query->processes->len)
+        return fail(error, ERROR_INPUT, "%s was not measured: %s", query->metric->type.name,
+                    reason);
+    FILE *file = path ? fopen(path, "we") : stdout;
+    if (!file)
+        return fail(error, ERROR_INPUT, "cannot write to %s: %s", path, g_strerror(errno));
+    if (format->binary && isatty(fileno(file)))
+        return fail(error, ERROR_USAGE, "%s is a binary format: add -o FILE, or use a pipe",
+                    format->name);
+    format->write(query, file);
+    return finish_output(file, path ? path : "standard output", error);
+}
+
+static gboolean export(int argc, char **argv, GError **error)
+{
+    g_autofree char *format_name = NULL, *path = NULL;
+    const GOptionEntry entries[] = {
+        {"format", 0, 0, G_OPTION_ARG_FILENAME, &format_name, "One of the formats below", "NAME"},
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &path, "Write here, not to stdout", "FILE"},
+        {0},
+    };
+    g_auto(Reading) reading = {0};
+    g_autofree char *description = describe_formats();
+    if (!reading_parse(&reading, argc, argv, entries,
+                       "Converts recordings; with no INPUT, the newest one in this folder.",
+                       description, error))
+        return FALSE;
+    if (!format_name)
+        return fail(error, ERROR_USAGE, "give --format; 'assay export --help' lists the formats");
+    const Format *format = format_named(format_name);
+    if (!format)
+        return fail(error, ERROR_USAGE, "there is no format '%s'; 'assay export --help' lists them",
+                    format_name);
+    if (!reading_load(&reading, FALSE, error))
+        return FALSE;
+    guint known_notes = reading.profile->notes->len;
+    gboolean written = write_out(&reading, format, g_strcmp0(path, "-") != 0 ? path : NULL, error);
+    reading_warn(&reading, known_notes);
+    return written;
+}
+
+int command_export(int argc, char **argv)
+{
+    g_autoptr(GError) error = NULL;
+    return export(argc, argv, &error) ? 0 : error_exit_status(error);
+}

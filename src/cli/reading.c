@@ -1,0 +1,235 @@
+#include "cli/reading.h"
+
+#include "base/containers.h"
+#include "base/error.h"
+#include "base/ranges.h"
+#include "base/units.h"
+#include "profile/inputs.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define MOST_WARNINGS 10
+
+/* GLib's "file names" are bytes, where its strings would be converted from the locale. */
+#define ONE G_OPTION_ARG_FILENAME
+#define MANY G_OPTION_ARG_FILENAME_ARRAY
+
+typedef struct {
+    const char *name;
+    GOptionArg kind;
+    gsize offset;
+    const char *help, *value;
+} SharedOption;
+
+#define AT(member) offsetof(Reading, member)
+
+static const SharedOption shared_options[] = {
+    {"metric", ONE, AT(metric), "cpu, heap-peak, heap-live, allocated, allocations, or an event",
+     "NAME"},
+    {"by", ONE, AT(by), "Group by function (default), line, file, module or address", "WHAT"},
+    {"full-names", G_OPTION_ARG_NONE, AT(full_names), "Show parameters and template arguments",
+     NULL},
+    {"focus", MANY, AT(focus), "Keep only the stacks in which a name matches", "RE"},
+    {"ignore", MANY, AT(ignore), "Drop the stacks in which a name matches", "RE"},
+    {"hide", MANY, AT(hide), "Charge the frames that match to their callers", "RE"},
+    {"rank", ONE, AT(ranks), "Only these ranks, such as 0,4-7", "LIST"},
+    {"pid", ONE, AT(pid), "Only this process", "N"},
+    {"thread", ONE, AT(thread), "Only the threads with this id or name", "ID|NAME"},
+    {"time", ONE, AT(time), "Only this time, such as 10s:2min, 1h: or 90s", "FROM:TO"},
+    {"binary", MANY, AT(binaries), "A copy of a binary that has moved or was stripped", "FILE"},
+    {"debug-dir", MANY, AT(debug_dirs), "Also look here for separate debug files", "DIR"},
+    {"source-map", MANY, AT(source_maps), "Replace the start of source paths", "FROM=TO"},
+    {G_OPTION_REMAINING, MANY, AT(inputs), NULL, "[INPUT...]"},
+};
+
+#define END_OF_OPTIONS (shared_options + G_N_ELEMENTS(shared_options))
+
+void reading_clear(Reading *reading)
+{
+    g_clear_pointer(&reading->query, query_free);
+    g_clear_pointer(&reading->profile, profile_free);
+    g_clear_pointer(&reading->filter.ranks, g_array_unref);
+    g_clear_pointer(&reading->filter.focus, g_regex_unref);
+    g_clear_pointer(&reading->filter.ignore, g_regex_unref);
+    g_clear_pointer(&reading->filter.hide, g_regex_unref);
+    for (const SharedOption *option = shared_options; option < END_OF_OPTIONS; option++) {
+        if (option->kind == ONE)
+            g_free(G_STRUCT_MEMBER(char *, reading, option->offset));
+        else if (option->kind == MANY)
+            g_strfreev(G_STRUCT_MEMBER(char **, reading, option->offset));
+    }
+}
+
+/* A path that starts with a dash would read as an option when it is typed again. */
+static void guard_dashes(char **paths)
+{
+    for (; paths && *paths; paths++) {
+        if (**paths == '-') {
+            g_autofree char *path = *paths;
+            *paths = g_strconcat("./", path, NULL);
+        }
+    }
+}
+
+gboolean reading_parse(Reading *reading, int argc, char **argv, const GOptionEntry *own,
+                       const char *summary, const char *description, GError **error)
+{
+    GOptionEntry entries[G_N_ELEMENTS(shared_options) + 1] = {0};
+    for (const SharedOption *option = shared_options; option < END_OF_OPTIONS; option++)
+        entries[option - shared_options] = (GOptionEntry){
+            .long_name = option->name,
+            .arg = option->kind,
+            .arg_data = G_STRUCT_MEMBER_P(reading, option->offset),
+            .description = option->help,
+            .arg_description = option->value,
+        };
+    g_autofree char *name = g_strconcat("assay ", argv[0], NULL);
+    g_set_prgname(name);
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_option_context_set_summary(context, summary);
+    g_option_context_set_description(context, description);
+    g_option_context_add_main_entries(context, own, NULL);
+    g_option_context_add_main_entries(context, entries, NULL);
+    g_autoptr(GError) problem = NULL;
+    if (!g_option_context_parse(context, &argc, &argv, &problem))
+        return fail(error, ERROR_USAGE, "%s; '%s --help' lists the options", problem->message,
+                    name);
+    guard_dashes(reading->inputs);
+    return TRUE;
+}
+
+static gboolean compile(const char *option, char **patterns, GRegex **regex, GError **error)
+{
+    if (!patterns)
+        return TRUE;
+    g_autofree char *any = g_strjoinv("|", patterns);
+    g_autoptr(GError) problem = NULL;
+    *regex = g_regex_new(any, G_REGEX_RAW, 0, &problem);
+    return *regex || fail(error, ERROR_USAGE,
+                          "--%s takes a regular expression, so write \\ before ( [ * +: %s", option,
+                          problem->message);
+}
+
+static gboolean parse_grouping(const char *name, Grouping *by, GError **error)
+{
+    for (*by = 0; *by < GROUPING_COUNT; ++*by)
+        if (!name || g_str_equal(name, grouping_names[*by]))
+            return TRUE;
+    return fail(error, ERROR_USAGE, "--by takes function, line, file, module or address, not '%s'",
+                name);
+}
+
+static gboolean parse_filter(Reading *reading, GError **error)
+{
+    Filter *filter = &reading->filter;
+    filter->metric = reading->metric;
+    filter->thread = reading->thread;
+    filter->full_names = reading->full_names;
+    filter->ranks = reading->ranks ? ranges_parse(reading->ranks) : NULL;
+    if (reading->ranks && !filter->ranks)
+        return fail(error, ERROR_USAGE, "--rank takes a list such as 0,4-7, not '%s'",
+                    reading->ranks);
+    guint64 pid = 0;
+    if (reading->pid && !g_ascii_string_to_unsigned(reading->pid, 10, 1, G_MAXUINT32, &pid, NULL))
+        return fail(error, ERROR_USAGE, "--pid takes a process's number, not '%s'", reading->pid);
+    filter->pid = pid;
+    return parse_grouping(reading->by, &filter->by, error) &&
+           compile("focus", reading->focus, &filter->focus, error) &&
+           compile("ignore", reading->ignore, &filter->ignore, error) &&
+           compile("hide", reading->hide, &filter->hide, error);
+}
+
+static gboolean check_paths(char **paths, const char *option, GFileTest test, GError **error)
+{
+    for (; paths && *paths; paths++)
+        if (!g_file_test(*paths, test))
+            return fail(error, ERROR_INPUT, "there is no %s %s: check the path after --%s",
+                        test == G_FILE_TEST_IS_DIR ? "folder" : "file", *paths, option);
+    return TRUE;
+}
+
+static gboolean parse_load_options(const Reading *reading, LoadOptions *options, GError **error)
+{
+    for (char **map = reading->source_maps; map && *map; map++)
+        if (**map == '=' || !strchr(*map, '='))
+            return fail(error, ERROR_USAGE, "--source-map takes FROM=TO, not '%s'", *map);
+    options->process_series = reading->ranks || reading->pid || reading->thread;
+    options->names = (NameOptions){
+        .search = {reading->binaries, reading->debug_dirs},
+        .resolve_again = reading->binaries || reading->debug_dirs,
+        .source_maps = reading->source_maps,
+    };
+    return (!reading->time ||
+            parse_time_range(reading->time, &options->from_ns, &options->to_ns, error)) &&
+           check_paths(reading->binaries, "binary", G_FILE_TEST_IS_REGULAR, error) &&
+           check_paths(reading->debug_dirs, "debug-dir", G_FILE_TEST_IS_DIR, error);
+}
+
+static gboolean choose_newest(Reading *reading, GError **error)
+{
+    reading->inputs = g_new0(char *, 2);
+    reading->inputs[0] = input_newest(error);
+    guard_dashes(reading->inputs);
+    if (reading->inputs[0])
+        complain("reading %s, the newest recording here", reading->inputs[0]);
+    return reading->inputs[0] != NULL;
+}
+
+gboolean reading_load(Reading *reading, gboolean all_series, GError **error)
+{
+    LoadOptions options = LOAD_OPTIONS_DEFAULT;
+    options.all_series = all_series;
+    if (!parse_filter(reading, error) || !parse_load_options(reading, &options, error) ||
+        (!reading->inputs && !choose_newest(reading, error)))
+        return FALSE;
+    reading->profile = profile_load((const char *const *)reading->inputs, &options, error);
+    if (!reading->profile)
+        return FALSE;
+    reading->query = query_new(reading->profile, &reading->filter, error);
+    if (!reading->query)
+        reading_warn(reading, G_MAXUINT);
+    return reading->query != NULL;
+}
+
+GPtrArray *reading_arguments(const Reading *reading)
+{
+    GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
+    for (const SharedOption *option = shared_options; option < END_OF_OPTIONS; option++) {
+        gconstpointer member = G_STRUCT_MEMBER_P(reading, option->offset);
+        if (option->kind == G_OPTION_ARG_NONE) {
+            if (*(const gboolean *)member)
+                g_ptr_array_add(words, g_strconcat("--", option->name, NULL));
+            continue;
+        }
+        char *const *values = option->kind == ONE ? member : *(char **const *)member;
+        for (gsize i = 0; values && (option->kind == MANY || i == 0) && values[i]; i++) {
+            if (*option->name)
+                g_ptr_array_add(words, g_strconcat("--", option->name, NULL));
+            g_ptr_array_add(words, g_strdup(values[i]));
+        }
+    }
+    g_ptr_array_add(words, NULL);
+    return words;
+}
+
+void reading_warn(const Reading *reading, guint notes_from)
+{
+    guint count = 0;
+    foreach(const Note, note, reading->profile->notes)
+        if ((note->warning || note_index >= notes_from) && ++count <= MOST_WARNINGS)
+            complain("%s: %s", note->warning ? "warning" : "note", note->text);
+    if (count > MOST_WARNINGS)
+        complain("%u more warnings; 'assay report --limit 0' shows all", count - MOST_WARNINGS);
+}
+
+gboolean finish_output(FILE *file, const char *name, GError **error)
+{
+    gboolean failed = ferror(file);
+    int cause = errno;
+    if (fclose(file) != 0) {
+        failed = TRUE;
+        cause = errno;
+    }
+    return !failed || fail(error, ERROR_INPUT, "cannot write to %s: %s", name, g_strerror(cause));
+}

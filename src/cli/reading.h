@@ -1,0 +1,38 @@
+/* What the commands that read recordings share: inputs, filters, warnings and output. */
+#pragma once
+
+#include "profile/load.h"
+#include "profile/query.h"
+
+#include <stdio.h>
+
+typedef struct {
+    /* As typed. */
+    char **inputs;
+    char *metric, *by, *ranks, *pid, *thread, *time;
+    char **focus, **ignore, **hide;
+    char **binaries, **debug_dirs, **source_maps;
+    gboolean full_names;
+    /* Filled by reading_load(). */
+    Filter filter;
+    Profile *profile;
+    Query *query;
+} Reading;
+
+void reading_clear(Reading *reading);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reading, reading_clear)
+
+/* Parses a command line that has the shared options, the command's `own` ones, and inputs. */
+gboolean reading_parse(Reading *reading, int argc, char **argv, const GOptionEntry *own,
+                       const char *summary, const char *description, GError **error);
+
+gboolean reading_load(Reading *reading, gboolean all_series, GError **error);
+
+/* The shared options and inputs, to repeat them. The list ends with NULL; the caller frees it. */
+GPtrArray *reading_arguments(const Reading *reading);
+
+/* Prints the profile's warnings on stderr, and all of its notes from the index `notes_from` on. */
+void reading_warn(const Reading *reading, guint notes_from);
+
+/* Closes `file`, and fails if anything written to it was lost. */
+gboolean finish_output(FILE *file, const char *name, GError **error);

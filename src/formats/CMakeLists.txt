@@ -1,0 +1,2 @@
+assay_part(formats SOURCES folded.c formats.c pprof.c LINKS profile PkgConfig::ZLIB)
+assay_protobuf(formats pprof)

@@ -1,0 +1,55 @@
+/* Folded stacks, which flame graph tools read: "root;caller;leaf VALUE". */
+#include "base/containers.h"
+#include "base/text.h"
+#include "formats/formats.h"
+
+#include <string.h>
+
+typedef struct {
+    Query *query;
+    GPtrArray *labels;
+    GHashTable *names;  /* Label -> its text in this format */
+    GHashTable *values; /* by line: stacks that differ may read the same */
+} Folder;
+
+static const char *name_of(Folder *folder, const Label *label)
+{
+    char *name = g_hash_table_lookup(folder->names, label);
+    if (!name) {
+        name = g_strdelimit(text_printable(label->name), ";", ':');
+        g_hash_table_insert(folder->names, (gpointer)label, name);
+    }
+    return name;
+}
+
+static void fold(G_GNUC_UNUSED guint32 stack, const GPtrArray *frames, Weight weight, gpointer data)
+{
+    Folder *folder = data;
+    if (!weight.value)
+        return;
+    GString *line = g_string_new(NULL);
+    query_labels(folder->query, frames, folder->labels);
+    foreach(const Label, label, folder->labels)
+        g_string_append(label_index ? g_string_append_c(line, ';') : line, name_of(folder, label));
+    gsize value = GPOINTER_TO_SIZE(g_hash_table_lookup(folder->values, line->str)) + weight.value;
+    g_hash_table_insert(folder->values, g_string_free(line, FALSE), GSIZE_TO_POINTER(value));
+}
+
+static void write_folded(Query *query, FILE *file)
+{
+    g_autoptr(GPtrArray) labels = g_ptr_array_new();
+    g_autoptr(GHashTable) names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_autoptr(GHashTable) values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    query_note_caveats(query, query->metric);
+    query_each_stack(query, query->metric, fold, &(Folder){query, labels, names, values});
+    g_autoptr(GList) lines = g_list_sort(g_hash_table_get_keys(values), (GCompareFunc)strcmp);
+    for (GList *line = lines; line; line = line->next)
+        fprintf(file, "%s %zu\n", (char *)line->data,
+                GPOINTER_TO_SIZE(g_hash_table_lookup(values, line->data)));
+}
+
+const Format folded_format = {
+    .name = "folded",
+    .summary = "one line for each stack, for flame graph tools",
+    .write = write_folded,
+};

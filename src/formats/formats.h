@@ -1,0 +1,21 @@
+/* Other tools' formats. */
+#pragma once
+
+#include "profile/query.h"
+
+#include <stdio.h>
+
+typedef struct {
+    const char *name;
+    const char *summary;
+    /* The query's metric was measured. Write errors are left on `file`, for the caller. */
+    void (*write)(Query *query, FILE *file);
+    gboolean binary;
+} Format;
+
+/* The last is NULL. */
+extern const Format *const formats[];
+extern const Format folded_format, pprof_format;
+
+/* NULL if there is none. */
+const Format *format_named(const char *name);

@@ -1,0 +1,279 @@
+/*
+ * pprof's gzipped profile.proto. Protobuf joins the repeated fields of messages that follow each
+ * other, so each sample, location or string is written as a message of its own as soon as it is
+ * known, and the profile is never in memory as a whole.
+ */
+#include "base/containers.h"
+#include "base/text.h"
+#include "formats/formats.h"
+#include "pprof.pb-c.h"
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+typedef struct {
+    Query *query;
+    FILE *file;
+    z_stream gzip;
+    GPtrArray *metrics;
+    /* Each gives the id of what has been written. */
+    GHashTable *strings, *mappings, *functions, *locations;
+} Exporter;
+
+static void compress_to_file(Exporter *exporter, const guint8 *bytes, gsize size, int flush)
+{
+    z_stream *gzip = &exporter->gzip;
+    guint8 chunk[1 << 14];
+    gzip->next_in = bytes;
+    gzip->avail_in = size;
+    do {
+        gzip->next_out = chunk;
+        gzip->avail_out = sizeof chunk;
+        deflate(gzip, flush);
+        fwrite(chunk, 1, sizeof chunk - gzip->avail_out, exporter->file);
+    } while (gzip->avail_out == 0);
+}
+
+static void write_part(Exporter *exporter, const Pprof__Profile *part)
+{
+    g_autofree guint8 *bytes = g_malloc(pprof__profile__get_packed_size(part));
+    compress_to_file(exporter, bytes, pprof__profile__pack(part, bytes), Z_NO_FLUSH);
+}
+
+/* Writes one element of a repeated field of the profile. */
+#define WRITE_ONE(exporter, field, element)         \
+    do {                                            \
+        Pprof__Profile part = PPROF__PROFILE__INIT; \
+        __typeof__(*part.field) only = (element);   \
+        part.n_##field = 1;                         \
+        part.field = &only;                         \
+        write_part(exporter, &part);                \
+    } while (0)
+
+static guint add_id(GHashTable *ids, gconstpointer key)
+{
+    guint id = g_hash_table_size(ids) + 1;
+    g_hash_table_insert(ids, (gpointer)key, GUINT_TO_POINTER(id));
+    return id;
+}
+
+static gint64 string_index(Exporter *exporter, const char *text)
+{
+    if (!text || !*text)
+        return 0;
+    guint index = lookup_uint(exporter->strings, text);
+    if (index)
+        return index;
+    g_autofree char *printable = text_printable(text);
+    WRITE_ONE(exporter, strings, printable);
+    return add_id(exporter->strings, g_strdup(text));
+}
+
+/* Addresses are those in the file, so each mapping starts at 0. */
+static guint mapping_id(Exporter *exporter, const Module *module)
+{
+    guint id = module ? lookup_uint(exporter->mappings, module) : 0;
+    if (id || !module)
+        return id;
+    Pprof__Mapping mapping = PPROF__MAPPING__INIT;
+    mapping.id = add_id(exporter->mappings, module);
+    mapping.limit = G_MAXINT64;
+    mapping.path_string = string_index(exporter, module->path);
+    mapping.build_id_string = string_index(exporter, module->build_id);
+    mapping.has_functions = mapping.has_files = TRUE;
+    mapping.has_lines = mapping.has_inlined_frames = TRUE;
+    WRITE_ONE(exporter, mappings, &mapping);
+    return mapping.id;
+}
+
+static guint hash_function(gconstpointer frame)
+{
+    return wide_hash(((const Frame *)frame)->full_name);
+}
+
+/* A line in pprof has no file of its own, so a function is repeated for each file that it spans. */
+static gboolean same_function(gconstpointer left, gconstpointer right)
+{
+    const Frame *a = left, *b = right;
+    return a->full_name == b->full_name && a->linkage_name == b->linkage_name && a->file == b->file;
+}
+
+static guint function_id(Exporter *exporter, const Frame *frame)
+{
+    guint id = lookup_uint(exporter->functions, frame);
+    if (id)
+        return id;
+    gboolean full = exporter->query->filter->full_names;
+    Pprof__Function function = PPROF__FUNCTION__INIT;
+    function.id = add_id(exporter->functions, frame);
+    function.name_string = string_index(exporter, full ? frame->full_name : frame->name);
+    function.linkage_name_string = string_index(exporter, frame->linkage_name);
+    function.file_string = string_index(exporter, frame->file);
+    function.first_line = frame->file == frame->declared_file ? frame->declared_line : 0;
+    WRITE_ONE(exporter, functions, &function);
+    return function.id;
+}
+
+/* `frames` are the visible ones of one address, outermost first. The innermost determines them. */
+static guint location_id(Exporter *exporter, const Frame *const *frames, guint count)
+{
+    const Frame *innermost = frames[count - 1];
+    guint id = lookup_uint(exporter->locations, innermost);
+    if (id)
+        return id;
+    g_autofree Pprof__Line *lines = g_new(Pprof__Line, count);
+    g_autofree Pprof__Line **pointers = g_new(Pprof__Line *, count);
+    for (guint i = 0; i < count; i++) {
+        pprof__line__init(&lines[i]);
+        lines[i].function = function_id(exporter, frames[i]);
+        lines[i].line = frames[i]->line;
+        pointers[count - 1 - i] = &lines[i];
+    }
+    Pprof__Location location = PPROF__LOCATION__INIT;
+    location.id = add_id(exporter->locations, innermost);
+    location.mapping = mapping_id(exporter, innermost->location->module);
+    location.address = innermost->location->address;
+    location.n_lines = count;
+    location.lines = pointers;
+    WRITE_ONE(exporter, locations, &location);
+    return location.id;
+}
+
+static GArray *location_ids(Exporter *exporter, const GPtrArray *visible)
+{
+    const Frame *const *frames = (const Frame *const *)visible->pdata;
+    GArray *ids = g_array_new(FALSE, FALSE, sizeof(guint64));
+    for (guint end = visible->len, start; end; end = start) {
+        start = end - 1;
+        while (start && frame_is_inlined_in(frames[start], frames[start - 1]))
+            start--;
+        guint64 id = location_id(exporter, frames + start, end - start);
+        g_array_append_val(ids, id);
+    }
+    return ids;
+}
+
+static void add_label(Exporter *exporter, Pprof__Sample *sample, const char *key, const char *text)
+{
+    if (!text || !*text)
+        return;
+    Pprof__Label *label = sample->labels[sample->n_labels++];
+    pprof__label__init(label);
+    label->key_string = string_index(exporter, key);
+    label->value_string = string_index(exporter, text);
+}
+
+/* As text, because pprof drops a number that is 0, as a rank can be. */
+static void add_id_label(Exporter *exporter, Pprof__Sample *sample, const char *key, gint64 id)
+{
+    g_autofree char *text = id < 0 ? NULL : g_strdup_printf("%" G_GINT64_FORMAT, id);
+    add_label(exporter, sample, key, text);
+}
+
+static void write_sample(Exporter *exporter, guint column, const Sample *source,
+                         const GPtrArray *frames)
+{
+    const Thread *thread = exporter->query->profile->threads->pdata[source->thread];
+    g_autoptr(GArray) ids = location_ids(exporter, frames);
+    g_autofree gint64 *values = g_new0(gint64, exporter->metrics->len);
+    values[column] = MIN(source->value, G_MAXINT64);
+
+    Pprof__Label labels[4];
+    Pprof__Sample sample = PPROF__SAMPLE__INIT;
+    sample.n_locations = ids->len;
+    sample.locations = (guint64 *)ids->data;
+    sample.n_values = exporter->metrics->len;
+    sample.values = values;
+    sample.labels = (Pprof__Label *[]){&labels[0], &labels[1], &labels[2], &labels[3]};
+    add_id_label(exporter, &sample, "rank", thread->image->process->rank);
+    add_id_label(exporter, &sample, "pid", thread->image->process->pid);
+    add_id_label(exporter, &sample, "tid", thread->tid);
+    add_label(exporter, &sample, "thread", thread->name);
+    WRITE_ONE(exporter, samples, &sample);
+}
+
+static void write_metric(Exporter *exporter, guint column, const Metric *metric)
+{
+    Query *query = exporter->query;
+    Pprof__ValueType type = PPROF__VALUE_TYPE__INIT;
+    type.name_string = string_index(exporter, metric->type.name);
+    type.unit_string = string_index(exporter, metric_unit_name(metric->type.unit));
+    WRITE_ONE(exporter, sample_types, &type);
+    query_note_caveats(query, metric);
+
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    g_autoptr(GPtrArray) samples = query_samples(query, metric);
+    foreach(const Sample, sample, samples)
+        if (sample->value && query_frames(query, metric, sample->stack, frames))
+            write_sample(exporter, column, sample, frames);
+}
+
+/* pprof takes the first mapping for the program. */
+static void write_main_mapping(Exporter *exporter)
+{
+    const Query *query = exporter->query;
+    g_autoptr(GHashTable) by_path = g_hash_table_new(NULL, NULL);
+    foreach(const Location, location, query->profile->locations)
+        if (location->module)
+            g_hash_table_insert(by_path, (gpointer)location->module->path, location->module);
+    foreach(const Thread, thread, query->threads)
+        if (mapping_id(exporter, g_hash_table_lookup(by_path, thread->image->executable)))
+            return;
+}
+
+static void write_description(Exporter *exporter)
+{
+    const Profile *profile = exporter->query->profile;
+    Pprof__Profile head = PPROF__PROFILE__INIT;
+    head.default_type_string = string_index(exporter, exporter->query->metric->type.name);
+    foreach(const Recording, recording, profile->recordings) {
+        guint64 end_ns = MIN(profile->to_ns, recording->duration_ns);
+        head.duration_ns = (guint64)head.duration_ns + end_ns - MIN(profile->from_ns, end_ns);
+        if (!head.start_unix_ns && recording->start_unix_ns)
+            head.start_unix_ns = recording->start_unix_ns + profile->from_ns;
+    }
+    write_part(exporter, &head);
+    foreach(const Note, note, profile->notes)
+        WRITE_ONE(exporter, comment_strings, string_index(exporter, note->text));
+}
+
+static GPtrArray *choose_metrics(const Query *query)
+{
+    GPtrArray *chosen = g_ptr_array_new();
+    foreach(Metric, metric, query->profile->metrics)
+        if (metric == query->metric || (!query->filter->metric && !query_unmeasured(query, metric)))
+            g_ptr_array_add(chosen, metric);
+    return chosen;
+}
+
+static void write_pprof(Query *query, FILE *file)
+{
+    enum {
+        GZIP_WRAPPER = 16,
+        MEMORY_LEVEL = 8
+    };
+    g_autoptr(GPtrArray) metrics = choose_metrics(query);
+    g_autoptr(GHashTable) strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) mappings = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) functions = g_hash_table_new(hash_function, same_function);
+    g_autoptr(GHashTable) locations = g_hash_table_new(NULL, NULL);
+    Exporter exporter = {query, file, {0}, metrics, strings, mappings, functions, locations};
+    if (deflateInit2(&exporter.gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, MAX_WBITS + GZIP_WRAPPER,
+                     MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
+        g_error("out of memory");
+
+    WRITE_ONE(&exporter, strings, "");
+    write_main_mapping(&exporter);
+    foreach(const Metric, metric, metrics)
+        write_metric(&exporter, metric_index, metric);
+    write_description(&exporter);
+    compress_to_file(&exporter, NULL, 0, Z_FINISH);
+    deflateEnd(&exporter.gzip);
+}
+
+const Format pprof_format = {
+    .name = "pprof",
+    .summary = "gzipped profile.proto with all metrics, for Go's pprof",
+    .write = write_pprof,
+    .binary = TRUE,
+};

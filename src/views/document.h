@@ -1,0 +1,44 @@
+/*
+ * A view is first a JSON document, and its text is printed from that, so the two always agree.
+ * These put the model's values into documents. What is absent or NOT_MEASURED becomes null.
+ */
+#pragma once
+
+#include "profile/query.h"
+
+#include <jansson.h>
+
+void put_text(json_t *object, const char *key, const char *text);
+void put_figure(json_t *object, const char *key, guint64 figure);
+void put_nonzero(json_t *object, const char *key, guint64 figure);
+void put_share(json_t *object, const char *key, guint64 part, guint64 whole);
+void put_flag(json_t *object, const char *key, gboolean flag);
+void put_words(json_t *object, const char *key, char *const *words);
+void put_ending(json_t *object, Ending ending);
+/* Its rank, pid and host. */
+void put_process(json_t *object, const Process *process);
+void put_label(json_t *object, const Label *label);
+/* The metric's name, unit and total. Returns that total. */
+Weight put_metric(json_t *object, Query *query, const Metric *metric);
+/* How the chosen ranks ended, equal endings together and the rarest first. */
+void put_endings(json_t *object, const Query *query);
+/* The command, and the recordings that it ran in. */
+void put_run(json_t *object, const Query *query);
+
+/* These return a new member, which its parent owns. */
+json_t *put_object(json_t *object, const char *key);
+json_t *put_array(json_t *object, const char *key);
+json_t *append_object(json_t *array);
+
+const char *get_text(const json_t *object, const char *key);
+guint64 get_figure(const json_t *object, const char *key);
+
+/* Lets the heaviest rows of a list through, in the list's order. */
+typedef struct {
+    guint64 threshold;
+    gsize ties; /* how many more rows of exactly that weight get through */
+} Cutoff;
+
+/* Sorts `weights`, an array of guint64. Puts the number of rows left out into `document`. */
+Cutoff cutoff_for(GArray *weights, guint limit, json_t *document);
+gboolean cutoff_admits(Cutoff *cutoff, guint64 weight);

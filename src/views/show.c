@@ -1,0 +1,145 @@
+/* Makes a document's values into words and figures for people. */
+#include "base/text.h"
+#include "base/units.h"
+#include "views/document.h"
+#include "views/page.h"
+
+#include <string.h>
+
+const char *or_not_measured(const char *text)
+{
+    return text ? text : "not measured";
+}
+
+const char *show_text(G_GNUC_UNUSED Page *page, const json_t *object, const char *key)
+{
+    return get_text(object, key);
+}
+
+const char *show_basename(Page *page, const json_t *object, const char *key)
+{
+    const char *path = get_text(object, key);
+    return path ? page_keep(page, g_path_get_basename(path)) : NULL;
+}
+
+static const char *show_figure(Page *page, guint64 figure, char *(*format)(guint64))
+{
+    return figure == NOT_MEASURED ? NULL : page_keep(page, format(figure));
+}
+
+const char *show_id(Page *page, const json_t *object, const char *key)
+{
+    guint64 id = get_figure(object, key);
+    return id == NOT_MEASURED ? NULL : page_format(page, "%" G_GUINT64_FORMAT, id);
+}
+
+const char *show_count(Page *page, const json_t *object, const char *key)
+{
+    return show_figure(page, get_figure(object, key), format_count);
+}
+
+const char *show_size(Page *page, const json_t *object, const char *key)
+{
+    return show_figure(page, get_figure(object, key), format_size);
+}
+
+const char *show_duration(Page *page, const json_t *object, const char *key)
+{
+    guint64 ns = get_figure(object, key);
+    return ns ? show_figure(page, ns, format_duration) : "0 s";
+}
+
+const char *show_share(Page *page, const json_t *object, const char *key)
+{
+    const json_t *share = json_object_get(object, key);
+    return json_is_real(share) ? page_keep(page, format_percent(json_real_value(share))) : NULL;
+}
+
+static const char *as_estimate(Page *page, const char *text)
+{
+    return text ? page_format(page, "~%s", text) : NULL;
+}
+
+const char *show_estimated_size(Page *page, const json_t *object, const char *key)
+{
+    return as_estimate(page, show_size(page, object, key));
+}
+
+static const char *show_estimated_count(Page *page, const json_t *object, const char *key)
+{
+    return as_estimate(page, show_count(page, object, key));
+}
+
+Show show_for_metric(const json_t *document)
+{
+    const char *unit = get_text(document, "unit");
+    gboolean estimated = json_is_true(json_object_get(document, "estimated"));
+    if (g_str_equal(unit, metric_unit_name(UNIT_NANOSECONDS)))
+        return show_duration;
+    if (g_str_equal(unit, metric_unit_name(UNIT_BYTES)))
+        return estimated ? show_estimated_size : show_size;
+    return estimated ? show_estimated_count : show_count;
+}
+
+const char *describe_metric(Page *page, const json_t *document)
+{
+    const char *title = get_text(document, "title"), *reason = get_text(document, "not_measured");
+    if (reason)
+        return page_format(page, "%s: not measured: %s", title, reason);
+    const char *total = or_not_measured(show_for_metric(document)(page, document, "total"));
+    const char *samples = show_count(page, document, "samples");
+    if (samples)
+        return page_format(page, "%s: %s in %s sample%s", title, total, samples,
+                           g_str_equal(samples, "1") ? "" : "s");
+    gboolean estimated = json_is_true(json_object_get(document, "estimated"));
+    return page_format(page, "%s: %s%s", title, total,
+                       estimated ? " (~ marks an estimate from sampled allocations)" : "");
+}
+
+const char *show_command(Page *page, const json_t *object, const char *key)
+{
+    const json_t *array = json_object_get(object, key);
+    gsize count = json_array_size(array);
+    g_autofree const char **words = g_new0(const char *, count + 1);
+    for (gsize i = 0; i < count; i++)
+        words[i] = json_string_value(json_array_get(array, i));
+    return count ? page_keep(page, text_shell_command(words)) : NULL;
+}
+
+const char *show_ending(Page *page, const json_t *object, const char *key)
+{
+    const char *kind = get_text(object, key);
+    guint64 signal = get_figure(object, "signal");
+    if (signal != NOT_MEASURED)
+        return page_format(page, "signal %d (%s%s)", (int)signal, g_strsignal(signal),
+                           json_is_true(json_object_get(object, "core_dumped")) ? ", core dumped"
+                                                                                : "");
+    if (g_str_equal(kind, "exited"))
+        return page_format(page, "exit status %s", show_id(page, object, "exit_status"));
+    if (g_str_equal(kind, "running"))
+        return "still running";
+    return page_keep(page, g_strdelimit(g_strdup(kind), "-", ' '));
+}
+
+const char *show_endings(Page *page, const json_t *object, const char *key)
+{
+    enum {
+        MOST_GROUPS = 4,
+        MOST_RANK_COLUMNS = 40
+    };
+    const json_t *groups = json_object_get(object, key);
+    gsize count = json_array_size(groups);
+    GString *text = g_string_new(NULL);
+    for (gsize i = 0; i < MIN(count, MOST_GROUPS); i++) {
+        const json_t *group = json_array_get(groups, i);
+        const char *ranks = get_text(group, "ranks");
+        g_string_append(text, i ? "; " : "");
+        if (ranks)
+            g_string_append_printf(text, "rank%s %s: ", strpbrk(ranks, ",-") ? "s" : "",
+                                   page_keep(page, text_clipped(ranks, MOST_RANK_COLUMNS)));
+        g_string_append(text, show_ending(page, group, "ending"));
+    }
+    if (count > MOST_GROUPS)
+        g_string_append_printf(text, "; %zu more in '--view processes'", count - MOST_GROUPS);
+    return page_keep(page, g_string_free(text, FALSE));
+}

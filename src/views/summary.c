@@ -1,0 +1,152 @@
+/* The summary: one screen for someone who has just run a job. summary_text.c prints it. */
+#include "views/summary.h"
+
+#include "base/containers.h"
+#include "base/ranges.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "profile/breakdown.h"
+#include "profile/totals.h"
+#include "views/document.h"
+
+/* With fewer, the error of a function's share passes five points. */
+#define ENOUGH_SAMPLES 100
+#define ENOUGH_COMPLETE 0.99
+
+static void put_counts(json_t *document, const Query *query)
+{
+    g_autoptr(GArray) ranks = ranges_new();
+    foreach(const Process, process, query->processes)
+        if (process->rank != NO_RANK)
+            ranges_add(ranks, process->rank);
+    put_figure(document, "rank_count", ranges_count(ranks));
+    put_figure(document, "process_count", query->processes->len);
+}
+
+static void note_sample_quality(Profile *profile, Weight total, guint64 complete)
+{
+    if (total.samples < ENOUGH_SAMPLES)
+        profile_note(profile, "few-samples", "%s: run for longer, or raise --rate",
+                     total.samples ? "there are too few CPU samples for reliable shares"
+                                   : "no CPU sample was taken");
+    if (complete < ENOUGH_COMPLETE * total.samples) {
+        g_autofree char *share = format_percent(1 - (double)complete / total.samples);
+        profile_note(profile, "cut-stacks",
+                     "the callers of %s of the CPU samples are not all known, so callers' totals "
+                     "are too low; see [cut], [dropped] or [lost] in '--view tree'",
+                     share);
+    }
+}
+
+static void put_cpu(json_t *cpu, Query *query, const Totals *totals)
+{
+    const Metric *metric = query->profile->metrics->pdata[METRIC_CPU];
+    const char *reason = query_unmeasured(query, metric);
+    Weight total = {NOT_MEASURED, NOT_MEASURED};
+    guint64 complete = NOT_MEASURED;
+    if (!reason) {
+        total = query_total(query, metric);
+        complete = count_complete_samples(query, metric);
+        note_sample_quality(query->profile, total, complete);
+    }
+    const guint64 *usage = totals->usage;
+    put_figure(cpu, "user_ns", usage[USAGE_USER]);
+    put_figure(cpu, "system_ns", usage[USAGE_SYSTEM]);
+    put_figure(cpu, "accounted_ns", figure_sum(usage[USAGE_USER], usage[USAGE_SYSTEM]));
+    put_figure(cpu, "sampled_ns", total.value);
+    put_figure(cpu, "samples", total.samples);
+    put_share(cpu, "complete_share", complete, total.samples);
+    put_text(cpu, "not_measured", reason);
+}
+
+static void put_sites(json_t *heap, Query *query, guint limit, gboolean has_allocated)
+{
+    json_t *rows = put_array(heap, "sites");
+    g_autoptr(GArray) sites = breakdown_sites(query);
+    guint count = limit ? MIN(limit, sites->len) : sites->len;
+    put_figure(heap, "omitted_sites", sites->len - count);
+    for (guint i = 0; i < count; i++) {
+        const Site *site = &g_array_index(sites, Site, i);
+        const Frame *frame = site->frame;
+        const Module *module = frame->location->module;
+        json_t *row = append_object(rows);
+        put_text(row, "function", query->filter->full_names ? frame->full_name : frame->name);
+        put_text(row, "file", frame->file);
+        put_nonzero(row, "line", frame->line);
+        put_text(row, "module", module ? module->path : NULL);
+        put_figure(row, "peak", site->peak);
+        put_figure(row, "allocated", has_allocated ? site->allocated : NOT_MEASURED);
+    }
+}
+
+static void put_heap(json_t *heap, Query *query, guint limit)
+{
+    static const char *const keys[METRIC_TYPE_COUNT] = {
+        [METRIC_HEAP_PEAK] = "peak",
+        [METRIC_HEAP_LIVE] = "live",
+        [METRIC_ALLOCATED] = "allocated",
+        [METRIC_ALLOCATIONS] = "allocations",
+    };
+    Metric **metrics = (Metric **)query->profile->metrics->pdata;
+    for (MetricId id = 0; id < METRIC_TYPE_COUNT; id++)
+        if (keys[id])
+            put_figure(heap, keys[id],
+                       query_unmeasured(query, metrics[id])
+                           ? NOT_MEASURED
+                           : query_total(query, metrics[id]).value);
+    query_note_caveats(query, metrics[METRIC_HEAP_PEAK]);
+    put_flag(heap, "estimated", metrics[METRIC_HEAP_PEAK]->estimated);
+    put_text(heap, "not_measured", query_unmeasured(query, metrics[METRIC_HEAP_PEAK]));
+    put_sites(heap, query, limit, !query_unmeasured(query, metrics[METRIC_ALLOCATED]));
+}
+
+static void put_events(json_t *events, Query *query)
+{
+    const GPtrArray *metrics = query->profile->metrics;
+    for (guint i = METRIC_TYPE_COUNT; i < metrics->len; i++)
+        put_metric(append_object(events), query, metrics->pdata[i]);
+}
+
+/* The call tree, of an event if the user asked to count one; failing stacks, the resources. */
+static void put_next_command(json_t *document, const ViewRequest *request)
+{
+    const Query *query = request->query;
+    const GPtrArray *metrics = query->profile->metrics;
+    const Metric *metric = !query->filter->metric && metrics->len > METRIC_TYPE_COUNT
+                               ? metrics->pdata[METRIC_TYPE_COUNT]
+                               : query->metric;
+    gboolean has_stacks = metric->samples->len && !query_unmeasured(query, metric);
+    g_autofree char *name = text_shell_word(metric->type.name);
+    g_autofree char *option =
+        metric == query->metric ? g_strdup("") : g_strconcat(" --metric ", name, NULL);
+    g_autofree char *arguments = text_shell_command(request->arguments);
+    g_autofree char *command = g_strdup_printf(
+        "assay report --view %s%s %s", has_stacks ? "tree" : "resources", option, arguments);
+    put_text(document, "next", command);
+}
+
+static void build_summary(const ViewRequest *request, json_t *document)
+{
+    Query *query = request->query;
+    Totals totals = query_totals(query);
+    put_run(document, query);
+    put_endings(document, query);
+    put_counts(document, query);
+    put_figure(document, "wall_ns", totals.wall_ns);
+    put_figure(document, "peak_memory", totals.peak_memory);
+    put_figure(document, "peak_rss", totals.usage[USAGE_PEAK_RSS]);
+    put_cpu(put_object(document, "cpu"), query, &totals);
+    put_events(put_array(document, "events"), query);
+    build_flat(query, request->limit, put_object(document, "functions"));
+    put_heap(put_object(document, "heap"), query, request->limit);
+    put_next_command(document, request);
+}
+
+const View summary_view = {
+    .name = "summary",
+    .summary = "one screen: how the run ended, time, memory, top functions and allocations",
+    .build = build_summary,
+    .print = print_summary,
+    .text_rows = 6,
+    .prints_notes = TRUE,
+};

@@ -1,0 +1,156 @@
+#include "views/summary.h"
+
+#include "base/text.h"
+#include "views/document.h"
+
+#define INDENT 13
+#define TEXT_WIDTH (PAGE_WIDTH - INDENT)
+#define PLACE_WIDTH 32
+
+static void print_field(Page *page, const char *label, const char *text)
+{
+    page_field(page, label, INDENT, or_not_measured(text));
+}
+
+static const char *describe_cpu(Page *page, const json_t *document)
+{
+    const json_t *cpu = json_object_get(document, "cpu");
+    const char *total = show_duration(page, cpu, "accounted_ns");
+    if (!total)
+        return NULL;
+    const char *text = page_format(page, "%s (user %s, system %s)", total,
+                                   or_not_measured(show_duration(page, cpu, "user_ns")),
+                                   or_not_measured(show_duration(page, cpu, "system_ns")));
+    guint64 wall_ns = get_figure(document, "wall_ns");
+    if (!wall_ns || wall_ns == NOT_MEASURED)
+        return text;
+    char cores[G_ASCII_DTOSTR_BUF_SIZE];
+    g_ascii_formatd(cores, sizeof cores, "%.2f", (double)get_figure(cpu, "accounted_ns") / wall_ns);
+    return page_format(page, "%s; on average %s cores were busy", text, cores);
+}
+
+static const char *describe_memory(Page *page, const json_t *document)
+{
+    const char *together = show_size(page, document, "peak_memory");
+    const char *largest = show_size(page, document, "peak_rss");
+    if (!together || !largest || get_figure(document, "process_count") < 2)
+        return together;
+    return page_format(page, "%s in the %s processes together; %s in the largest one", together,
+                       show_count(page, document, "process_count"), largest);
+}
+
+static const char *describe_heap(Page *page, const json_t *heap)
+{
+    const char *reason = get_text(heap, "not_measured");
+    if (reason)
+        return page_format(page, "not measured: %s", reason);
+    if (!get_figure(heap, "peak") && !get_figure(heap, "allocated"))
+        return "too little was allocated for sampling to see it";
+    const char *peak = or_not_measured(show_estimated_size(page, heap, "peak"));
+    const char *allocated = show_estimated_size(page, heap, "allocated");
+    if (!allocated)
+        return page_format(page, "%s (~ marks an estimate)", peak);
+    return page_format(page, "%s at its peak; %s allocated in all (~ marks an estimate)", peak,
+                       allocated);
+}
+
+static void print_facts(const ViewRequest *request, const json_t *document, Page *page)
+{
+    const char *command = show_command(page, document, "command");
+    const char *wall = show_duration(page, document, "wall_ns");
+    if (wall && !profile_is_whole_time(request->query->profile))
+        wall = page_format(page, "%s, from %s on", wall, show_duration(page, document, "from_ns"));
+    print_field(page, "Command",
+                page_keep(page, text_clipped(command ? command : "unknown", TEXT_WIDTH)));
+    gsize recordings = json_array_size(json_object_get(document, "recordings"));
+    if (recordings > 1)
+        print_field(page, "Recordings", page_format(page, "%zu; their times add up", recordings));
+    print_field(page, "Ended", show_endings(page, document, "endings"));
+    print_field(page, "Wall time", wall);
+    print_field(page, "CPU time", describe_cpu(page, document));
+    print_field(page, "Peak memory", describe_memory(page, document));
+    print_field(page, "Heap", describe_heap(page, json_object_get(document, "heap")));
+    const json_t *events = json_object_get(document, "events");
+    for (gsize i = 0; i < json_array_size(events); i++)
+        print_field(page, "Event", describe_metric(page, json_array_get(events, i)));
+    const char *reason = get_text(json_object_get(document, "cpu"), "not_measured");
+    if (reason)
+        print_field(page, "CPU stacks", page_format(page, "not measured: %s", reason));
+}
+
+/* Callers that have no cost of their own are not worth a line here. */
+static json_t *rows_with_own_cost(const json_t *rows)
+{
+    json_t *kept = json_array();
+    for (gsize i = 0; i < json_array_size(rows); i++)
+        if (get_figure(json_array_get(rows, i), "self"))
+            json_array_append(kept, json_array_get(rows, i));
+    return kept;
+}
+
+static void print_functions(const ViewRequest *request, const json_t *functions, Page *page)
+{
+    const Query *query = request->query;
+    json_auto_t *rows = rows_with_own_cost(json_object_get(functions, "rows"));
+    if (!json_array_size(rows) && !query->filter->metric)
+        return;
+    const Column columns[] = {
+        {"Self", "self", show_for_metric(functions), FALSE, 0},
+        {"%", "self_share", show_share, FALSE, 0},
+        {page_format(page, "Top %s%ss", get_text(functions, "by"),
+                     query->filter->by == BY_ADDRESS ? "e" : ""),
+         "name", show_text, TRUE, 0},
+        {0},
+    };
+    page_line(page, "");
+    page_line(page, page_keep(page, text_clipped(describe_metric(page, functions), PAGE_WIDTH)));
+    page_narrow_table(page, columns, rows);
+}
+
+static const char *show_place(Page *page, const json_t *site, const char *key)
+{
+    const char *file = show_basename(page, site, key), *line = show_id(page, site, "line");
+    if (!file)
+        return show_basename(page, site, "module");
+    return line ? page_format(page, "%s:%s", file, line) : file;
+}
+
+static void print_sites(const json_t *heap, Page *page)
+{
+    static const Column columns[] = {
+        {"At peak", "peak", show_estimated_size, FALSE, 0},
+        {"Allocated", "allocated", show_estimated_size, FALSE, 0},
+        {"Where", "file", show_place, TRUE, PLACE_WIDTH},
+        {"Top allocation sites", "function", show_text, TRUE, 0},
+        {0},
+    };
+    const json_t *sites = json_object_get(heap, "sites");
+    if (json_array_size(sites))
+        page_line(page, "");
+    page_narrow_table(page, columns, sites);
+}
+
+static void print_notes(const json_t *notes, guint limit, Page *page)
+{
+    gsize count = json_array_size(notes);
+    gsize shown = limit && count > limit ? limit - 1 : count;
+    for (gsize i = 0; i < shown; i++) {
+        const json_t *note = json_array_get(notes, i);
+        gboolean warning = json_is_true(json_object_get(note, "warning"));
+        const char *text = page_keep(page, text_clipped(get_text(note, "text"), 4 * TEXT_WIDTH));
+        print_field(page, warning ? "Warning" : "Note", limit ? text : get_text(note, "text"));
+    }
+    if (shown < count)
+        print_field(page, "Note",
+                    page_format(page, "%zu more notes; '--limit 0' shows all", count - shown));
+}
+
+void print_summary(const ViewRequest *request, const json_t *document, Page *page)
+{
+    print_facts(request, document, page);
+    print_functions(request, json_object_get(document, "functions"), page);
+    print_sites(json_object_get(document, "heap"), page);
+    page_line(page, "");
+    print_notes(json_object_get(document, "notes"), request->limit, page);
+    page_verbatim_field(page, "Next", INDENT, get_text(document, "next"));
+}

@@ -1,0 +1,38 @@
+/* The views of `assay report`. */
+#pragma once
+
+#include "profile/query.h"
+#include "views/page.h"
+
+#define ROWS_DEFAULT (-1)
+
+typedef struct {
+    Query *query;
+    int limit; /* of rows; 0: none; ROWS_DEFAULT: the view's own in text, none in JSON */
+    /* What the user gave to choose this data, for commands that the view suggests. */
+    const char *const *arguments;
+} ViewRequest;
+
+typedef struct {
+    const char *name;
+    const char *summary;
+    void (*build)(const ViewRequest *request, json_t *document);
+    void (*print)(const ViewRequest *request, const json_t *document, Page *page);
+    guint text_rows;
+    gboolean needs_series;
+    gboolean prints_notes;
+} View;
+
+/* The first is the default, and the last is NULL. */
+extern const View *const views[];
+extern const View summary_view, flat_view, tree_view, processes_view, threads_view, resources_view;
+
+/* NULL if there is none. */
+const View *view_named(const char *name);
+
+void view_print_text(const View *view, ViewRequest request, FILE *file);
+void view_print_json(const View *view, ViewRequest request, FILE *file);
+
+/* For the views themselves. */
+void build_flat(Query *query, guint limit, json_t *document);
+void print_rows(const json_t *document, const Column *columns, Page *page);

@@ -1,0 +1,144 @@
+"""`assay export` on recordings whose contents are known."""
+import collections
+import gzip
+import os
+import pty
+
+import pytest
+from planted import (HOSTILE, MIB, MS, START, S, Enum, Job, plant_hostile, plant_job, varint_at,
+                     wire_fields)
+
+
+@pytest.fixture(scope="module")
+def job(shared_work):
+    plant_job(shared_work.path / "rec")
+    return shared_work
+
+
+def packed(data):
+    at = 0
+    while at < len(data):
+        value, at = varint_at(data, at)
+        yield value
+
+
+class Pprof:
+    """Reads profile.proto by its field numbers, without our own schema."""
+
+    def __init__(self, work, *flags):
+        work.assay("export", "--format", "pprof", "-o", "out.pb.gz", *flags, "rec")
+        self.fields = wire_fields(gzip.decompress((work.path / "out.pb.gz").read_bytes()))
+        self.strings = [text.decode() for text in self.fields[6]]
+        self.types = [(self.text(kind, 1), self.text(kind, 2)) for kind in self.messages(1)]
+        functions = {message[1][0]: self.text(message, 2) for message in self.messages(5)}
+        self.locations = {
+            message[1][0]: [functions[wire_fields(line)[1][0]] for line in message[4]]
+            for message in self.messages(4)
+        }
+
+    def messages(self, number):
+        return [wire_fields(message) for message in self.fields.get(number, [])]
+
+    def text(self, message, number):
+        return self.strings[message.get(number, [0])[0]]
+
+    def stacks(self, metric, **wanted):
+        column = [name for name, _ in self.types].index(metric)
+        stacks = collections.Counter()
+        for sample in self.messages(2):
+            labels = {self.text(label, 1): self.text(label, 2)
+                      for label in map(wire_fields, sample[3])}
+            names = [name for id in packed(sample[1][0]) for name in self.locations[id]]
+            if wanted.items() <= labels.items():
+                stacks[tuple(reversed(names))] += list(packed(sample[2][0]))[column]
+        return +stacks
+
+
+def test_folded(job):
+    done = job.assay("export", "--format", "folded", "rec")
+    assert done.stderr == ""
+    assert done.stdout == """\
+[cut];memcpy 100000000
+main;solve 2000000000
+main;solve;dot 1500000000
+main;walk;memcpy 400000000
+main;walk;walk;walk 1500000000
+start_thread;solve;dot 500000000
+"""
+
+
+def test_folded_heap_ends_at_the_allocators_caller(job):
+    assert job.stacks("--metric", "heap-peak") == {
+        ("main", "load", "std::vector::resize"): 48 * MIB, ("main", "label", "__strdup"): 2 * MIB}
+    done = job.assay("export", "--format", "folded", "--metric", "heap-peak", "rec")
+    assert "not simultaneous" in done.stderr
+
+
+def test_folded_by_module_joins_runs_of_frames(job):
+    assert job.stacks("--by", "module", "--focus", "walk") == {
+        ("app",): 1500 * MS, ("app", "libc.so.6"): 400 * MS}
+
+
+def test_pprof_holds_every_metric(job):
+    profile = Pprof(job)
+    assert profile.types == [("cpu", "nanoseconds"), ("heap-peak", "bytes"), ("heap-live", "bytes"),
+                             ("allocated", "bytes"), ("allocations", "count")]
+    for metric, _ in profile.types:
+        assert profile.stacks(metric) == job.stacks("--metric", metric)
+    assert profile.strings[0] == "" and profile.text(profile.fields, 14) == "cpu"
+    assert (profile.fields[9], profile.fields[10]) == ([START], [5 * S])
+    assert profile.text(profile.messages(3)[0], 5) == "/opt/gone/app"
+    assert ["dot", "solve"] in profile.locations.values()
+
+
+def test_pprof_labels(job):
+    profile = Pprof(job)
+    assert profile.stacks("cpu", rank="0", pid="100") == job.stacks("--rank", "0")
+    assert profile.stacks("cpu", thread="worker", tid="201") == job.stacks("--thread", "worker")
+
+
+def test_pprof_follows_the_filters(job):
+    flags = ["--metric", "cpu", "--hide", "dot", "--ignore", "memcpy", "--full-names"]
+    profile = Pprof(job, *flags)
+    assert profile.types == [("cpu", "nanoseconds")]
+    assert profile.stacks("cpu") == job.stacks(*flags)
+
+
+def test_hostile_names(work):
+    plant_hostile(work.path / "rec")
+    names = {'quote" \\ </script>', "new\\x0aline", "\\x1b[31mred\\u009b", "bad\\xff", HOSTILE[-1]}
+    assert {stack[1] for stack in work.stacks()} == names | {"a:b"}
+    assert {stack[1] for stack in Pprof(work).stacks("cpu")} == names | {"a;b"}
+
+
+def test_unmeasured_metric_is_not_an_empty_file(work):
+    job = Job(work.path / "rec")
+    file = job.collector(heap_mode=Enum("HEAP_OFF"))
+    file.program()
+    file.end(S)
+    job.write()
+    done = work.assay("export", "--format", "folded", "--metric", "allocated", "-o", "out", "rec",
+                      status=1)
+    assert "--heap off" in done.stderr and not (work.path / "out").exists()
+    assert Pprof(work).types == [("cpu", "nanoseconds")]
+
+
+def test_no_binary_on_a_terminal(job):
+    screen, terminal = pty.openpty()
+    done = job.assay("export", "--format", "pprof", "rec", stdout=terminal, status=2)
+    assert "-o FILE" in done.stderr
+    os.close(screen)
+    os.close(terminal)
+
+
+@pytest.mark.parametrize("arguments, status, words", [
+    ([], 2, "--format"),
+    (["--format", "gif"], 2, "no format 'gif'"),
+    (["--format", "folded", "-o", "/dev/full"], 1, "No space left"),
+    (["--format", "pprof", "-o", "/dev/full", "--rank", "0"], 1, "No space left"),
+    (["--format", "folded", "-o", "absent/out"], 1, "No such file"),
+    (["--format", "folded", "--metric", "cpu", "--time", "1s"], 1, "FROM:TO"),
+])
+def test_bad_input_gets_one_line(job, arguments, status, words):
+    done = job.assay("export", *arguments, "rec", status=status)
+    assert done.stderr.count("\n") == 1 and words in done.stderr
