@@ -130,7 +130,7 @@ static void add_flow(Cursor *cursor, Span flush)
     const Profile *profile = cursor->loader->profile;
     const Assay__Values *values = cursor->values;
     guint64 length = flush.to - flush.from;
-    if (flush.from > profile->to_ns || flush.to < profile->from_ns)
+    if (flush.from > profile->to_ns || (profile->from_ns && flush.to <= profile->from_ns))
         return;
     Span part = {MAX(flush.from, profile->from_ns) - flush.from,
                  MIN(flush.to, profile->to_ns) - flush.from};

@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "base/units.h"
+#include "expect.h"
 
 #define SECOND NS_PER_SECOND
 
@@ -78,26 +79,20 @@ static void test_ranges(void)
     assert_refuses(parse_range_start, (const char *[]){"", "1:2", "2s:1s", "1s:2s:3s", NULL});
 }
 
-static void assert_text(char *text, const char *expected)
-{
-    g_assert_cmpstr(text, ==, expected);
-    g_free(text);
-}
-
 static void test_formats(void)
 {
-    assert_text(format_size(0), "0 B");
-    assert_text(format_size(1536), "1.50 KiB");
-    assert_text(format_size((1 << 20) - 1), "1.00 MiB");
-    assert_text(format_size(G_MAXUINT64), "16.0 EiB");
-    assert_text(format_duration(850), "850 ns");
-    assert_text(format_duration(SECOND - 1), "1.00 s");
-    assert_text(format_duration(12340000000), "12.3 s");
-    assert_text(format_duration(302 * SECOND), "5 min 02 s");
-    assert_text(format_duration(7199 * SECOND), "2 h 00 min");
-    assert_text(format_count(999), "999");
-    assert_text(format_count(1234567), "1,234,567");
-    assert_text(format_percent(0.1234), "12.3%");
+    expect_text(format_size(0), "0 B");
+    expect_text(format_size(1536), "1.50 KiB");
+    expect_text(format_size((1 << 20) - 1), "1.00 MiB");
+    expect_text(format_size(G_MAXUINT64), "16.0 EiB");
+    expect_text(format_duration(850), "850 ns");
+    expect_text(format_duration(SECOND - 1), "1.00 s");
+    expect_text(format_duration(12340000000), "12.3 s");
+    expect_text(format_duration(302 * SECOND), "5 min 02 s");
+    expect_text(format_duration(7199 * SECOND), "2 h 00 min");
+    expect_text(format_count(999), "999");
+    expect_text(format_count(1234567), "1,234,567");
+    expect_text(format_percent(0.1234), "12.3%");
 }
 
 int main(int argc, char **argv)

@@ -1,0 +1,3 @@
+assay_part(planted SOURCES planted.c LINKS profile)
+target_include_directories(planted PUBLIC .)
+assay_unit_test(time_ranges planted)
