@@ -19,10 +19,13 @@ static gboolean write_out(const Reading *reading, const Format *format, const ch
 {
     Query *query = reading->query;
     const char *reason = query_unmeasured(query, query->metric);
-    /* An empty file would read as zero, but it is all that a recording cut at its start holds. */
-    if (reason && query->processes->len)
+    /* An empty file would read as zero, but it may be all that is left of a recording. */
+    if (reason && query->processes->len && !profile_has_note(query->profile, "damaged"))
         return fail(error, ERROR_INPUT, "%s was not measured: %s", query->metric->type.name,
                     reason);
+    if (reason)
+        profile_warn(query->profile, "not-measured", "%s was not measured: %s",
+                     query->metric->type.name, reason);
     FILE *file = path ? fopen(path, "we") : stdout;
     if (!file)
         return fail(error, ERROR_INPUT, "cannot write to %s: %s", path, g_strerror(errno));

@@ -35,12 +35,18 @@ static void set_unmeasured(Metric *metric, const Process *process, const char *r
         g_hash_table_insert(metric->unmeasured, (gpointer)process, (gpointer)reason);
 }
 
+/* The recording stops before it says how the process is watched. */
+static gboolean only_just_started(const Process *process)
+{
+    return !process->images->len && process->collector->account.end_ns == NOT_MEASURED;
+}
+
 static const char *why_no_samples(const Process *process)
 {
     foreach(const Image, image, process->images)
         if (image->watch != WATCH_NONE)
             return NULL;
-    return NOT_FOLLOWED;
+    return only_just_started(process) ? NULL : NOT_FOLLOWED;
 }
 
 static const char *why_no_heap(const Process *process)
@@ -48,7 +54,7 @@ static const char *why_no_heap(const Process *process)
     foreach(const Image, image, process->images)
         if (image->heap_measured)
             return NULL;
-    return why_no_samples(process) ? NOT_FOLLOWED : HEAP_UNSEEN;
+    return only_just_started(process) ? NULL : why_no_samples(process) ? NOT_FOLLOWED : HEAP_UNSEEN;
 }
 
 /* Without the Run record, only a metric's own values show that it was switched on. */

@@ -100,6 +100,14 @@ gboolean profile_is_whole_time(const Profile *profile)
     return profile->from_ns == 0 && profile->to_ns == OPEN_END;
 }
 
+gboolean profile_has_note(const Profile *profile, const char *code)
+{
+    foreach(const Note, note, profile->notes)
+        if (g_str_equal(note->code, code))
+            return TRUE;
+    return FALSE;
+}
+
 const char *profile_string(Profile *profile, const char *text)
 {
     return text ? g_string_chunk_insert_const(profile->strings, text) : NULL;

@@ -170,6 +170,7 @@ void profile_free(Profile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
 
 gboolean profile_is_whole_time(const Profile *profile);
+gboolean profile_has_note(const Profile *profile, const char *code);
 Metric *profile_find_metric(const Profile *profile, const char *name);
 
 static inline Process *profile_process_of(const Profile *profile, const Sample *sample)

@@ -16,7 +16,7 @@ static const char *describe_cpu(Page *page, const json_t *document)
 {
     const json_t *cpu = json_object_get(document, "cpu");
     const char *total = show_duration(page, cpu, "accounted_ns");
-    if (!total)
+    if (!total || get_figure(document, "from_ns") == get_figure(document, "to_ns"))
         return NULL;
     const char *text = page_format(page, "%s (user %s, system %s)", total,
                                    or_not_measured(show_duration(page, cpu, "user_ns")),

@@ -159,6 +159,12 @@ static const char *host_key(const json_t *rows)
     return "";
 }
 
+static const char *value_heading(const json_t *document)
+{
+    return get_figure(document, "samples") == NOT_MEASURED ? get_text(document, "title")
+                                                           : "Sampled";
+}
+
 static void print_processes(G_GNUC_UNUSED const ViewRequest *request, const json_t *document,
                             Page *page)
 {
@@ -172,7 +178,7 @@ static void print_processes(G_GNUC_UNUSED const ViewRequest *request, const json
         {"User", "user_ns", show_duration, FALSE, 0},
         {"System", "system_ns", show_duration, FALSE, 0},
         {"Peak RSS", "peak_rss", show_size, FALSE, 0},
-        {get_text(document, "metric"), "value", show_for_metric(document), FALSE, 0},
+        {value_heading(document), "value", show_for_metric(document), FALSE, 0},
         {"Ended", "ending", show_ending, TRUE, 0},
         {"Command", "command", show_command, TRUE, COMMAND_WIDTH},
         {0},
@@ -190,7 +196,7 @@ static void print_threads(G_GNUC_UNUSED const ViewRequest *request, const json_t
         {"Start", "start_ns", show_duration, FALSE, 0},
         {"Wall", "end_ns", show_lifetime, FALSE, 0},
         {"CPU clock", "cpu_ns", show_duration, FALSE, 0},
-        {get_text(document, "metric"), "value", show_for_metric(document), FALSE, 0},
+        {value_heading(document), "value", show_for_metric(document), FALSE, 0},
         {"%", "share", show_share, FALSE, 0},
         {"Name", "name", show_text, TRUE, COMMAND_WIDTH},
         {0},

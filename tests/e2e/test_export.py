@@ -123,6 +123,16 @@ def test_unmeasured_metric_is_not_an_empty_file(work):
     assert Pprof(work).types == [("cpu", "nanoseconds")]
 
 
+def test_cut_recording_is_no_error(job, work):
+    data = (job.path / "rec/run.node.0.9.assay").read_bytes()
+    records = [at for at in range(len(data)) if data.startswith(b"\xa5\x5a\xc3\x1e", at)]
+    for size in [0, *records[:8], *(at + 5 for at in records[:8])]:
+        (work.path / "cut.assay").write_bytes(data[:size])
+        for metric in ("cpu", "heap-live"):
+            done = work.assay("export", "--format", "folded", "--metric", metric, "cut.assay")
+            assert "warning: cut.assay" in done.stderr
+
+
 def test_no_binary_on_a_terminal(job):
     screen, terminal = pty.openpty()
     done = job.assay("export", "--format", "pprof", "rec", stdout=terminal, status=2)
