@@ -99,9 +99,14 @@ static const char *store(Binary *binary, char *text)
 
 static void name_code(Binary *binary, Code code, SourceFrame *frame)
 {
-    if (!code.symbol) {
-        name_verbatim(frame, store(binary, g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x",
-                                                           binary->module, code.start)));
+    const char *omp_parent = code.symbol ? symbol_omp_parent(code.symbol, binary->strings) : NULL;
+    /* Clang's bare ".omp_outlined." recurs in every unit, so it tells no more than its kind. */
+    if (!code.symbol || (omp_parent && !*omp_parent)) {
+        char *name = g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x%s", binary->module, code.start,
+                                     code.symbol ? " [omp region]" : "");
+        name_verbatim(frame, store(binary, name));
+        if (code.symbol)
+            frame->linkage_name = code.symbol;
         return;
     }
     name_from_symbol(frame, code.symbol, binary->strings);

@@ -24,22 +24,29 @@ static gboolean find_enclosing(DieReader *reader, Dwarf_Die *region, Dwarf_Die *
     return FALSE;
 }
 
-/* Before version 17 Clang leaves one clue: the last function defined above the directive. */
+/* Older Clangs leave one clue to what a region belongs to: what is defined last above it. */
 typedef struct {
     DieReader *reader;
+    gboolean (*is_candidate)(DieReader *reader, Dwarf_Die *function);
     SourcePlace directive;
     Dwarf_Die best;
     guint best_line;
 } Search;
 
-/* A lambda or a local class's method may well have ended above the directive. */
-static gboolean is_local(DieReader *reader, Dwarf_Die *function)
+static gboolean is_source_function(DieReader *reader, Dwarf_Die *function)
 {
+    /* A lambda or a local class's method may well have ended above the directive. */
     Dwarf_Die scope = die_declaration(function);
     while (die_parent(reader, &scope, &scope))
         if (dwarf_tag(&scope) == DW_TAG_subprogram)
-            return TRUE;
-    return FALSE;
+            return FALSE;
+    return !die_flag(function, DW_AT_artificial) && !omp_is_region(reader, function);
+}
+
+/* With -g Clang makes two functions: a wrapper at the directive's line, and the body below it. */
+static gboolean is_wrapper(DieReader *reader, Dwarf_Die *function)
+{
+    return omp_is_region(reader, function) && !strstr(symbol_of(function), "_debug__");
 }
 
 static void search_above(Search *search, Dwarf_Die *scope, int depth)
@@ -55,12 +62,31 @@ static void search_above(Search *search, Dwarf_Die *scope, int depth)
         SourcePlace place = die_place(reader, die, DW_AT_decl_file, DW_AT_decl_line);
         if (place.line > search->best_line && place.line <= search->directive.line &&
             g_strcmp0(place.file, search->directive.file) == 0 &&
-            !die_flag(die, DW_AT_artificial) && !omp_is_region(reader, die) &&
-            !is_local(reader, die)) {
+            search->is_candidate(reader, die)) {
             search->best = *die;
             search->best_line = place.line;
         }
     }
+}
+
+static gboolean find_above(Search *search, Dwarf_Die *region)
+{
+    Dwarf_Die unit;
+    if (dwarf_diecu(region, &unit, NULL, NULL))
+        search_above(search, &unit, 0);
+    return search->best_line > 0;
+}
+
+static SourcePlace find_directive(DieReader *reader, Scope *region)
+{
+    Dwarf_Die *die = &region->die;
+    SourcePlace place = die_place(reader, die, DW_AT_decl_file, DW_AT_decl_line);
+    if (!place.line)
+        return line_table_opening(die_line_table(reader, die), region->entry);
+    Search search = {.reader = reader, .is_candidate = is_wrapper, .directive = place};
+    if (!is_wrapper(reader, die) && find_above(&search, die))
+        place.line = search.best_line;
+    return place;
 }
 
 static gboolean name_parent(DieReader *reader, Dwarf_Die *region, Language language,
@@ -74,10 +100,8 @@ static gboolean name_parent(DieReader *reader, Dwarf_Die *region, Language langu
         name_from_symbol(frame, symbol, reader->strings);
         return TRUE;
     }
-    Search search = {.reader = reader, .directive = directive};
-    if (dwarf_diecu(region, &die, NULL, NULL))
-        search_above(&search, &die, 0);
-    if (!search.best_line || !die_name_function(reader, &search.best, language, frame))
+    Search search = {.reader = reader, .is_candidate = is_source_function, .directive = directive};
+    if (!find_above(&search, region) || !die_name_function(reader, &search.best, language, frame))
         return FALSE;
     frame->full_name = frame->name; /* a line does not tell a template's instances apart */
     return TRUE;
@@ -86,9 +110,7 @@ static gboolean name_parent(DieReader *reader, Dwarf_Die *region, Language langu
 void omp_name_region(DieReader *reader, Scope *region, Language language, SourceFrame *frame)
 {
     Dwarf_Die *die = &region->die;
-    SourcePlace directive = die_place(reader, die, DW_AT_decl_file, DW_AT_decl_line);
-    if (!directive.line)
-        directive = line_table_opening(die_line_table(reader, die), region->entry);
+    SourcePlace directive = find_directive(reader, region);
     if (!directive.file || !directive.line) {
         name_from_symbol(frame, symbol_of(die), reader->strings);
         return;

@@ -6,6 +6,7 @@ typedef struct {
     gsize count;
     Scope **innermost;
     GPtrArray *scopes;
+    const void *visited; /* the last entry: damaged sibling links could lead over it again */
 } Walk;
 
 /* Makes the entry the innermost scope of its addresses. NULL if it has none of them. */
@@ -38,6 +39,9 @@ static void walk_children(Walk *walk, Dwarf_Die *parent, Scope *current, int dep
     if (depth > DIE_DEEPEST_NESTING)
         return;
     for (int end = dwarf_child(parent, &die); !end; end = dwarf_siblingof(&die, &die)) {
+        if (die.addr <= walk->visited)
+            return;
+        walk->visited = die.addr;
         switch (dwarf_tag(&die)) {
         case DW_TAG_subprogram:
             /* Even one without code may hold lambdas, contained procedures and OpenMP bodies. */
@@ -69,7 +73,8 @@ static void walk_children(Walk *walk, Dwarf_Die *parent, Scope *current, int dep
 GPtrArray *scopes_find(const DieReader *reader, Dwarf_Die *unit, const guint64 *addresses,
                        gsize count, Scope **innermost)
 {
-    Walk walk = {reader, addresses, count, innermost, g_ptr_array_new_with_free_func(g_free)};
+    Walk walk = {reader,    addresses, count, innermost, g_ptr_array_new_with_free_func(g_free),
+                 unit->addr};
     walk_children(&walk, unit, NULL, 0);
     return walk.scopes;
 }
