@@ -16,24 +16,25 @@ typedef struct demangle_component Node;
 
 typedef struct {
     GString *text;
-    gsize limit;
     jmp_buf too_long;
 } Printer;
 
 static void collect(const char *piece, size_t length, void *data)
 {
     Printer *printer = data;
-    if (printer->text->len + length > printer->limit)
-        longjmp(printer->too_long, 1); /* safe: printing allocates on the stack only */
+    if (printer->text->len + length > LONGEST_TEXT)
+        longjmp(printer->too_long, 1); /* safe: the demangler allocates on the stack only */
     g_string_append_len(printer->text, piece, length);
 }
 
-static gboolean append_whole(GString *text, Node *node)
+/* Appends `node`, or else all of `mangled`. On failure the text stays as it was. */
+static gboolean append_printed(GString *text, Node *node, const char *mangled)
 {
     gsize length = text->len;
-    Printer printer = {.text = text, .limit = LONGEST_TEXT};
+    Printer printer = {.text = text};
     if (setjmp(printer.too_long) == 0) {
-        if (cplus_demangle_print_callback(OPTIONS, node, collect, &printer))
+        if (node ? cplus_demangle_print_callback(OPTIONS, node, collect, &printer)
+                 : cplus_demangle_v3_callback(mangled, OPTIONS, collect, &printer))
             return TRUE;
     }
     g_string_truncate(text, length);
@@ -64,7 +65,7 @@ gsize cxx_length_before_arguments(const char *name)
 static gboolean append_without_arguments(GString *text, Node *node)
 {
     gsize start = text->len;
-    if (!append_whole(text, node))
+    if (!append_printed(text, node, NULL))
         return FALSE;
     g_string_truncate(text, start + cxx_length_before_arguments(text->str + start));
     return TRUE;
@@ -126,7 +127,7 @@ static gboolean append_short(GString *text, Node *node)
     case DEMANGLE_COMPONENT_SUB_STD:
         return append_without_arguments(text, node);
     default:
-        return append_whole(text, node);
+        return append_printed(text, node, NULL);
     }
 }
 
@@ -135,25 +136,31 @@ typedef struct {
     char *name, *full_name;
 } Job;
 
-/* Printing marks the tree, so each form gets one of its own. */
-static char *print_tree(const char *mangled, gboolean (*append)(GString *, Node *))
+static char *short_name_of(const char *mangled)
 {
     void *memory = NULL;
-    Node *tree = cplus_demangle_v3_components(mangled, OPTIONS, &memory);
+    Node *tree = cplus_demangle_v3_components(mangled, OPTIONS & ~DMGL_PARAMS, &memory);
     if (!tree)
         return NULL;
     GString *text = g_string_new(NULL);
-    gboolean printed = append(text, tree);
+    gboolean printed = append_short(text, tree);
     free(memory);
+    return g_string_free(text, !printed);
+}
+
+/* Not from the tree: that interface knows only one of the two manglings of dependent names. */
+static char *full_name_of(const char *mangled)
+{
+    GString *text = g_string_new(NULL);
+    gboolean printed = append_printed(text, NULL, mangled);
     return g_string_free(text, !printed);
 }
 
 static void *run_job(void *data)
 {
     Job *job = data;
-    job->name = print_tree(job->mangled, append_short);
-    if (job->name)
-        job->full_name = print_tree(job->mangled, append_whole);
+    job->name = short_name_of(job->mangled);
+    job->full_name = full_name_of(job->mangled);
     return NULL;
 }
 
@@ -190,9 +197,9 @@ gboolean cxx_demangle(const char *mangled, char **name, char **full_name)
     Job job = {.mangled = mangled};
     if (g_str_has_prefix(mangled, "_Z"))
         run_on_enough_stack(&job);
-    if (!job.name)
+    if (!job.name && !job.full_name)
         return FALSE;
-    *name = job.name;
+    *name = job.name ? job.name : g_strdup(job.full_name);
     *full_name = job.full_name ? job.full_name : g_strdup(mangled);
     return TRUE;
 }

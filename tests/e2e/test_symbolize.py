@@ -36,10 +36,10 @@ def functions(work, binary):
 
 
 def code(work, binary):
-    """The address of every byte of the program's own functions."""
-    start_up = re.compile(r"_start|_dl_reloc|.*\$plt|_PROCEDURE")
+    """The address of every byte of the functions that the program itself runs."""
+    left_out = re.compile(r"discarded|_start|_dl_reloc|.*\$plt|_PROCEDURE")
     return sorted({address for name, addresses in functions(work, binary).items()
-                   for address in addresses if not start_up.match(name)})
+                   for address in addresses if not left_out.match(name)})
 
 
 def ask(work, command, addresses):

@@ -29,6 +29,8 @@ static void test_cxx(void)
     check("_ZZ4mainENKUliE0_clEi", "main::{lambda#2}::operator()", NULL);
     check("_ZZN1A1fIiEEvT_ENKUlT_E_clIdEEDaS2_", "A::f::{lambda#1}::operator()", NULL);
     check("_ZThn8_N1B1fEv", "non-virtual thunk to B::f", NULL);
+    check("_Z1fIiEN2IfIXsr3HasIT_EE5valueEE4typeEv", "f", "If<Has<int>::value>::type f<int>()");
+    check("_Z1fIiEN2IfIXsr3HasIT_E5valueEE4typeEv", "f", "If<Has<int>::value>::type f<int>()");
     check("_Z", "_Z", "_Z");
     check("_ZN3cut", "_ZN3cut", "_ZN3cut");
 }
