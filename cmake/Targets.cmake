@@ -34,3 +34,11 @@ function(assay_unit_test name)
   assay_sanitize(test_${name})
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
+
+# Code that runs inside the user's program. Without vector registers it cannot disturb the
+# program's floating-point state; cancellation and C++ exceptions pass through its frames.
+function(assay_injected target)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+  target_compile_options(${target} PRIVATE -O2 -mgeneral-regs-only -fasynchronous-unwind-tables
+                         -ftls-model=initial-exec -fno-stack-protector -fno-plt -U_FORTIFY_SOURCE)
+endfunction()

@@ -1,0 +1,72 @@
+/*
+ * The agent's state. Unless a comment says otherwise, every function declared in this folder is
+ * safe in a signal handler, takes no lock, and may change errno: hooks and handlers restore it.
+ */
+#pragma once
+
+#include "agent/segment.h"
+#include "agent/settings.h"
+
+#include <stdatomic.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+
+#pragma GCC visibility push(hidden)
+
+typedef struct {
+    size_t heap_countdown; /* bytes until the next look; first, as every malloc uses it */
+    uint64_t heap_gap_rest;
+    uint64_t random;
+    struct AgentThread *thread; /* NULL before it is known, and after its end */
+    Ref record;                 /* its SharedThread */
+    uint32_t context;           /* the current region */
+    uint32_t heap_looks;
+    bool heap_has_gap;
+    bool busy; /* inside the agent, whose own allocations are not the program's */
+    bool ended;
+    bool blocks_our_signal; /* as far as the program knows */
+    bool holds_our_signal;  /* really blocked, since one is pending for the program */
+} ThreadState;
+
+extern __thread ThreadState this_thread;
+
+#define NODE_BUCKET_BITS 15
+#define TALLY_BUCKET_BITS 14
+#define BLOCK_BUCKET_BITS 14
+
+/* Belongs to one process image: the kernel zeroes it in a child, however that was forked. */
+typedef struct {
+    _Atomic bool active;
+    int pid;
+    _Atomic uint32_t thread_count;
+    _Atomic Ref other_threads;
+    _Atomic Ref nodes[1 << NODE_BUCKET_BITS];
+    _Atomic Ref tallies[1 << TALLY_BUCKET_BITS];
+    _Atomic Ref blocks[1 << BLOCK_BUCKET_BITS];
+} ImageState;
+
+extern ImageState *this_image; /* NULL without a collector */
+extern AgentSettings settings;
+
+static inline bool agent_is_active(void)
+{
+    return this_image && atomic_load_explicit(&this_image->active, memory_order_acquire);
+}
+
+/*
+ * Every hook calls this first, since other libraries' constructors run before ours. Only the first
+ * call does anything, and that one is not safe in a signal handler.
+ */
+void agent_start(void);
+
+/* False in a child of vfork, which shares our memory but not our signals or our end. */
+bool agent_in_own_process(void);
+
+void agent_report(Trouble trouble);
+
+/* From a stream of the calling thread's, which ASSAY_SEED fixes. */
+uint64_t agent_random(void);
+void agent_seed_thread(uint32_t ordinal);
+
+#pragma GCC visibility pop

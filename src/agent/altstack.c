@@ -1,0 +1,75 @@
+#include "agent/altstack.h"
+
+#include "agent/next.h"
+#include "agent/signals.h"
+#include "agent/system.h"
+
+#include <errno.h>
+#include <sys/auxv.h>
+
+#ifndef AT_MINSIGSTKSZ
+#define AT_MINSIGSTKSZ 51
+#endif
+
+/* What the kernel pushes with AVX-512, where it is too old to say. */
+#define USUAL_SIGNAL_FRAME 4096
+#define HANDLER_NEEDS 3072
+/* Has room for a sample on top of any reasonable handler. */
+#define ROOMY (64 << 10)
+
+static const stack_t no_stack = {.ss_flags = SS_DISABLE};
+
+static void install_ours(AgentThread *thread, stack_t hidden)
+{
+    thread->hidden_signal_stack = hidden;
+    next.sigaltstack(&(stack_t){.ss_sp = thread->signal_stack, .ss_size = SIGNAL_STACK_SIZE}, NULL);
+}
+
+void altstack_install(AgentThread *thread)
+{
+    stack_t current;
+    if (signals_are_taken_over() && next.sigaltstack(NULL, &current) == 0 &&
+        current.ss_flags & SS_DISABLE)
+        install_ours(thread, no_stack);
+}
+
+void altstack_remove(const AgentThread *thread)
+{
+    stack_t current;
+    if (next.sigaltstack(NULL, &current) == 0 && current.ss_sp == thread->signal_stack)
+        next.sigaltstack(&no_stack, NULL);
+}
+
+static void judge_new_stack(AgentThread *thread, stack_t stack)
+{
+    int saved_errno = errno;
+    size_t frame = getauxval(AT_MINSIGSTKSZ);
+    if (stack.ss_flags & SS_DISABLE)
+        install_ours(thread, no_stack);
+    else if (stack.ss_size < (frame ? frame : USUAL_SIGNAL_FRAME) + HANDLER_NEEDS)
+        install_ours(thread, stack);
+    else if (stack.ss_size < ROOMY)
+        signals_spare_small_stacks();
+    errno = saved_errno;
+}
+
+EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
+{
+    agent_start();
+    AgentThread *thread = this_thread.thread;
+    if (!thread || !signals_are_taken_over())
+        return next.sigaltstack(stack, old);
+    uint64_t mask = system_mask_signals(SIG_BLOCK, SIGNAL_BIT(SAMPLE_SIGNAL));
+    stack_t before;
+    int result = next.sigaltstack(stack, &before);
+    if (result == 0) {
+        if (before.ss_sp == thread->signal_stack)
+            before = thread->hidden_signal_stack;
+        if (stack)
+            judge_new_stack(thread, *stack);
+        if (old)
+            *old = before;
+    }
+    system_mask_signals(SIG_SETMASK, mask);
+    return result;
+}

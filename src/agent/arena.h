@@ -1,0 +1,48 @@
+/* This image's shared segment, and allocation from it. Memory comes zeroed and is never freed. */
+#pragma once
+
+#include "agent/agent.h"
+
+#define ARENA_VIEWS 6
+
+/* Ever larger mappings of the one segment. The smaller ones stay valid. */
+extern struct Arena {
+    _Atomic uint32_t newest;
+    char *_Atomic views[ARENA_VIEWS];
+    size_t file_size;
+} arena __attribute__((visibility("hidden")));
+
+/* Makes a new segment. Returns its descriptor, for the caller to close, or -1 with errno set. */
+int arena_create(void);
+
+/* Unmaps the segment, which nobody in this process may be using. */
+void arena_release(void);
+
+static inline void *arena_at(Ref ref)
+{
+    uint32_t newest = atomic_load_explicit(&arena.newest, memory_order_acquire);
+    return atomic_load_explicit(&arena.views[newest], memory_order_relaxed) +
+           (size_t)ref * REF_UNIT;
+}
+
+static inline SegmentHeader *segment(void)
+{
+    return arena_at(0);
+}
+
+/* 0 when the segment is full. */
+Ref arena_allocate(size_t size);
+
+/* Draws on a reserve that is kept for counting what had to be dropped. */
+Ref arena_allocate_last_resort(size_t size);
+
+/* A SharedText of one string. */
+Ref arena_copy_string(const char *text);
+
+/* Publishes a complete record, whose first member is the link to the older one. */
+void arena_push(_Atomic Ref *list, Ref record);
+
+static inline size_t bucket_of(uint64_t key, unsigned bits)
+{
+    return key * 0x9e3779b97f4a7c15u >> (64 - bits);
+}

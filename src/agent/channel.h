@@ -1,0 +1,10 @@
+/* Messages to the collector. None waits, and each closes its socket before it returns. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Hands over a segment, or the errno that prevented one (`segment_fd` -1). */
+bool channel_register(int segment_fd, int error);
+
+/* Has the collector look at this image's events now. */
+void channel_ring(void);

@@ -1,0 +1,112 @@
+/* How processes end: this one by the exit hooks, its children by the wait hooks. */
+#include "agent/exit.h"
+
+#include "agent/arena.h"
+#include "agent/events.h"
+#include "agent/next.h"
+#include "agent/system.h"
+#include "agent/threads.h"
+
+#include <errno.h>
+#include <sys/resource.h>
+
+/* Not ru_maxrss, which a child inherits from its parent. */
+static uint64_t read_peak_rss(void)
+{
+    static char status[4096];
+    system_read_file("/proc/self/status", status, sizeof status - 1);
+    const char *line = strstr(status, "\nVmHWM:");
+    return line ? strtoull(line + strlen("\nVmHWM:"), NULL, 10) << 10 : 0;
+}
+
+static uint64_t to_ns(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_usec * 1000;
+}
+
+static void record_exit(int status, void *unused)
+{
+    (void)unused;
+    if (!agent_in_own_process())
+        return;
+    threads_read_clocks();
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    SharedExit *ending = &segment()->exit;
+    ending->status = status & 0xff;
+    ending->user_ns = to_ns(usage.ru_utime);
+    ending->system_ns = to_ns(usage.ru_stime);
+    ending->peak_rss = read_peak_rss();
+    ending->time_ns = system_clock_ns(CLOCK_MONOTONIC);
+}
+
+void exit_watch(void)
+{
+    on_exit(record_exit, NULL);
+}
+
+EXPORTED void _exit(int status)
+{
+    agent_start();
+    record_exit(status, NULL);
+    next._exit(status);
+    __builtin_unreachable();
+}
+
+EXPORTED void _Exit(int status)
+{
+    _exit(status);
+}
+
+static void record_reaped(pid_t pid, int status)
+{
+    if (WIFEXITED(status) || WIFSIGNALED(status))
+        events_add((SharedEvent){.kind = EVENT_REAPED, .pid = pid, .status = status}, NULL);
+}
+
+static pid_t wait_for(pid_t pid, int *status, int options, struct rusage *usage)
+{
+    agent_start();
+    int own_status;
+    if (!status)
+        status = &own_status;
+    pid_t child = next.wait4(pid, status, options, usage);
+    if (child > 0)
+        record_reaped(child, *status);
+    return child;
+}
+
+EXPORTED pid_t wait4(pid_t pid, int *status, int options, struct rusage *usage)
+{
+    return wait_for(pid, status, options, usage);
+}
+
+EXPORTED pid_t wait3(int *status, int options, struct rusage *usage)
+{
+    return wait_for(-1, status, options, usage);
+}
+
+EXPORTED pid_t waitpid(pid_t pid, int *status, int options)
+{
+    return wait_for(pid, status, options, NULL);
+}
+
+EXPORTED pid_t wait(int *status)
+{
+    return wait_for(-1, status, 0, NULL);
+}
+
+EXPORTED int waitid(idtype_t type, id_t id, siginfo_t *info, int options)
+{
+    agent_start();
+    int result = next.waitid(type, id, info, options);
+    if (result != 0 || !info || !info->si_pid || options & WNOWAIT)
+        return result;
+    if (info->si_code == CLD_EXITED)
+        record_reaped(info->si_pid, W_EXITCODE(info->si_status, 0));
+    else if (info->si_code == CLD_KILLED)
+        record_reaped(info->si_pid, info->si_status);
+    else if (info->si_code == CLD_DUMPED)
+        record_reaped(info->si_pid, info->si_status | WCOREFLAG);
+    return result;
+}

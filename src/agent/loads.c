@@ -1,0 +1,337 @@
+#include "agent/loads.h"
+
+#include "agent/arena.h"
+#include "agent/next.h"
+#include "agent/system.h"
+
+#include <limits.h>
+#include <link.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#define NAME_POOL_SIZE (1 << 20)
+#define MAX_LIST_LENGTH 65536 /* a list that changes under us could loop */
+#define STRANGER_SLOTS 64
+#define STRANGER_PAGE_BITS 16
+
+typedef enum {
+    INCOMPLETE,
+    PERMANENT,
+    LOADED,
+    UNLOADED
+} LoadState;
+
+typedef struct {
+    _Atomic LoadState state;
+    ModuleLayout layout;
+    const char *path;
+    const char *name;       /* the loader's: the end of `path` */
+    uintptr_t name_address; /* of the loader's copy, which tells apart files without a build ID */
+    uint64_t file_size;
+    int64_t modified_unix_ns;
+} Load;
+
+/* Ids are indices, from 1. The initial modules come first, in the loader's order. */
+static Load loads[SEGMENT_MAX_LOADS];
+static _Atomic uint32_t last_id;
+static uint32_t initial_count;
+static uint16_t initial_by_address[SEGMENT_MAX_LOADS];
+static uint16_t agent_id;
+static _Atomic uint32_t first_unloadable = SEGMENT_MAX_LOADS;
+
+static char name_pool[NAME_POOL_SIZE];
+static _Atomic size_t name_pool_used;
+
+/* Places that held no module within the last second: a JIT's code is met in every sample. */
+static _Atomic uint64_t strangers[STRANGER_SLOTS];
+
+static size_t string_length(Memory *memory, uintptr_t address)
+{
+    size_t length = 0;
+    char byte;
+    while (length < PATH_MAX && memory_read(memory, address + length, &byte, 1) && byte)
+        length++;
+    return length;
+}
+
+static bool set_path(Load *load, Memory *memory, uintptr_t name)
+{
+    size_t length = string_length(memory, name);
+    char first = 0;
+    memory_read(memory, name, &first, 1);
+    bool relative = first != '/' && first != '[';
+    size_t room = (relative ? PATH_MAX : 0) + length + 1;
+    size_t offset = atomic_fetch_add(&name_pool_used, room);
+    if (offset + room > NAME_POOL_SIZE)
+        return false;
+    char *path = name_pool + offset, *end = path;
+    long folder_size = relative ? syscall(SYS_getcwd, path, PATH_MAX) : 0;
+    if (folder_size > 0) {
+        end += folder_size;
+        end[-1] = '/';
+    }
+    load->path = path;
+    load->name = end;
+    load->name_address = name;
+    return memory_read(memory, name, end, length);
+}
+
+static uint16_t add_load(const ModuleLayout *layout, Memory *memory, uintptr_t name,
+                         LoadState state)
+{
+    uint32_t id = last_id;
+    do {
+        if (id + 1 == SEGMENT_MAX_LOADS) {
+            agent_report(TROUBLE_MANY_LOADS);
+            return 0;
+        }
+    } while (!atomic_compare_exchange_weak(&last_id, &id, id + 1));
+    Load *load = &loads[++id];
+    load->layout = *layout;
+    if (!set_path(load, memory, name))
+        return 0;
+    struct stat status;
+    if (!layout->build_id_size && stat(load->path, &status) == 0) {
+        load->file_size = status.st_size;
+        load->modified_unix_ns = status.st_mtim.tv_sec * NS_PER_SECOND + status.st_mtim.tv_nsec;
+    }
+    load->state = state;
+    return id;
+}
+
+static const char *find_executable(void)
+{
+    static char path[PATH_MAX];
+    bool started_through_loader = getauxval(AT_BASE) == 0;
+    if (!started_through_loader && readlink("/proc/self/exe", path, sizeof path - 1) > 0)
+        return path;
+    return (const char *)getauxval(AT_EXECFN);
+}
+
+static int add_initial(struct dl_phdr_info *info, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    Memory everything = {.start = 1, .size = UINTPTR_MAX / 2, .bytes = (const uint8_t *)1};
+    ModuleLayout layout;
+    if (!module_layout_read(&everything, (uintptr_t)info->dlpi_phdr, info->dlpi_phnum,
+                            info->dlpi_addr, &layout))
+        return 0;
+    const char *name = last_id == 0 ? find_executable() : info->dlpi_name;
+    if (layout.code_start == getauxval(AT_SYSINFO_EHDR))
+        name = "[vdso]";
+    uint16_t id = add_load(&layout, &everything, (uintptr_t)name, PERMANENT);
+    if (!id)
+        return 0;
+    uint32_t place = initial_count++;
+    for (; place && loads[initial_by_address[place - 1]].layout.code_start > layout.code_start;
+         place--)
+        initial_by_address[place] = initial_by_address[place - 1];
+    initial_by_address[place] = id;
+    return 0;
+}
+
+void loads_start(void)
+{
+    dl_iterate_phdr(add_initial, NULL);
+    agent_id = loads_initial_id((uintptr_t)loads_start);
+}
+
+const char *loads_executable(void)
+{
+    return loads[1].path ? loads[1].path : "";
+}
+
+uint16_t loads_agent_id(void)
+{
+    return agent_id;
+}
+
+bool loads_is_ours(void *function)
+{
+    if (loads_initial_id((uintptr_t)function) == agent_id)
+        return true;
+    /* An executable that is not PIE stands a PLT stub in for a function whose address it takes. */
+    Dl_info info;
+    const ElfW(Sym) *symbol = NULL;
+    return dladdr1(function, &info, (void **)&symbol, RTLD_DL_SYMENT) && symbol &&
+           symbol->st_shndx == SHN_UNDEF;
+}
+
+static bool holds(const ModuleLayout *layout, uintptr_t pc)
+{
+    return layout->code_start <= pc && pc < layout->code_end;
+}
+
+uint16_t loads_initial_id(uintptr_t pc)
+{
+    uint32_t low = 0, high = initial_count;
+    while (low < high) {
+        uint32_t middle = (low + high) / 2;
+        const Load *load = &loads[initial_by_address[middle]];
+        if (holds(&load->layout, pc))
+            return load->state == PERMANENT ? initial_by_address[middle] : 0;
+        if (pc < load->layout.code_start)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return 0;
+}
+
+static bool has_name(const Load *load, Memory *memory, uintptr_t name)
+{
+    const char *expected = load->name;
+    char byte;
+    do {
+        if (!memory_read(memory, name++, &byte, 1) || byte != *expected++)
+            return false;
+    } while (byte);
+    return true;
+}
+
+static bool is_still_there(const Load *load, Memory *memory)
+{
+    const ModuleLayout *layout = &load->layout;
+    if (!layout->build_id_size)
+        return has_name(load, memory, load->name_address);
+    uint8_t build_id[BUILD_ID_MAX];
+    return system_peek(layout->build_id_address, build_id, layout->build_id_size) &&
+           memcmp(build_id, layout->build_id, layout->build_id_size) == 0;
+}
+
+static uint16_t find_known(uintptr_t pc, Memory *memory)
+{
+    uint32_t lowest = first_unloadable <= initial_count ? first_unloadable : initial_count + 1;
+    for (uint32_t id = last_id; id >= lowest; id--) {
+        if (loads[id].state != LOADED || !holds(&loads[id].layout, pc))
+            continue;
+        if (is_still_there(&loads[id], memory))
+            return id;
+        loads[id].state = UNLOADED;
+    }
+    return 0;
+}
+
+/* The loader's entry with the highest address at or below `pc`. */
+static bool find_link_map(uintptr_t pc, struct link_map *found)
+{
+    found->l_addr = 0;
+    struct link_map map = {.l_next = _r_debug.r_map};
+    for (int i = 0; i < MAX_LIST_LENGTH && map.l_next; i++) {
+        if (!system_peek((uintptr_t)map.l_next, &map, sizeof map))
+            break;
+        if (found->l_addr < map.l_addr && map.l_addr <= pc)
+            *found = map;
+    }
+    return found->l_addr != 0;
+}
+
+/* A plugin that is loaded over and over must not fill the table. */
+static uint16_t revive(const ModuleLayout *layout, Memory *memory, uintptr_t name)
+{
+    for (uint32_t id = last_id; id > initial_count; id--) {
+        Load *load = &loads[id];
+        if (load->state != INCOMPLETE && load->layout.code_start == layout->code_start &&
+            load->layout.code_end == layout->code_end &&
+            load->layout.eh_frame_header == layout->eh_frame_header &&
+            memcmp(load->layout.build_id, layout->build_id, BUILD_ID_MAX) == 0 &&
+            has_name(load, memory, name)) {
+            load->name_address = name;
+            load->state = LOADED;
+            return id;
+        }
+    }
+    return 0;
+}
+
+__attribute__((noinline)) static uint16_t discover(uintptr_t pc, Memory *memory)
+{
+    uint64_t page = pc >> STRANGER_PAGE_BITS;
+    uint64_t stranger = page << 32 | (uint32_t)(system_clock_ns(CLOCK_MONOTONIC) >> 30);
+    if (strangers[page % STRANGER_SLOTS] == stranger)
+        return 0;
+    struct link_map map;
+    ModuleLayout layout;
+    uintptr_t headers;
+    size_t count;
+    if (!find_link_map(pc, &map) ||
+        !module_layout_find_headers(memory, map.l_addr, &headers, &count) ||
+        !module_layout_read(memory, headers, count, map.l_addr, &layout) || !holds(&layout, pc)) {
+        if (_r_debug.r_state == RT_CONSISTENT)
+            strangers[page % STRANGER_SLOTS] = stranger;
+        return 0;
+    }
+    uint16_t id = revive(&layout, memory, (uintptr_t)map.l_name);
+    return id ? id : add_load(&layout, memory, (uintptr_t)map.l_name, LOADED);
+}
+
+bool loads_find(uintptr_t pc, Peeker *peeker, UnwindModule *module)
+{
+    uint16_t id = loads_initial_id(pc);
+    if (id) {
+        peeker_reset(peeker, loads[id].layout.tables_start, loads[id].layout.tables_end);
+    } else {
+        Memory *memory = peeker_reset(peeker, 0, 0);
+        if (!(id = find_known(pc, memory)) && !(id = discover(pc, memory)))
+            return false;
+    }
+    const ModuleLayout *layout = &loads[id].layout;
+    *module = (UnwindModule){.id = id,
+                             .start = layout->code_start,
+                             .end = layout->code_end,
+                             .table.header = layout->eh_frame_header,
+                             .memory = &peeker->memory};
+    return true;
+}
+
+bool loads_publish(uint16_t id)
+{
+    if (segment()->loads[id])
+        return true;
+    const Load *load = &loads[id];
+    Ref path = arena_copy_string(load->path), ref = arena_allocate(sizeof(SharedLoad));
+    if (!path || !ref)
+        return false;
+    SharedLoad *shared = arena_at(ref);
+    *shared = (SharedLoad){.bias = load->layout.bias,
+                           .file_size = load->file_size,
+                           .modified_unix_ns = load->modified_unix_ns,
+                           .path = path,
+                           .build_id_size = load->layout.build_id_size};
+    memcpy(shared->build_id, load->layout.build_id, BUILD_ID_MAX);
+    segment()->loads[id] = ref;
+    return true;
+}
+
+/*
+ * A constructor that ran before ours may have loaded what we took for permanent. What it needs
+ * comes after it in the loader's list.
+ */
+EXPORTED int dlclose(void *handle)
+{
+    agent_start();
+    uintptr_t bias = ((const struct link_map *)handle)->l_addr;
+    bool doubtful = false;
+    for (uint32_t id = 2; id <= initial_count; id++) {
+        doubtful |= loads[id].layout.bias == bias;
+        if (!doubtful || loads[id].state != PERMANENT)
+            continue;
+        if (id < first_unloadable)
+            first_unloadable = id;
+        loads[id].state = LOADED;
+    }
+    return next.dlclose(handle);
+}
+
+/*
+ * The loader takes $ORIGIN and RUNPATH from the caller's return address, so this must stay a tail
+ * call. The awkward programs that load plugins fail if it does not.
+ */
+EXPORTED void *dlopen(const char *file, int mode)
+{
+    agent_start();
+    if (mode & RTLD_DEEPBIND && agent_is_active() && settings.heap_mode != HEAP_MODE_OFF)
+        agent_report(TROUBLE_DEEPBIND);
+    return next.dlopen(file, mode);
+}

@@ -1,0 +1,28 @@
+/*
+ * Which module is at an address, found without the loader's lock. Modules that came with the
+ * program stay for good. Any other is discovered when a stack first meets it, is read only through
+ * the kernel, and is checked at each use, so that an unloading can neither crash nor mislead us.
+ */
+#pragma once
+
+#include "agent/peek.h"
+#include "unwind/unwind.h"
+
+/* Lists the modules that came with the program. Not safe in a signal handler. */
+void loads_start(void);
+
+const char *loads_executable(void);
+
+/* The id of the module that came with the program and holds this code; else 0. */
+uint16_t loads_initial_id(uintptr_t pc);
+
+uint16_t loads_agent_id(void);
+
+/* Whether calls to this result of dlsym reach the agent. Not safe in a signal handler. */
+bool loads_is_ours(void *function);
+
+/* `module` will read through `peeker`. */
+bool loads_find(uintptr_t pc, Peeker *peeker, UnwindModule *module);
+
+/* Describes a module in this image's segment, unless that is done. False if there is no room. */
+bool loads_publish(uint16_t id);

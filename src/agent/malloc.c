@@ -1,0 +1,153 @@
+/* The malloc family, in front of whichever allocator the program uses. */
+#include "agent/hooks.h"
+
+#include <errno.h>
+
+#define BOOTSTRAP_ALIGNMENT 16
+
+/* For what dlsym allocates while it finds the real functions. Never reused, so always zeroed. */
+static _Alignas(BOOTSTRAP_ALIGNMENT) char bootstrap[16 << 10];
+static size_t bootstrap_used;
+
+static void *bootstrap_allocate(size_t size)
+{
+    if (size >= sizeof bootstrap - bootstrap_used)
+        return NULL;
+    void *address = bootstrap + bootstrap_used;
+    bootstrap_used += (size + BOOTSTRAP_ALIGNMENT) & -BOOTSTRAP_ALIGNMENT;
+    ++*blocks_filter_for(address); /* sends its free the slow way */
+    return address;
+}
+
+static bool is_bootstrap(const void *address)
+{
+    return (uintptr_t)address - (uintptr_t)bootstrap < sizeof bootstrap;
+}
+
+/* A thread's countdown starts at 0, so nothing passes before this has been true once. */
+static bool allocator_is_known(void)
+{
+    agent_start();
+    return next_resolve();
+}
+
+void *malloc_with_look(size_t size)
+{
+    return allocator_is_known() ? heap_allocated(next.malloc(size), size)
+                                : bootstrap_allocate(size);
+}
+
+void free_with_look(void *address)
+{
+    if (is_bootstrap(address))
+        return;
+    heap_release(heap_detach(address));
+    next.free(address);
+}
+
+EXPORTED void *malloc(size_t size)
+{
+    return hooked_malloc(size);
+}
+
+EXPORTED void free(void *address)
+{
+    hooked_free(address);
+}
+
+static size_t product(size_t count, size_t size)
+{
+    size_t total;
+    return __builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total;
+}
+
+EXPORTED void *calloc(size_t count, size_t size)
+{
+    size_t total = product(count, size);
+    if (heap_passes(total))
+        return next.calloc(count, size);
+    if (!allocator_is_known())
+        return bootstrap_allocate(total);
+    HeapMark mark = heap_mark();
+    return heap_allocated_since(mark, next.calloc(count, size), total);
+}
+
+static void *move_from_bootstrap(char *address, size_t size)
+{
+    size_t readable = address ? (size_t)(bootstrap + sizeof bootstrap - address) : 0;
+    void *moved = hooked_malloc(size);
+    if (moved && address)
+        memmove(moved, address, size < readable ? size : readable);
+    return moved;
+}
+
+/* The old block is freed and a new one allocated, even at the same address. */
+static void *settle_resize(void *address, Block old, HeapMark mark, void *resized, size_t size)
+{
+    if (resized || size == 0)
+        heap_release(old);
+    else
+        heap_reattach(address, old);
+    return heap_allocated_since(mark, resized, size);
+}
+
+EXPORTED void *realloc(void *address, size_t size)
+{
+    if (!blocks_may_hold(address) && heap_passes(size))
+        return next.realloc(address, size);
+    if (!allocator_is_known() || is_bootstrap(address))
+        return move_from_bootstrap(address, size);
+    Block old = heap_detach(address);
+    HeapMark mark = heap_mark();
+    return settle_resize(address, old, mark, next.realloc(address, size), size);
+}
+
+EXPORTED void *reallocarray(void *address, size_t count, size_t size)
+{
+    /* glibc's calls realloc, which would count the new block before the old one had gone. */
+    if (allocator_is_known() && !heap_is_interposed())
+        return next.reallocarray(address, count, size);
+    size_t total = product(count, size);
+    if (total != SIZE_MAX)
+        return realloc(address, total);
+    errno = ENOMEM;
+    return NULL;
+}
+
+EXPORTED int posix_memalign(void **result, size_t alignment, size_t size)
+{
+    if (!allocator_is_known())
+        return ENOMEM;
+    HeapMark mark = heap_mark();
+    int error = next.posix_memalign(result, alignment, size);
+    heap_allocated_since(mark, error ? NULL : *result, size);
+    return error;
+}
+
+#define RETURN_COUNTED(call, size)                     \
+    do {                                               \
+        if (!allocator_is_known())                     \
+            return NULL;                               \
+        HeapMark mark = heap_mark();                   \
+        return heap_allocated_since(mark, call, size); \
+    } while (0)
+
+EXPORTED void *aligned_alloc(size_t alignment, size_t size)
+{
+    RETURN_COUNTED(next.aligned_alloc(alignment, size), size);
+}
+
+EXPORTED void *memalign(size_t alignment, size_t size)
+{
+    RETURN_COUNTED(next.memalign(alignment, size), size);
+}
+
+EXPORTED void *valloc(size_t size)
+{
+    RETURN_COUNTED(next.valloc(size), size);
+}
+
+EXPORTED void *pvalloc(size_t size)
+{
+    RETURN_COUNTED(next.pvalloc(size), size);
+}

@@ -1,0 +1,40 @@
+/* The functions that our hooks stand in front of: libc's, or another allocator's. */
+#pragma once
+
+#include <dlfcn.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* clang-format off */
+#define HOOKED_FUNCTIONS(X) \
+    X(malloc) X(free) X(calloc) X(realloc) X(reallocarray) \
+    X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc) X(pvalloc) \
+    X(pthread_create) X(dlopen) X(dlclose) X(_exit) \
+    X(sigaction) X(signal) X(sysv_signal) X(sigaltstack) X(pthread_sigmask) X(sigsuspend) \
+    X(sigtimedwait) \
+    X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(wait4) X(waitid)
+/* clang-format on */
+
+typedef struct {
+#define DECLARE(name) __typeof__(name) *(name);
+    HOOKED_FUNCTIONS(DECLARE)
+#undef DECLARE
+    pid_t (*bare_fork)(void); /* _Fork, since glibc 2.34 */
+} NextFunctions;
+
+extern NextFunctions next __attribute__((visibility("hidden")));
+
+/*
+ * Fills `next`, all at once because dlsym is not safe where most hooks are called. Returns false
+ * to the allocations that dlsym itself makes meanwhile.
+ */
+bool next_resolve(void);
+
+/* dlsym that leaves no error for the program's dlerror to find. Not safe in a signal handler. */
+void *next_lookup(void *handle, const char *name);

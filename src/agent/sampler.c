@@ -1,0 +1,201 @@
+#include "agent/sampler.h"
+
+#include "agent/arena.h"
+#include "agent/system.h"
+#include "agent/tallies.h"
+#include "agent/threads.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Soon enough that the first tick to meet a thread samples it, however short its life. */
+#define FIRST_EXPIRY_NS 20000
+/* A walk of this many frames costs about 1% of a tick, and earns one tick of rest. */
+#define FRAMES_PER_SKIP 4096
+#define SAMPLES_PER_NAME 64
+
+static uint64_t tick_ns, timer_period_ns;
+static size_t ring_size;
+
+bool sampler_start(void)
+{
+    struct timespec tick = {0};
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    tick_ns = tick.tv_nsec;
+    timer_period_ns = settings.cpu_period_ns > tick_ns ? settings.cpu_period_ns : tick_ns;
+    ring_size = 2 * (size_t)getpagesize();
+    return settings.cpu_period_ns || settings.event_period;
+}
+
+static struct timespec to_timespec(uint64_t ns)
+{
+    return (struct timespec){ns / NS_PER_SECOND, ns % NS_PER_SECOND};
+}
+
+static int open_timer(void)
+{
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
+                             .sigev_signo = SAMPLE_SIGNAL,
+                             .sigev_value.sival_ptr = &tick_ns,
+                             ._sigev_un._tid = this_thread.thread->tid};
+    int timer;
+    if (syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer) != 0) {
+        agent_report(TROUBLE_NO_TIMER);
+        return -1;
+    }
+    /* Makes the chance of a first sample the thread's CPU time over the period. */
+    uint64_t phase =
+        system_clock_ns(CLOCK_MONOTONIC) * 0x9e3779b1u % (timer_period_ns - tick_ns + 1);
+    struct itimerspec times = {to_timespec(timer_period_ns), to_timespec(FIRST_EXPIRY_NS + phase)};
+    syscall(SYS_timer_settime, timer, 0, &times, NULL);
+    return timer;
+}
+
+static void close_timer(Sampler *sampler)
+{
+    if (sampler->timer >= 0)
+        syscall(SYS_timer_delete, sampler->timer);
+    sampler->timer = -1;
+}
+
+/* Samples are empty records in a ring that overwrites itself: its head counts the overflows. */
+static PerfSource open_perf(uint32_t type, uint64_t config, uint64_t period)
+{
+    struct perf_event_attr attributes = user_perf_event(type, config, period);
+    int fd = syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    long ring = -1;
+    if (fd >= 0) {
+        struct f_owner_ex owner = {F_OWNER_TID, this_thread.thread->tid};
+        syscall(SYS_fcntl, fd, F_SETOWN_EX, &owner);
+        syscall(SYS_fcntl, fd, F_SETSIG, SAMPLE_SIGNAL);
+        syscall(SYS_fcntl, fd, F_SETFL, O_ASYNC);
+        ring = syscall(SYS_mmap, NULL, ring_size, PROT_READ, MAP_SHARED, fd, 0L);
+        syscall(SYS_close, fd);
+    }
+    if (ring != -1)
+        return (PerfSource){.ring = (void *)ring};
+    agent_report(TROUBLE_NO_PERF);
+    return (PerfSource){0};
+}
+
+static void close_perf(PerfSource *source)
+{
+    if (source->ring)
+        syscall(SYS_munmap, source->ring, ring_size);
+    source->ring = NULL;
+}
+
+static uint64_t new_overflows(PerfSource *source)
+{
+    if (!source->ring)
+        return 0;
+    uint64_t before = source->seen;
+    source->seen = __atomic_load_n(&source->ring->data_head, __ATOMIC_RELAXED) /
+                   sizeof(struct perf_event_header);
+    return source->seen - before;
+}
+
+void sampler_begin_thread(Sampler *sampler)
+{
+    *sampler = (Sampler){.timer = -1};
+    if (settings.event_period)
+        sampler->event =
+            open_perf(settings.event_type, settings.event_config, settings.event_period);
+    if (settings.cpu_period_ns)
+        sampler->timer = open_timer();
+}
+
+void sampler_end_thread(Sampler *sampler)
+{
+    uint64_t mask = system_mask_signals(SIG_BLOCK, SIGNAL_BIT(SAMPLE_SIGNAL));
+    close_timer(sampler);
+    close_perf(&sampler->clock);
+    close_perf(&sampler->event);
+    system_mask_signals(SIG_SETMASK, mask);
+}
+
+bool sampler_sent(const siginfo_t *info)
+{
+    if (info->si_code == SI_TIMER)
+        return info->si_value.sival_ptr == &tick_ns;
+    return info->si_code == POLL_IN && (settings.cpu_by_perf || settings.event_period);
+}
+
+static void count(TallyKind kind, const Frame *frames, uint32_t length, uint64_t samples)
+{
+    Ref tally = samples ? tallies_find(kind, frames, length) : 0;
+    if (tally)
+        ((SharedTally *)arena_at(tally))->values[0] += samples;
+}
+
+/*
+ * The CPU time since the last sample. The first stands for a whole period: that makes up for the
+ * time after a thread's last sample, and for the short threads that get none.
+ */
+static uint64_t weigh(Sampler *sampler)
+{
+    uint64_t now = system_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t weight = sampler->last_cpu_ns ? now - sampler->last_cpu_ns : timer_period_ns;
+    sampler->last_cpu_ns = now;
+    SharedThread *record = arena_at(this_thread.record);
+    record->sampled_ns += weight;
+    if (record->tid)
+        record->cpu_ns = now;
+    return weight;
+}
+
+/* One signal follows a long system call, and stands for all of its periods. */
+static void count_tick(Sampler *sampler, const Stack *stack)
+{
+    uint64_t period = settings.cpu_period_ns;
+    bool first = !sampler->last_cpu_ns;
+    if (!settings.cpu_by_perf || !first)
+        period = timer_period_ns;
+    uint64_t periods = (weigh(sampler) + period / 2) / period;
+    count(TALLY_CPU, stack->frames, stack->length, periods ? periods : 1);
+    /* Only a thread that has met a tick is worth the cost of a perf event. */
+    if (settings.cpu_by_perf && first) {
+        sampler->clock = open_perf(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK, period);
+        if (sampler->clock.ring)
+            close_timer(sampler);
+    }
+}
+
+/* Periods that ended in the kernel gave no signal, and nobody knows their stacks. */
+static void count_perf_clock(Sampler *sampler, const Stack *stack, uint64_t overflows)
+{
+    static const Frame kernel = FRAME_KERNEL;
+    int64_t period = settings.cpu_period_ns;
+    sampler->kernel_ns += weigh(sampler) - overflows * period;
+    count(TALLY_CPU, stack->frames, stack->length, overflows);
+    if (sampler->kernel_ns >= period) {
+        count(TALLY_CPU, &kernel, 1, sampler->kernel_ns / period);
+        sampler->kernel_ns %= period;
+    }
+}
+
+void sampler_take(const siginfo_t *info, const ucontext_t *context)
+{
+    AgentThread *thread = this_thread.thread;
+    if (!thread || !this_thread.record || !agent_is_active())
+        return;
+    Sampler *sampler = &thread->sampler;
+    if (sampler->to_skip) {
+        sampler->to_skip--;
+        return;
+    }
+    capture_interrupted(&thread->for_samples, thread->bounds, context);
+    const Stack *stack = &thread->for_samples.stack;
+    sampler->to_skip = stack->walked / FRAMES_PER_SKIP;
+
+    count(TALLY_EVENT, stack->frames, stack->length, new_overflows(&sampler->event));
+    uint64_t overflows = new_overflows(&sampler->clock);
+    if (overflows)
+        count_perf_clock(sampler, stack, overflows);
+    else if (info->si_code == SI_TIMER)
+        count_tick(sampler, stack);
+    if (sampler->samples++ % SAMPLES_PER_NAME == 0)
+        threads_note_name();
+}

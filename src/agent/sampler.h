@@ -1,0 +1,36 @@
+/*
+ * Interrupts each thread as it uses CPU time, by a timer on its own clock or by perf events, and
+ * counts the stack. Neither source fires in a sleeping thread.
+ */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <ucontext.h>
+
+/* Ignored by default, so that a stray one cannot kill an image that has no agent. */
+#define SAMPLE_SIGNAL SIGURG
+
+typedef struct {
+    struct perf_event_mmap_page *ring; /* keeps the event alive; NULL if there is none */
+    uint64_t seen;                     /* overflows */
+} PerfSource;
+
+typedef struct {
+    int timer; /* -1: none */
+    PerfSource clock, event;
+    uint64_t last_cpu_ns; /* 0 before the first sample */
+    int64_t kernel_ns;    /* not yet counted */
+    uint32_t samples, to_skip;
+} Sampler;
+
+/* Returns whether anything is to be sampled. */
+bool sampler_start(void);
+
+/* For the calling thread. */
+void sampler_begin_thread(Sampler *sampler);
+void sampler_end_thread(Sampler *sampler);
+
+bool sampler_sent(const siginfo_t *info);
+void sampler_take(const siginfo_t *info, const ucontext_t *context);

@@ -1,0 +1,147 @@
+/*
+ * What the agent and the collector share: one growing segment of memory for each process image.
+ *
+ * Only the agent writes. It never frees or moves a record, and links one into a list only when it
+ * is complete, so the collector can read at any moment, and after the process was killed. The
+ * program can scribble here too: the collector checks every Ref.
+ *
+ * To register, the agent connects to the collector's abstract socket and sends a Greeting with the
+ * segment's descriptor. A connection without a message says "look at my events now".
+ */
+#pragma once
+
+#include "unwind/module_layout.h"
+#include "unwind/unwind.h"
+
+#define SEGMENT_VERSION 1
+#define SEGMENT_MAX_SIZE ((size_t)1 << 30)
+#define SEGMENT_MAX_LOADS 4096
+/* Later threads share one record. */
+#define SEGMENT_MAX_THREADS 16384
+
+/* An offset into the segment, in REF_UNITs. 0 is none. */
+typedef uint32_t Ref;
+#define REF_UNIT 8
+
+typedef struct {
+    uint32_t version;
+    int32_t error; /* an errno, if no segment comes with this */
+} Greeting;
+
+/* Strings in a row, each ending with NUL. */
+typedef struct {
+    uint32_t size;
+    char bytes[];
+} SharedText;
+
+/* A module at one address. Frames name it by its index in SegmentHeader.loads. */
+typedef struct {
+    uint64_t bias;
+    uint64_t file_size; /* with the time, only for a file without a build ID */
+    int64_t modified_unix_ns;
+    Ref path;
+    uint32_t build_id_size;
+    uint8_t build_id[BUILD_ID_MAX];
+} SharedLoad;
+
+/* A node of the call tree. Its parent's Ref is lower than its own. */
+typedef struct {
+    Frame frame;
+    Ref parent;
+    Ref chain; /* the agent's hash chain */
+} SharedNode;
+
+/* Members of lists start with `older`. Times are CLOCK_MONOTONIC. */
+typedef struct {
+    Ref older;
+    uint32_t tid;
+    uint64_t start_ns;
+    _Atomic uint64_t end_ns;
+    _Atomic uint64_t cpu_ns;     /* its CPU clock, at the latest look */
+    _Atomic uint64_t sampled_ns; /* the CPU time that its samples stand for */
+    char name[16];
+} SharedThread;
+
+typedef enum {
+    TALLY_CPU,   /* one value: samples */
+    TALLY_EVENT, /* one value: samples */
+    TALLY_HEAP,  /* HEAP_VALUES values */
+} TallyKind;
+
+enum {
+    HEAP_ALLOCATED,
+    HEAP_ALLOCATIONS,
+    HEAP_LIVE,
+    /* If HEAP_PEAK_NUMBER is the header's, this was live at the peak; else HEAP_LIVE still is. */
+    HEAP_AT_PEAK,
+    HEAP_PEAK_NUMBER,
+    HEAP_VALUES,
+};
+
+typedef struct {
+    Ref older;
+    Ref chain;
+    Ref thread, stack;
+    uint32_t context;
+    uint32_t kind;
+    _Atomic uint64_t values[];
+} SharedTally;
+
+static inline size_t tally_value_count(TallyKind kind)
+{
+    return kind == TALLY_HEAP ? HEAP_VALUES : 1;
+}
+
+typedef enum {
+    EVENT_EXEC, /* `pid` is about to run `path` */
+    EVENT_EXEC_FAILED,
+    EVENT_SPAWNED, /* `pid` is a new child that runs `path` */
+    EVENT_REAPED,  /* the child `pid` ended with the wait status `status` */
+} EventKind;
+
+typedef struct {
+    Ref older;
+    uint32_t kind;
+    uint64_t time_ns;
+    int32_t pid;
+    int32_t status;
+    Ref path;
+    uint32_t drops_agent; /* the new environment does not load the agent */
+} SharedEvent;
+
+/* What the agent could not do. */
+typedef enum {
+    TROUBLE_FULL = 1 << 0,
+    TROUBLE_NO_TIMER = 1 << 1,
+    TROUBLE_NO_PERF = 1 << 2,
+    TROUBLE_OWN_ALLOCATOR = 1 << 3,
+    TROUBLE_DEEPBIND = 1 << 4,
+    TROUBLE_SIGNAL_HELD = 1 << 5,
+    TROUBLE_MANY_THREADS = 1 << 6,
+    TROUBLE_MANY_LOADS = 1 << 7,
+    TROUBLE_NO_MEMORY = 1 << 8,
+} Trouble;
+
+typedef struct {
+    _Atomic uint64_t time_ns; /* set last; 0 until the process exits by itself */
+    uint64_t user_ns, system_ns, peak_rss;
+    int32_t status;
+} SharedExit;
+
+typedef struct {
+    _Atomic uint64_t used; /* bytes */
+    uint64_t start_ns;
+    int32_t pid, parent_pid;
+    uint32_t forked; /* the image is a copy of the parent's */
+    uint64_t initial_sp;
+    Ref executable, command, environment;
+    _Atomic uint32_t troubles;
+    _Atomic Ref threads, tallies, events; /* the newest of each */
+    SharedExit exit;
+
+    _Alignas(64) _Atomic uint64_t heap_live;
+    _Atomic uint64_t heap_peak, heap_peak_ns;
+    _Atomic uint64_t heap_peak_number; /* counts the times that a new peak was set */
+
+    _Alignas(64) _Atomic Ref loads[SEGMENT_MAX_LOADS];
+} SegmentHeader;

@@ -1,0 +1,45 @@
+/* How the collector tells the agent what to measure, and what both must agree on. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <stdint.h>
+
+#define AGENT_FILE_NAME "libassay-agent.so"
+
+/* Its value is the fields of AgentSettings in decimal, joined by colons. */
+#define AGENT_VARIABLE "ASSAY_AGENT"
+
+/* Mean bytes between heap samples. A block of at least this size is always recorded. */
+#define HEAP_GAP ((uint64_t)512 << 10)
+
+typedef enum {
+    HEAP_MODE_OFF,
+    HEAP_MODE_SAMPLED,
+} HeapMode;
+
+typedef union {
+    struct {
+        uint64_t channel;
+        uint64_t cpu_period_ns; /* 0: no CPU samples */
+        uint64_t cpu_by_perf;   /* the period is shorter than the kernel's tick */
+        uint64_t heap_mode;
+        uint64_t event_type, event_config;
+        uint64_t event_period; /* 0: no event */
+    };
+    uint64_t fields[7];
+} AgentSettings;
+
+/* An event that an ordinary user may sample in their own threads. */
+static inline struct perf_event_attr user_perf_event(uint32_t type, uint64_t config,
+                                                     uint64_t period)
+{
+    return (struct perf_event_attr){
+        .size = sizeof(struct perf_event_attr),
+        .type = type,
+        .config = config,
+        .sample_period = period,
+        .exclude_kernel = 1,
+        .exclude_callchain_kernel = 1,
+        .exclude_hv = 1,
+    };
+}

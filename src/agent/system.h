@@ -1,0 +1,28 @@
+/* System calls that bypass other preloaded hooks and are never cancellation points. */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+#include <time.h>
+
+#define NS_PER_SECOND 1000000000u
+
+/* 0 if the clock cannot be read. */
+uint64_t system_clock_ns(clockid_t clock);
+
+/* Zeroed private memory, or NULL. */
+void *system_map(size_t size);
+
+/* Reads up to `size` bytes from the start of a file; returns how many. */
+size_t system_read_file(const char *path, char *out, size_t size);
+
+/* Copies from an address that may not be mapped, or may be unmapped meanwhile. */
+bool system_peek(uintptr_t address, void *out, size_t size);
+
+/* Sets the real mask, in the kernel's form: bit N-1 for signal N. Returns the one before. */
+uint64_t system_mask_signals(int how, uint64_t signals);
+
+#define SIGNAL_BIT(signal) ((uint64_t)1 << ((signal)-1))
+#define ALL_SIGNALS UINT64_MAX

@@ -1,0 +1,10 @@
+/* The counters in the segment, found by (thread, context, stack) in hash tables that only grow. */
+#pragma once
+
+#include "agent/agent.h"
+
+/*
+ * The calling thread's tally for this stack, made if need be. In a full segment it is the tally of
+ * FRAME_DROPPED, and failing even that, 0.
+ */
+Ref tallies_find(TallyKind kind, const Frame *leaf_first, uint32_t length);

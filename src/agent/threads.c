@@ -1,0 +1,255 @@
+#include "agent/threads.h"
+
+#include "agent/altstack.h"
+#include "agent/arena.h"
+#include "agent/masks.h"
+#include "agent/next.h"
+#include "agent/system.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <threads.h>
+
+/* Even with no limit, the kernel maps nothing else this close to the main stack. */
+#define MAIN_STACK_TRUSTED ((rlim_t)1 << 30)
+
+/* Never unmapped, and reused by later threads. */
+static AgentThread *_Atomic newest;
+static pthread_key_t end_key;
+static size_t page_size;
+
+AgentThread *threads_borrow(void)
+{
+    for (AgentThread *thread = newest; thread; thread = thread->older)
+        if (!thread->in_use && !atomic_exchange(&thread->in_use, true))
+            return thread;
+    char *area = system_map(page_size + SIGNAL_STACK_SIZE + sizeof(AgentThread));
+    if (!area) {
+        agent_report(TROUBLE_NO_MEMORY);
+        return NULL;
+    }
+    syscall(SYS_mprotect, area, page_size, PROT_NONE);
+    AgentThread *thread = (AgentThread *)(area + page_size + SIGNAL_STACK_SIZE);
+    thread->signal_stack = area + page_size;
+    thread->in_use = true;
+    thread->older = newest;
+    while (!atomic_compare_exchange_weak(&newest, &thread->older, thread))
+        continue;
+    return thread;
+}
+
+void threads_give_back(AgentThread *thread)
+{
+    thread->tid = 0;
+    thread->bounds = (StackBounds){0};
+    thread->in_use = false;
+}
+
+static Ref add_record(int tid)
+{
+    Ref ref = arena_allocate_last_resort(sizeof(SharedThread));
+    if (ref) {
+        SharedThread *record = arena_at(ref);
+        record->tid = tid;
+        record->start_ns = system_clock_ns(CLOCK_MONOTONIC);
+        if (tid)
+            syscall(SYS_prctl, PR_GET_NAME, record->name);
+        arena_push(&segment()->threads, ref);
+    }
+    return ref;
+}
+
+static Ref find_record(const AgentThread *thread)
+{
+    if (thread->ordinal < SEGMENT_MAX_THREADS)
+        return add_record(thread->tid);
+    agent_report(TROUBLE_MANY_THREADS);
+    if (!this_image->other_threads)
+        this_image->other_threads = add_record(0);
+    return this_image->other_threads;
+}
+
+/* NULL for a thread that shares its record. */
+static SharedThread *own_record(const AgentThread *thread)
+{
+    return thread->record && thread->ordinal < SEGMENT_MAX_THREADS ? arena_at(thread->record)
+                                                                   : NULL;
+}
+
+void threads_note_name(void)
+{
+    SharedThread *record = own_record(this_thread.thread);
+    if (record)
+        syscall(SYS_prctl, PR_GET_NAME, record->name);
+}
+
+static void begin_measuring(AgentThread *thread)
+{
+    thread->tid = syscall(SYS_gettid);
+    this_thread.record = thread->record = find_record(thread);
+    this_thread.heap_countdown = 0;
+    this_thread.heap_has_gap = false;
+    agent_seed_thread(thread->ordinal);
+    this_thread.thread = thread;
+    sampler_begin_thread(&thread->sampler);
+}
+
+static void begin_thread(AgentThread *thread)
+{
+    thread->destructor_rounds = 0;
+    pthread_setspecific(end_key, thread);
+    altstack_install(thread);
+    masks_begin_thread(thread->inherits_blocked_signal);
+    begin_measuring(thread);
+}
+
+static void end_thread(void *value)
+{
+    AgentThread *thread = value;
+    /* Wait for the last round, to measure the program's own destructors. */
+    if (++thread->destructor_rounds < PTHREAD_DESTRUCTOR_ITERATIONS) {
+        pthread_setspecific(end_key, thread);
+        return;
+    }
+    if (agent_is_active()) {
+        sampler_end_thread(&thread->sampler);
+        threads_note_name();
+        SharedThread *record = own_record(thread);
+        if (record) {
+            record->cpu_ns = system_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+            record->end_ns = system_clock_ns(CLOCK_MONOTONIC);
+        }
+    }
+    this_thread.ended = true;
+    this_thread.thread = NULL;
+    altstack_remove(thread);
+    threads_give_back(thread);
+}
+
+static AgentThread *prepare_thread(void)
+{
+    AgentThread *thread = threads_borrow();
+    if (thread) {
+        thread->ordinal = this_image->thread_count++;
+        thread->inherits_blocked_signal = this_thread.blocks_our_signal;
+    }
+    return thread;
+}
+
+static void begin_calling_thread(StackBounds bounds)
+{
+    AgentThread *thread = prepare_thread();
+    this_thread.ended = !thread;
+    if (thread) {
+        thread->bounds = bounds;
+        begin_thread(thread);
+    }
+}
+
+void threads_start(void)
+{
+    page_size = getpagesize();
+    pthread_key_create(&end_key, end_thread);
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_STACK, &limit);
+    uintptr_t top = (uintptr_t)__libc_stack_end;
+    rlim_t size = limit.rlim_cur < MAIN_STACK_TRUSTED ? limit.rlim_cur : MAIN_STACK_TRUSTED;
+    begin_calling_thread((StackBounds){top - size, top});
+}
+
+void threads_adopt(void)
+{
+    if (!this_thread.thread && !this_thread.ended)
+        begin_calling_thread((StackBounds){0});
+}
+
+void threads_forget_parent(void)
+{
+    for (AgentThread *thread = newest; thread; thread = thread->older)
+        if (thread != this_thread.thread)
+            threads_give_back(thread);
+    this_thread.record = 0;
+}
+
+void threads_continue_in_child(void)
+{
+    if (this_thread.thread) {
+        this_thread.thread->ordinal = this_image->thread_count++;
+        begin_measuring(this_thread.thread);
+    }
+}
+
+void threads_read_clocks(void)
+{
+    if (this_thread.thread)
+        threads_note_name();
+    for (AgentThread *thread = newest; thread; thread = thread->older) {
+        int tid = thread->tid;
+        SharedThread *record = tid ? own_record(thread) : NULL;
+        /* The kernel's id for another thread's CPU clock. */
+        uint64_t cpu_ns = record ? system_clock_ns((clockid_t)(~(unsigned)tid << 3 | 6)) : 0;
+        if (cpu_ns)
+            record->cpu_ns = cpu_ns;
+    }
+}
+
+static void *run_thread(void *value)
+{
+    AgentThread *thread = value;
+    /* glibc keeps a thread's descriptor within the top page of its stack. */
+    uintptr_t top = (uintptr_t)pthread_self();
+    if (thread->stack_size > 2 * page_size)
+        thread->bounds = (StackBounds){top + 2 * page_size - thread->stack_size, top};
+    this_thread.busy = true;
+    begin_thread(thread);
+    this_thread.busy = false;
+    errno = 0;
+    return thread->routine(thread->argument);
+}
+
+static size_t stack_size_of(const pthread_attr_t *attributes)
+{
+    pthread_attr_t defaults;
+    size_t size = 0;
+    pthread_attr_init(&defaults);
+    pthread_attr_getstacksize(attributes ? attributes : &defaults, &size);
+    pthread_attr_destroy(&defaults);
+    return size;
+}
+
+static int create_thread(pthread_t *handle, const pthread_attr_t *attributes,
+                         void *(*routine)(void *), void *argument)
+{
+    agent_start();
+    int saved_errno = errno;
+    AgentThread *thread = agent_is_active() ? prepare_thread() : NULL;
+    errno = saved_errno;
+    if (!thread)
+        return next.pthread_create(handle, attributes, routine, argument);
+    thread->routine = routine;
+    thread->argument = argument;
+    thread->stack_size = stack_size_of(attributes);
+    int error = next.pthread_create(handle, attributes, run_thread, thread);
+    if (error)
+        threads_give_back(thread);
+    return error;
+}
+
+EXPORTED int pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
+                            void *(*routine)(void *), void *argument)
+{
+    return create_thread(handle, attributes, routine, argument);
+}
+
+/* glibc's own does not go through pthread_create. thrd_join reads the low half of the result. */
+EXPORTED int thrd_create(thrd_t *handle, thrd_start_t routine, void *argument)
+{
+    int error = create_thread(handle, NULL, (void *(*)(void *))(void (*)(void))routine, argument);
+    if (error)
+        return error == ENOMEM ? thrd_nomem : thrd_error;
+    return thrd_success;
+}

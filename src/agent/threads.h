@@ -1,0 +1,51 @@
+/* What the agent keeps for each thread. None of it is on the thread's stack, which may be tiny. */
+#pragma once
+
+#include "agent/capture.h"
+#include "agent/sampler.h"
+
+#include <signal.h>
+
+/* Also serves the program's SA_ONSTACK handlers in threads to which it gave no stack. */
+#define SIGNAL_STACK_SIZE (128 << 10)
+
+typedef struct AgentThread {
+    struct AgentThread *older;
+    _Atomic bool in_use;
+    void *signal_stack;
+
+    /* From the creating thread. */
+    void *(*routine)(void *);
+    void *argument;
+    size_t stack_size;
+    uint32_t ordinal;
+    bool inherits_blocked_signal;
+
+    _Atomic int tid; /* 0 unless it is running */
+    Ref record;
+    int destructor_rounds;
+    StackBounds bounds;
+    stack_t hidden_signal_stack; /* what the program sees while ours is installed */
+    Sampler sampler;
+    Scratch for_samples, for_heap; /* a sample may interrupt a heap hook */
+} AgentThread;
+
+/* Begins with the main thread. Not safe in a signal handler. */
+void threads_start(void);
+
+/* Takes on the calling thread if libc started it behind our back. Not safe in a signal handler. */
+void threads_adopt(void);
+
+/* A spare AgentThread, or NULL; for a thread that allocates after its own was given back. */
+AgentThread *threads_borrow(void);
+void threads_give_back(AgentThread *thread);
+
+/* In a new child of fork: before its segment is replaced, and after. */
+void threads_forget_parent(void);
+void threads_continue_in_child(void);
+
+/* Stores the calling thread's name. */
+void threads_note_name(void);
+
+/* Stores every thread's CPU clock. */
+void threads_read_clocks(void);

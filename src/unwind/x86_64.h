@@ -1,0 +1,33 @@
+/* Included through unwind/arch.h. */
+#pragma once
+
+#define ARCH_FP 6
+#define ARCH_SP 7
+#define ARCH_PC 16
+#define ARCH_REGISTERS 17
+
+/* rbx, rbp and r12 to r15. */
+#define ARCH_CALLEE_SAVED    \
+    {                        \
+        3, 6, 12, 13, 14, 15 \
+    }
+#define ARCH_CALLEE_SAVED_MASK 0xf048u
+
+/* Bytes below the stack pointer that a function may use. */
+#define ARCH_RED_ZONE 128
+
+/* ax to ip, and r8 to r15. */
+#define ARCH_PERF_REGISTERS 0xff01ffull
+
+/* Fills a Registers with the state of the calling function, which must not return meanwhile. */
+#define ARCH_CAPTURE_REGISTERS(registers)                                                 \
+    do {                                                                                  \
+        __asm__ volatile("mov %%rbx, 3*8(%0); mov %%rbp, 6*8(%0); mov %%rsp, 7*8(%0);"    \
+                         "mov %%r12, 12*8(%0); mov %%r13, 13*8(%0); mov %%r14, 14*8(%0);" \
+                         "mov %%r15, 15*8(%0); lea 0(%%rip), %%rax; mov %%rax, 16*8(%0)"  \
+                         :                                                                \
+                         : "D"((registers)->value)                                        \
+                         : "rax", "memory");                                              \
+        (registers)->known = ARCH_CALLEE_SAVED_MASK | 1u << ARCH_SP | 1u << ARCH_PC;      \
+        (registers)->saved = 0;                                                           \
+    } while (0)
