@@ -20,7 +20,7 @@ include_directories(src)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
-foreach(part base unwind agent recording symbols cli)
+foreach(part base unwind agent recording symbols collect profile views formats cli)
   add_subdirectory(src/${part})
 endforeach()
 

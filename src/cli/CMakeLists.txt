@@ -1,16 +1,14 @@
-foreach(part profile views formats)
-  add_subdirectory(../${part} ${PROJECT_BINARY_DIR}/src/${part})
-endforeach()
-
 add_executable(assay
   conclude.c
   export.c
   main.c
   reading.c
   report.c
+  run.c
   symbolize.c
 )
 target_link_libraries(assay PRIVATE
+  collect
   formats
   recording
   symbols

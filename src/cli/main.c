@@ -11,6 +11,7 @@ typedef struct {
 } Command;
 
 static const Command commands[] = {
+    {"run", command_run, "Run a program and record it"},
     {"report", command_report, "Show a recording"},
     {"export", command_export, "Convert a recording for other tools"},
     {"symbolize", command_symbolize, "Turn addresses into functions, files and lines"},

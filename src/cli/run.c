@@ -1,0 +1,196 @@
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/conclude.h"
+#include "collect/collector.h"
+#include "collect/launch.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#define DEFAULT_RATE 250
+#define MAX_RATE 10000
+#define MIN_INTERVAL_NS (NS_PER_SECOND / 100)
+#define STATUS_NOT_EXECUTABLE 126
+#define STATUS_NOT_FOUND 127
+
+typedef struct {
+    char *output, *interval, *cpu, *rate, *event, *event_period, *heap;
+    gboolean force, quiet;
+    CollectorOptions collector;
+} RunOptions;
+
+static void run_options_clear(RunOptions *options)
+{
+    char *texts[] = {options->output, options->interval,     options->cpu, options->rate,
+                     options->event,  options->event_period, options->heap};
+    for (gsize i = 0; i < G_N_ELEMENTS(texts); i++)
+        g_free(texts[i]);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RunOptions, run_options_clear)
+
+static gboolean parse_interval(const char *text, guint64 *ns, GError **error)
+{
+    /* This option is in seconds by name, so the unit may be left out. */
+    g_autofree char *in_seconds = g_strconcat(text, "s", NULL);
+    if ((parse_duration(text, ns, NULL) || parse_duration(in_seconds, ns, NULL)) &&
+        *ns >= MIN_INTERVAL_NS)
+        return TRUE;
+    return fail(error, ERROR_USAGE, "-i takes seconds, from 0.01 up, as in '-i 0.5'; not '%s'",
+                text);
+}
+
+static gboolean parse_count(const char *option, const char *text, guint64 max, guint64 *count,
+                            GError **error)
+{
+    return g_ascii_string_to_unsigned(text, 10, 1, max, count, NULL) ||
+           fail(error, ERROR_USAGE,
+                "%s takes a whole number from 1 to %" G_GUINT64_FORMAT "; not '%s'", option, max,
+                text);
+}
+
+/* `*index` keeps its value if the option was not given. */
+static gboolean parse_choice(const char *option, const char *text, const char *choices,
+                             guint *index, GError **error)
+{
+    g_auto(GStrv) words = g_strsplit(choices, "|", -1);
+    for (guint i = 0; text && words[i]; i++) {
+        if (g_str_equal(text, words[i])) {
+            *index = i;
+            return TRUE;
+        }
+    }
+    return !text || fail(error, ERROR_USAGE, "%s takes %s; not '%s'", option, choices, text);
+}
+
+static gboolean interpret(RunOptions *options, GError **error)
+{
+    CollectorOptions *collector = &options->collector;
+    guint64 rate = DEFAULT_RATE;
+    guint cpu = TRUE, heap = HEAP_MODE_SAMPLED;
+    if (!parse_choice("--cpu", options->cpu, "off|on", &cpu, error) ||
+        !parse_choice("--heap", options->heap, "off|sampled", &heap, error) ||
+        (options->interval && !parse_interval(options->interval, &collector->interval_ns, error)) ||
+        (options->rate && !parse_count("--rate", options->rate, MAX_RATE, &rate, error)) ||
+        (options->event && !(collector->event = perf_find_event(options->event, error))) ||
+        (options->event_period && !parse_count("--event-period", options->event_period, G_MAXINT64,
+                                               &collector->event_period, error)))
+        return FALSE;
+    if (options->rate && !cpu)
+        return fail(error, ERROR_USAGE, "--rate has no meaning with --cpu off; drop one of them");
+    if (options->event_period && !options->event)
+        return fail(error, ERROR_USAGE, "--event-period needs --event");
+    if (options->output && !*options->output)
+        return fail(error, ERROR_USAGE, "-o needs a folder's name, and this one is empty");
+    collector->cpu_period_ns = cpu ? NS_PER_SECOND / rate : 0;
+    collector->rate_was_chosen = options->rate != NULL;
+    collector->heap_mode = heap;
+    return TRUE;
+}
+
+static gboolean parse(RunOptions *options, int argc, char **argv, GError **error)
+{
+    const GOptionEntry entries[] = {
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &options->output,
+         "Record here (default: assay-PROGRAM-RUNID)", "DIR"},
+        {"force", 0, 0, G_OPTION_ARG_NONE, &options->force, "Replace the run that DIR holds", NULL},
+        {"quiet", 'q', 0, G_OPTION_ARG_NONE, &options->quiet, "Print no summary", NULL},
+        {"interval", 'i', 0, G_OPTION_ARG_FILENAME, &options->interval,
+         "Between resource readings (default: 0.1, then longer)", "SECONDS"},
+        {"cpu", 0, 0, G_OPTION_ARG_FILENAME, &options->cpu, "Sample CPU stacks (default: on)",
+         "on|off"},
+        {"rate", 0, 0, G_OPTION_ARG_FILENAME, &options->rate,
+         "Samples for each CPU second (default: 250)", "HZ"},
+        {"event", 0, 0, G_OPTION_ARG_FILENAME, &options->event,
+         "Also sample cycles, cache-misses, page-faults...", "NAME"},
+        {"event-period", 0, 0, G_OPTION_ARG_FILENAME, &options->event_period,
+         "Events for each sample", "N"},
+        {"heap", 0, 0, G_OPTION_ARG_FILENAME, &options->heap,
+         "Record allocations (default: sampled)", "sampled|off"},
+        {0},
+    };
+    g_set_prgname("assay run");
+    g_autoptr(GOptionContext) context = g_option_context_new("-- PROGRAM [ARGUMENT...]");
+    g_option_context_set_summary(
+        context,
+        "Runs a program, records where its time and memory go, and prints a summary on stderr.");
+    g_option_context_add_main_entries(context, entries, NULL);
+    g_option_context_set_strict_posix(context, TRUE);
+    if (!g_option_context_parse(context, &argc, &argv, error) || !interpret(options, error))
+        return FALSE;
+    options->collector.command = argv + (g_strcmp0(argv[1], "--") == 0 ? 2 : 1);
+    return options->collector.command[0] ||
+           fail(error, ERROR_USAGE, "give a program to run, as in 'assay run -- ./solver input'");
+}
+
+static int explain_exec_error(const char *program, int error)
+{
+    if (error != ENOENT)
+        complain("cannot run %s: %s", program, g_strerror(error));
+    else if (!g_file_test(program, G_FILE_TEST_IS_REGULAR))
+        complain("cannot run %s: command not found", program);
+    else if (strchr(program, '/'))
+        complain("cannot run %s: its interpreter is missing; look at its #! line and line endings",
+                 program);
+    else
+        complain("cannot run %s: it is not on PATH; try ./%s", program, program);
+    return error == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE;
+}
+
+/* The launcher may kill the other ranks as soon as we exit, and then nobody prints a summary. */
+static void announce_failure(const Folder *folder, int status)
+{
+    g_autofree char *word = text_shell_word(folder->path);
+    g_autofree char *how = WIFSIGNALED(status)
+                               ? g_strdup_printf("was ended by signal %d (%s)", WTERMSIG(status),
+                                                 g_strsignal(WTERMSIG(status)))
+                               : g_strdup_printf("exited with status %d", WEXITSTATUS(status));
+    complain("rank %u %s; for the job so far: assay report %s", folder->rank.rank, how, word);
+}
+
+static void conclude(const RunOptions *options, Folder *folder, const Outcome *outcome)
+{
+    if (outcome->write_error)
+        complain("the recording is incomplete: cannot write to %s: %s", folder->file,
+                 g_strerror(outcome->write_error));
+    if (!folder_finish(folder)) {
+        /* Ranks that the launcher is stopping would bury the one that failed. */
+        gboolean was_told_to_stop =
+            WIFSIGNALED(outcome->wait_status) && WTERMSIG(outcome->wait_status) == SIGTERM;
+        if (outcome->wait_status && !was_told_to_stop && folder->path && !options->quiet)
+            announce_failure(folder, outcome->wait_status);
+        return;
+    }
+    /* The recording is safe, so the user may cut the rest short. */
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGINT);
+    sigprocmask(SIG_UNBLOCK, &set, NULL);
+    g_autoptr(GError) error = NULL;
+    if (!conclude_recording(folder->path, outcome->binaries, options->quiet, &error) &&
+        !outcome->write_error)
+        complain("%s", error->message);
+}
+
+int command_run(int argc, char **argv)
+{
+    launch_guard_standard_descriptors();
+    g_auto(RunOptions) options = {0};
+    g_auto(Folder) folder = {0};
+    g_autoptr(GError) error = NULL;
+    if (!parse(&options, argc, argv, &error))
+        return error_exit_status(error);
+    const char *program = options.collector.command[0];
+    if (!folder_open(&folder, options.output, options.force, program, &error))
+        return error_exit_status(error);
+    Outcome outcome;
+    if (!collect(&options.collector, &folder, &outcome, &error) || outcome.exec_error) {
+        folder_abandon(&folder);
+        return error ? error_exit_status(error) : explain_exec_error(program, outcome.exec_error);
+    }
+    conclude(&options, &folder, &outcome);
+    g_strfreev(outcome.binaries);
+    return launch_end_alike(outcome.wait_status);
+}

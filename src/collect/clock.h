@@ -1,0 +1,37 @@
+#pragma once
+
+#include <glib.h>
+#include <time.h>
+
+#define MILLISECOND ((guint64)1000000)
+#define SECOND (1000 * MILLISECOND)
+
+static inline guint64 clock_ns(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * SECOND + now.tv_nsec;
+}
+
+/* All times in this folder are on this clock, as are the agent's. */
+static inline guint64 now_ns(void)
+{
+    return clock_ns(CLOCK_MONOTONIC);
+}
+
+/* Keeps a recurring job within a share of one core. */
+typedef struct {
+    guint64 next_ns; /* do not run it again before this */
+    guint64 cpu_at_start;
+} Budget;
+
+static inline void budget_begin(Budget *budget)
+{
+    budget->cpu_at_start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+/* The job may take one part in `parts`. */
+static inline void budget_end(Budget *budget, guint parts)
+{
+    budget->next_ns = now_ns() + (clock_ns(CLOCK_THREAD_CPUTIME_ID) - budget->cpu_at_start) * parts;
+}

@@ -1,0 +1,28 @@
+/* Runs a program and records it. */
+#pragma once
+
+#include "collect/folder.h"
+#include "collect/perf.h"
+
+typedef struct {
+    char **command;
+    guint64 interval_ns;   /* between stored resource readings; 0: longer as the run ages */
+    guint64 cpu_period_ns; /* 0: no CPU samples */
+    gboolean rate_was_chosen;
+    HeapMode heap_mode;
+    const PerfEventKind *event; /* may be NULL */
+    guint64 event_period;
+} CollectorOptions;
+
+typedef struct {
+    int exec_error; /* an errno if the program could not be run; nothing else is then set */
+    int wait_status;
+    int write_error; /* an errno if the recording is incomplete */
+    char **binaries; /* stand-ins for those that ran, for the caller to free */
+} Outcome;
+
+/*
+ * Returns when the program ends, with all signals blocked and `folder->fd` closed. Fails only if
+ * the program was not started.
+ */
+gboolean collect(const CollectorOptions *options, Folder *folder, Outcome *outcome, GError **error);

@@ -1,0 +1,178 @@
+#include "collect/image.h"
+
+#include "collect/perf.h"
+
+#include <errno.h>
+
+typedef struct {
+    const char *code, *text;
+} Wording;
+
+/* In the order of Trouble's bits. Each text follows the program's name. */
+static const Wording trouble_wordings[] = {
+    {"tables-full", "had more stacks than the agent had room for; the rest count as [dropped]."},
+    {"no-timer", "has threads without CPU samples: no timer could be made (raise ulimit -i)."},
+    {"no-perf-event", "has threads that got no perf event, and were sampled by the kernel's tick "
+                      "alone (raise ulimit -l and ulimit -n)."},
+    {"own-allocator", "has its allocator linked in, so its heap was not measured."},
+    {"deepbind", "loaded a library with RTLD_DEEPBIND, whose own allocations were not measured."},
+    {"signal-held",
+     "kept a SIGURG pending; the threads that blocked it were not sampled meanwhile."},
+    {"many-threads",
+     "started over " G_STRINGIFY(SEGMENT_MAX_THREADS) " threads; the later ones are shown as one."},
+    {"many-modules", "loaded too many libraries; the later ones read [unknown]."},
+    {"no-memory",
+     "has threads that were not measured: there was no memory for them (raise ulimit -v)."},
+};
+
+static const Wording absence_wordings[] = {
+    [ABSENCE_UNKNOWN] = {"no-agent", "ran without Assay's agent"},
+    [ABSENCE_STATIC] = {"static-executable", "is linked statically"},
+    [ABSENCE_ENVIRONMENT] = {"environment-cleared",
+                             "was started without LD_PRELOAD or " AGENT_VARIABLE},
+    [ABSENCE_PRIVILEGED] = {"privileged-executable", "is setuid or otherwise closed to us"},
+    [ABSENCE_NO_SEGMENT] = {"no-shared-memory",
+                            "could not make shared memory (see ulimit -f, -n and -v)"},
+};
+
+static gboolean samples_are_wanted(const AgentSettings *settings)
+{
+    return settings->cpu_period_ns || settings->event_period;
+}
+
+static void write_image(const Image *image, guint64 end_ns)
+{
+    Assay__Image record = ASSAY__IMAGE__INIT;
+    PB_SET(&record, id, image->id);
+    PB_SET(&record, process, image->process);
+    PB_SET(&record, start_ns, journal_time(image->journal, image->start_ns));
+    if (end_ns)
+        PB_SET(&record, end_ns, journal_time(image->journal, end_ns));
+    record.executable = image->executable;
+    PB_SET(&record, watch, ASSAY__IMAGE__WATCH__AGENT);
+    if (!image->segment)
+        record.watch =
+            image->outside ? ASSAY__IMAGE__WATCH__OUTSIDE : ASSAY__IMAGE__WATCH__NOT_WATCHED;
+    PB_SET(&record, heap_measured,
+           image->segment && image->settings->heap_mode != HEAP_MODE_OFF &&
+               !(image->troubles & TROUBLE_OWN_ALLOCATOR));
+    record.environment = image->environment;
+    record.n_environment = image->environment ? g_strv_length(image->environment) : 0;
+    if (image->heap_peak_ns)
+        PB_SET(&record, heap_peak_ns, journal_time(image->journal, image->heap_peak_ns));
+    WRITER_ADD(journal_writer(image->journal), IMAGE, image, &record);
+}
+
+/* Returns whether the image's record is out of date. */
+static gboolean read_header(Image *image)
+{
+    const SegmentHeader *header = segment_view_header(image->segment);
+    guint32 news = header->troubles & ~image->troubles;
+    image->troubles |= news;
+    for (gsize bit = 0; bit < G_N_ELEMENTS(trouble_wordings); bit++) {
+        if (!(news >> bit & 1))
+            continue;
+        g_autofree char *name = g_path_get_basename(image->executable);
+        journal_note(image->journal, trouble_wordings[bit].code, "%s %s", name,
+                     trouble_wordings[bit].text);
+    }
+    guint64 before = image->heap_peak_ns;
+    image->heap_peak_ns = header->heap_peak_ns;
+    return image->heap_peak_ns != before;
+}
+
+static void explain_absence(const Image *image)
+{
+    gboolean lacks_heap = image->settings->heap_mode != HEAP_MODE_OFF;
+    gboolean lacks_cpu = samples_are_wanted(image->settings) && !image->outside;
+    if (image->absence == ABSENCE_INHERITED || (!lacks_heap && !lacks_cpu))
+        return;
+    Wording wording = absence_wordings[image->absence];
+    g_autofree char *name = g_path_get_basename(image->executable);
+    g_autofree char *reason = image->outside_error == ESRCH
+                                  ? g_strdup("it ended before it could be sampled from outside")
+                                  : perf_explain(image->outside_error);
+    if (lacks_cpu)
+        journal_note(image->journal, wording.code,
+                     "%s %s, so its CPU stacks%s were not measured: %s.", name, wording.text,
+                     lacks_heap ? " and heap" : "", reason);
+    else
+        journal_note(image->journal, wording.code, "%s %s, so its heap was not measured.", name,
+                     wording.text);
+}
+
+static Image *new_image(Journal *journal, const AgentSettings *settings, guint32 process)
+{
+    Image *image = g_new(Image, 1);
+    *image = (Image){.journal = journal,
+                     .settings = settings,
+                     .id = journal_new_image_id(journal),
+                     .process = process};
+    return image;
+}
+
+Image *image_new_with_agent(Journal *journal, const AgentSettings *settings, guint32 process,
+                            SegmentView *segment)
+{
+    Image *image = new_image(journal, settings, process);
+    image->segment = segment;
+    image->start_ns = segment_view_header(segment)->start_ns;
+    image->start_stack = segment_view_header(segment)->initial_sp;
+    image->executable = segment_view_string(segment, segment_view_header(segment)->executable);
+    image->environment = segment_view_strings(segment, segment_view_header(segment)->environment);
+    image->drain = drain_new(segment, journal, settings, image->id);
+    journal_pin(journal, image->executable);
+    read_header(image);
+    write_image(image, 0);
+    return image;
+}
+
+Image *image_new_without_agent(Journal *journal, const AgentSettings *settings, guint32 process,
+                               const char *executable, guint64 start_ns, Absence absence, pid_t pid,
+                               guint64 start_stack)
+{
+    Image *image = new_image(journal, settings, process);
+    image->executable = g_strdup(executable);
+    image->start_ns = start_ns;
+    image->start_stack = start_stack;
+    image->absence = absence;
+    /* First, since the threads that come with the samples refer to it. */
+    write_image(image, 0);
+    errno = ESRCH;
+    if (pid && samples_are_wanted(settings))
+        image->outside = outside_start(pid, start_stack, journal, settings, image->id);
+    image->outside_error = errno;
+    if (image->outside)
+        write_image(image, 0);
+    if (absence != ABSENCE_UNKNOWN)
+        explain_absence(image);
+    return image;
+}
+
+void image_drain(Image *image, pid_t pid)
+{
+    if (image->outside)
+        outside_drain(image->outside);
+    if (image->segment && read_header(image))
+        write_image(image, 0);
+    if (image->drain)
+        drain_changes(image->drain, pid);
+}
+
+void image_finish(Image *image, guint64 end_ns, gboolean agent_was_late)
+{
+    if (image->segment)
+        read_header(image);
+    else if (image->absence == ABSENCE_UNKNOWN && !agent_was_late)
+        explain_absence(image);
+    write_image(image, end_ns);
+    if (image->outside)
+        outside_finish(image->outside, end_ns);
+    if (image->segment) {
+        drain_finish(image->drain, end_ns);
+        segment_view_free(image->segment);
+    }
+    g_free(image->executable);
+    g_strfreev(image->environment);
+    g_free(image);
+}

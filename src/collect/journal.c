@@ -1,0 +1,266 @@
+#include "collect/journal.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+
+#define MAX_PINS 256
+#define MAX_NOTES_OF_A_CODE 8
+
+typedef struct {
+    guint64 address;
+    guint32 parent, module;
+} Node;
+
+struct Journal {
+    Writer *writer;
+    guint64 start_ns, flushed_ns;
+    guint32 images, threads;
+    GHashTable *modules; /* identity as text -> id */
+    GHashTable *nodes;   /* Node -> id */
+    GPtrArray *new_nodes;
+    GArray *values;
+    GHashTable *notes;       /* texts */
+    GHashTable *note_counts; /* code -> count */
+    GHashTable *pins;        /* path -> descriptor */
+};
+
+static guint hash_node(gconstpointer key)
+{
+    const Node *node = key;
+    return (node->address * 31 + node->module) * 0x9e3779b1u + node->parent;
+}
+
+static gboolean nodes_are_equal(gconstpointer left, gconstpointer right)
+{
+    return memcmp(left, right, sizeof(Node)) == 0;
+}
+
+static GHashTable *new_string_table(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
+
+Journal *journal_new(int fd, guint64 start_ns)
+{
+    Journal *journal = g_new(Journal, 1);
+    *journal = (Journal){
+        .writer = writer_new(fd),
+        .start_ns = start_ns,
+        .flushed_ns = start_ns,
+        .modules = new_string_table(),
+        .nodes = g_hash_table_new_full(hash_node, nodes_are_equal, g_free, NULL),
+        .new_nodes = g_ptr_array_new(),
+        .values = g_array_new(FALSE, FALSE, sizeof(JournalValue)),
+        .notes = new_string_table(),
+        .note_counts = new_string_table(),
+        .pins = new_string_table(),
+    };
+    return journal;
+}
+
+void journal_free(Journal *journal)
+{
+    writer_free(journal->writer);
+    g_hash_table_unref(journal->modules);
+    g_hash_table_unref(journal->nodes);
+    g_ptr_array_unref(journal->new_nodes);
+    g_array_unref(journal->values);
+    g_hash_table_unref(journal->notes);
+    g_hash_table_unref(journal->note_counts);
+    g_hash_table_unref(journal->pins);
+    g_free(journal);
+}
+
+Writer *journal_writer(Journal *journal)
+{
+    return journal->writer;
+}
+
+guint64 journal_time(const Journal *journal, guint64 ns)
+{
+    return ns > journal->start_ns ? ns - journal->start_ns : 0;
+}
+
+guint32 journal_new_image_id(Journal *journal)
+{
+    return ++journal->images;
+}
+
+guint32 journal_new_thread_id(Journal *journal)
+{
+    return ++journal->threads;
+}
+
+void journal_pin(Journal *journal, const char *path)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    if (g_hash_table_size(journal->pins) >= MIN(MAX_PINS, limit.rlim_cur / 4) ||
+        g_hash_table_contains(journal->pins, path))
+        return;
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd >= 0)
+        g_hash_table_insert(journal->pins, g_strdup(path), GINT_TO_POINTER(fd));
+}
+
+char **journal_pinned(const Journal *journal)
+{
+    char **paths = g_new0(char *, g_hash_table_size(journal->pins) + 1), **next = paths;
+    GHashTableIter pins;
+    gpointer fd;
+    for (g_hash_table_iter_init(&pins, journal->pins); g_hash_table_iter_next(&pins, NULL, &fd);)
+        *next++ = g_strdup_printf("/proc/self/fd/%d", GPOINTER_TO_INT(fd));
+    return paths;
+}
+
+guint32 journal_module(Journal *journal, const char *path, const guint8 *build_id,
+                       gsize build_id_size, guint64 size, gint64 modified_unix_ns)
+{
+    g_autoptr(GString) hex = g_string_new(NULL);
+    for (gsize i = 0; i < build_id_size; i++)
+        g_string_append_printf(hex, "%02x", build_id[i]);
+    g_autofree char *key = g_strdup_printf("%s %" G_GINT64_FORMAT " %s", hex->str,
+                                           hex->len ? 0 : modified_unix_ns, path);
+    guint32 id = GPOINTER_TO_UINT(g_hash_table_lookup(journal->modules, key));
+    if (id)
+        return id;
+    id = g_hash_table_size(journal->modules) + 1;
+    g_hash_table_insert(journal->modules, g_steal_pointer(&key), GUINT_TO_POINTER(id));
+
+    Assay__Module module = ASSAY__MODULE__INIT;
+    PB_SET(&module, id, id);
+    module.path = (char *)path;
+    if (hex->len) {
+        module.build_id = hex->str;
+    } else {
+        /* A size of 0 would accept any file, and this one could not even be looked at. */
+        PB_SET(&module, size, MAX(size, 1));
+        PB_SET(&module, modified_unix_ns, modified_unix_ns);
+    }
+    WRITER_ADD(journal->writer, MODULE, module, &module);
+    if (g_path_is_absolute(path))
+        journal_pin(journal, path);
+    return id;
+}
+
+guint32 journal_stack(Journal *journal, guint32 parent, guint32 module, guint64 address)
+{
+    Node key = {address, parent, module};
+    guint32 id = GPOINTER_TO_UINT(g_hash_table_lookup(journal->nodes, &key));
+    if (!id) {
+        Node *node = g_new(Node, 1);
+        *node = key;
+        id = g_hash_table_size(journal->nodes) + 1;
+        g_hash_table_insert(journal->nodes, node, GUINT_TO_POINTER(id));
+        g_ptr_array_add(journal->new_nodes, node);
+    }
+    return id;
+}
+
+void journal_add(Journal *journal, JournalValue value)
+{
+    g_array_append_val(journal->values, value);
+}
+
+void journal_note(Journal *journal, const char *code, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    guint count = GPOINTER_TO_UINT(g_hash_table_lookup(journal->note_counts, code));
+    if (count == MAX_NOTES_OF_A_CODE || !g_hash_table_add(journal->notes, g_strdup(text)))
+        return;
+    g_hash_table_insert(journal->note_counts, g_strdup(code), GUINT_TO_POINTER(count + 1));
+    Assay__Note note = ASSAY__NOTE__INIT;
+    note.code = (char *)code;
+    note.text = text;
+    WRITER_ADD(journal->writer, NOTE, note, &note);
+}
+
+static void write_new_nodes(Journal *journal)
+{
+    guint count = journal->new_nodes->len;
+    g_autofree guint32 *parents = g_new(guint32, count), *modules = g_new(guint32, count);
+    g_autofree guint64 *addresses = g_new(guint64, count);
+    for (guint i = 0; i < count; i++) {
+        const Node *node = journal->new_nodes->pdata[i];
+        parents[i] = node->parent;
+        modules[i] = node->module;
+        addresses[i] = node->address;
+    }
+    Assay__Stacks stacks = ASSAY__STACKS__INIT;
+    PB_SET(&stacks, first_id, g_hash_table_size(journal->nodes) + 1 - count);
+    stacks.n_parents = stacks.n_modules = stacks.n_addresses = count;
+    stacks.parents = parents;
+    stacks.modules = modules;
+    stacks.addresses = addresses;
+    if (count)
+        WRITER_ADD(journal->writer, STACKS, stacks, &stacks);
+    g_ptr_array_set_size(journal->new_nodes, 0);
+}
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static int compare_groups(const JournalValue *left, const JournalValue *right)
+{
+    if (left->metric != right->metric)
+        return COMPARE(left->metric, right->metric);
+    if (left->thread != right->thread)
+        return COMPARE(left->thread, right->thread);
+    return COMPARE(left->context, right->context);
+}
+
+static int compare_values(gconstpointer left, gconstpointer right)
+{
+    const JournalValue *a = left, *b = right;
+    int order = compare_groups(a, b);
+    return order ? order : COMPARE(a->stack, b->stack);
+}
+
+static Assay__Values *new_group(const JournalValue *first, guint32 *steps, guint64 *values)
+{
+    Assay__Values *group = g_new(Assay__Values, 1);
+    assay__values__init(group);
+    PB_SET(group, metric, first->metric);
+    PB_SET(group, thread, first->thread);
+    if (first->context)
+        PB_SET(group, context, first->context);
+    group->stack_steps = steps;
+    group->values = values;
+    return group;
+}
+
+void journal_end_flush(Journal *journal, guint64 now)
+{
+    write_new_nodes(journal);
+    g_array_sort(journal->values, compare_values);
+    guint count = journal->values->len;
+    g_autofree guint32 *steps = g_new(guint32, count);
+    g_autofree guint64 *values = g_new0(guint64, count);
+    g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(g_free);
+    Assay__Values *group = NULL;
+    guint32 last_stack = 0;
+    for (guint i = 0; i < count; i++) {
+        const JournalValue *value = &g_array_index(journal->values, JournalValue, i);
+        if (!group || compare_groups(value - 1, value)) {
+            g_ptr_array_add(groups, group = new_group(value, steps + i, values + i));
+            last_stack = 0;
+        }
+        if (!group->n_values || value->stack != last_stack)
+            group->stack_steps[group->n_stack_steps++] = value->stack - last_stack;
+        last_stack = value->stack;
+        group->n_values = group->n_stack_steps;
+        group->values[group->n_values - 1] += value->value;
+        if (value->total)
+            PB_SET(group, total, group->total + value->total);
+    }
+    Assay__Flush flush = ASSAY__FLUSH__INIT;
+    PB_SET(&flush, from_ns, journal_time(journal, journal->flushed_ns));
+    PB_SET(&flush, to_ns, journal_time(journal, now));
+    flush.n_values = groups->len;
+    flush.values = (Assay__Values **)groups->pdata;
+    WRITER_ADD(journal->writer, FLUSH, flush, &flush);
+    g_array_set_size(journal->values, 0);
+    journal->flushed_ns = now;
+}

@@ -1,0 +1,48 @@
+/* One collector's file: hands out its ids, stores each module and stack once, and gathers flushes.
+ */
+#pragma once
+
+#include "recording/writer.h"
+
+typedef struct Journal Journal;
+
+/* Takes over `fd`. `start_ns` is the file's time zero. */
+Journal *journal_new(int fd, guint64 start_ns);
+void journal_free(Journal *journal);
+
+Writer *journal_writer(Journal *journal);
+
+/* From the monotonic clock to the file's time. */
+guint64 journal_time(const Journal *journal, guint64 ns);
+
+guint32 journal_new_image_id(Journal *journal);
+guint32 journal_new_thread_id(Journal *journal);
+
+/* The id of a module. `size` and `modified_unix_ns` count only if the build ID is empty. */
+guint32 journal_module(Journal *journal, const char *path, const guint8 *build_id,
+                       gsize build_id_size, guint64 size, gint64 modified_unix_ns);
+
+/* Keeps a file open, so that it can give names even if it is deleted or replaced. */
+void journal_pin(Journal *journal, const char *path);
+
+/* Paths to the pinned files, which stay valid for the rest of this process. Free the list. */
+char **journal_pinned(const Journal *journal);
+
+/* The id of the stack that is `parent` and one more frame. With module 0 the address is a marker.
+ */
+guint32 journal_stack(Journal *journal, guint32 parent, guint32 module, guint64 address);
+
+typedef struct {
+    guint32 metric, thread, context, stack;
+    guint64 value;
+    guint64 total; /* for metrics whose value counts samples */
+} JournalValue;
+
+/* For the next flush. Values with the same key add up. */
+void journal_add(Journal *journal, JournalValue value);
+
+/* Says what could not be measured. A repeated text is dropped, as are all but a few of one code. */
+void journal_note(Journal *journal, const char *code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* Adds the flush that ends at `now` to the writer, which the caller then flushes. */
+void journal_end_flush(Journal *journal, guint64 now);

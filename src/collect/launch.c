@@ -1,0 +1,123 @@
+#include "collect/launch.h"
+
+#include "base/error.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static char **prepend(char **environment, const char *name, const char *value)
+{
+    const char *before = g_environ_getenv(environment, name);
+    g_autofree char *joined = g_strjoin(":", value, before && *before ? before : NULL, NULL);
+    return g_environ_setenv(environment, name, joined, TRUE);
+}
+
+static char *encode(const AgentSettings *settings)
+{
+    GString *text = g_string_new(NULL);
+    for (gsize i = 0; i < G_N_ELEMENTS(settings->fields); i++)
+        g_string_append_printf(text, "%s%" G_GUINT64_FORMAT, i ? ":" : "", settings->fields[i]);
+    return g_string_free(text, FALSE);
+}
+
+char **launch_environment(const AgentSettings *settings, GError **error)
+{
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *bin = g_path_get_dirname(self ? self : "");
+    g_autofree char *folder = g_canonicalize_filename("../lib/assay", self ? bin : NULL);
+    g_autofree char *agent = g_build_filename(folder, AGENT_FILE_NAME, NULL);
+    if (access(agent, R_OK) != 0) {
+        fail(error, ERROR_START, "cannot read the agent %s: %s; keep bin/ and lib/ side by side",
+             agent, g_strerror(errno));
+        return NULL;
+    }
+    if (strpbrk(folder, ":;$")) {
+        fail(error, ERROR_START,
+             "the loader cannot take the agent from %s; move Assay to a path without ':', ';' or "
+             "'$'",
+             folder);
+        return NULL;
+    }
+    g_autofree char *encoded = encode(settings);
+    char **environment = g_environ_setenv(g_get_environ(), AGENT_VARIABLE, encoded, TRUE);
+    const char *preloaded = g_environ_getenv(environment, "LD_PRELOAD");
+    if (preloaded && strstr(preloaded, AGENT_FILE_NAME))
+        return environment;
+    /* LD_PRELOAD is split at spaces, and LD_LIBRARY_PATH is not. */
+    if (strchr(folder, ' '))
+        return prepend(prepend(environment, "LD_LIBRARY_PATH", folder), "LD_PRELOAD",
+                       AGENT_FILE_NAME);
+    return prepend(environment, "LD_PRELOAD", agent);
+}
+
+gboolean launch_fork(Launch *launch, char **command, char **environment, GError **error)
+{
+    sigset_t all, mask;
+    sigfillset(&all);
+    int report[2];
+    launch->signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (launch->signals < 0 || pipe2(report, O_CLOEXEC) != 0)
+        return fail(error, ERROR_START, "cannot start the program: %s", g_strerror(errno));
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    sigprocmask(SIG_SETMASK, &all, &mask);
+    sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
+    launch->pid = fork();
+    if (launch->pid == 0) {
+        signal(SIGCHLD, on_child);
+        sigprocmask(SIG_SETMASK, &mask, NULL);
+        execvpe(command[0], command, environment);
+        int failure = errno;
+        _exit(write(report[1], &failure, sizeof failure) < 0);
+    }
+    if (launch->pid < 0)
+        return fail(error, ERROR_START, "cannot start a process: %s; see ulimit -u",
+                    g_strerror(errno));
+    close(report[1]);
+    launch->exec_report = report[0];
+    return TRUE;
+}
+
+int launch_await_exec(Launch *launch)
+{
+    int failure = 0;
+    if (read(launch->exec_report, &failure, sizeof failure) > 0)
+        waitpid(launch->pid, NULL, 0);
+    close(launch->exec_report);
+    return failure;
+}
+
+void launch_guard_standard_descriptors(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDWR | O_CLOEXEC);
+}
+
+void launch_release_standard_descriptors(void)
+{
+    int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (null < 0)
+        return;
+    dup2(null, STDIN_FILENO);
+    dup2(null, STDOUT_FILENO);
+    close(null);
+}
+
+int launch_end_alike(int status)
+{
+    if (WIFSIGNALED(status)) {
+        sigset_t set;
+        sigemptyset(&set);
+        sigaddset(&set, WTERMSIG(status));
+        prctl(PR_SET_DUMPABLE, 0); /* our core must not replace the program's */
+        signal(WTERMSIG(status), SIG_DFL);
+        raise(WTERMSIG(status));
+        sigprocmask(SIG_UNBLOCK, &set, NULL);
+    }
+    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}

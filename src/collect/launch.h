@@ -1,0 +1,30 @@
+/* Starts the program as a shell would have, but for the agent in its environment. */
+#pragma once
+
+#include "agent/settings.h"
+
+#include <glib.h>
+
+/* Our own environment, with what makes a program load the agent. */
+char **launch_environment(const AgentSettings *settings, GError **error);
+
+typedef struct {
+    pid_t pid;
+    int exec_report; /* the pipe that launch_await_exec reads */
+    int signals;     /* a signalfd; from now on we have all signals blocked */
+} Launch;
+
+/* Makes us the subreaper of the program's descendants. */
+gboolean launch_fork(Launch *launch, char **command, char **environment, GError **error);
+
+/* 0 once the program runs; else the errno of its exec, and the child is reaped. */
+int launch_await_exec(Launch *launch);
+
+/* Gives standard descriptors that are closed a stand-in, which the program does not inherit. */
+void launch_guard_standard_descriptors(void);
+
+/* Lets go of stdin and stdout, so that the other end of a pipe notices the program alone. */
+void launch_release_standard_descriptors(void);
+
+/* Dies of the signal in a wait status; or returns the status with which to exit. */
+int launch_end_alike(int status);

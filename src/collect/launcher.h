@@ -1,0 +1,18 @@
+/* What MPI launchers and batch systems tell a process about its place in a job. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct {
+    gboolean known;
+    guint rank;
+    guint count; /* 0 if the launcher does not say */
+} Rank;
+
+Rank launcher_rank(char **environment);
+
+/*
+ * An id that is fit for a file name. All ranks of one launch get the same one; outside a launcher,
+ * or as its only rank, it comes from the time and our pid.
+ */
+char *launcher_run_id(char **environment);

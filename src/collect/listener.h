@@ -1,0 +1,26 @@
+/* The socket on which agents register. */
+#pragma once
+
+#include "collect/segment_view.h"
+
+typedef struct Listener Listener;
+
+typedef struct {
+    /* Takes over `segment`, which is NULL if the agent could not make one. */
+    void (*registered)(pid_t pid, SegmentView *segment, gpointer data);
+    /* From GLib's main loop, after anyone has called. */
+    void (*woken)(gpointer data);
+    gpointer data;
+} ListenerCallbacks;
+
+Listener *listener_new(GError **error);
+void listener_free(Listener *listener);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listener, listener_free)
+
+/* For AgentSettings. */
+guint64 listener_channel(const Listener *listener);
+
+void listener_start(Listener *listener, ListenerCallbacks callbacks);
+
+/* Takes every registration that has been sent so far, in order. */
+void listener_catch_up(Listener *listener);

@@ -1,0 +1,20 @@
+/*
+ * Samples a process that has no agent: perf events copy its registers and the top of its stack, and
+ * we unwind the copy. It works in GLib's main loop.
+ */
+#pragma once
+
+#include "agent/settings.h"
+#include "collect/journal.h"
+
+typedef struct Outside Outside;
+
+/* NULL with errno set if the process cannot be sampled. Borrows `journal` and `settings`. */
+Outside *outside_start(pid_t pid, guint64 initial_sp, Journal *journal,
+                       const AgentSettings *settings, guint32 image);
+
+/* Brings the journal up to date. */
+void outside_drain(Outside *outside);
+
+/* Takes the last samples, ends the threads and frees it. The process is left as it was. */
+void outside_finish(Outside *outside, guint64 end_ns);

@@ -1,0 +1,50 @@
+#include "collect/plan.h"
+
+#include <time.h>
+
+/* Returns the message if the rate is refused. */
+static char *plan_rate(const CollectorOptions *options, AgentSettings *settings)
+{
+    struct timespec tick;
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    settings->cpu_period_ns = options->cpu_period_ns;
+    if (!options->cpu_period_ns || options->cpu_period_ns >= (guint64)tick.tv_nsec * 99 / 100)
+        return NULL;
+    g_autofree char *refusal = options->rate_was_chosen
+                                   ? perf_refusal(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK)
+                                   : NULL;
+    settings->cpu_by_perf = options->rate_was_chosen && !refusal;
+    if (!settings->cpu_by_perf)
+        settings->cpu_period_ns = tick.tv_nsec;
+    return refusal ? g_strdup_printf("--rate is held to the kernel's tick of %.0f Hz: %s.",
+                                     1e9 / tick.tv_nsec, refusal)
+                   : NULL;
+}
+
+static char *plan_event(const CollectorOptions *options, AgentSettings *settings)
+{
+    const PerfEventKind *event = options->event;
+    g_autofree char *refusal = perf_refusal(event->type, event->config);
+    if (refusal)
+        return g_strdup_printf("--event %s is not measured: %s.", event->name, refusal);
+    settings->event_type = event->type;
+    settings->event_config = event->config;
+    settings->event_period = options->event_period ? options->event_period : event->period;
+    return NULL;
+}
+
+Plan plan_measurement(const CollectorOptions *options, guint64 channel)
+{
+    Plan plan = {.settings = {.channel = channel, .heap_mode = options->heap_mode},
+                 .refusals = {{"rate-denied", NULL}, {"event-denied", NULL}}};
+    plan.refusals[0].text = plan_rate(options, &plan.settings);
+    if (options->event)
+        plan.refusals[1].text = plan_event(options, &plan.settings);
+    return plan;
+}
+
+void plan_clear(Plan *plan)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(plan->refusals); i++)
+        g_free(plan->refusals[i].text);
+}

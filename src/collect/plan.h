@@ -1,0 +1,16 @@
+/* What will be measured: what the user asked for, less what this machine refuses. */
+#pragma once
+
+#include "collect/collector.h"
+
+typedef struct {
+    AgentSettings settings;
+    struct {
+        const char *code;
+        char *text; /* NULL if nothing was refused */
+    } refusals[2];  /* of --rate and of --event */
+} Plan;
+
+Plan plan_measurement(const CollectorOptions *options, guint64 channel);
+void plan_clear(Plan *plan);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Plan, plan_clear)

@@ -1,0 +1,61 @@
+/* Reads /proc. A process can vanish at any moment, so every function can fail. */
+#pragma once
+
+#include <glib.h>
+#include <sys/types.h>
+
+typedef struct {
+    char state;
+    pid_t parent;
+    gboolean never_execed; /* since its fork */
+    guint64 user_ns, system_ns;
+    guint64 children_user_ns, children_system_ns; /* of those that it reaped */
+    gboolean reaped_any;
+    guint threads;
+    guint64 start_ticks;
+    guint64 start_code;  /* 0 in the middle of an exec; 1 if we may not know */
+    guint64 start_stack; /* changes with every exec; 0 if we may not know */
+} ProcStat;
+
+typedef struct {
+    guint64 vsize, rss, peak_rss, swap;
+    guint64 anonymous; /* the part of rss that is neither a file nor shared memory */
+} ProcMemory;
+
+typedef struct {
+    guint64 read_chars, written_chars, read_bytes, written_bytes;
+} ProcIo;
+
+/* The file /proc/PID/NAME, or NULL. `length` may be NULL. */
+char *proc_read(pid_t pid, const char *name, gsize *length);
+
+/* A file of NUL-separated strings, such as cmdline; or NULL. */
+char **proc_read_strings(pid_t pid, const char *name);
+char **split_strings(const char *bytes, gsize size);
+
+gboolean proc_parse_stat(const char *text, ProcStat *stat);
+gboolean proc_stat(pid_t pid, ProcStat *stat);
+gboolean proc_memory(pid_t pid, ProcMemory *memory);
+gboolean proc_pss(pid_t pid, guint64 *pss);
+/* `cost`, if not NULL, takes what this very reading adds to our own read_chars. */
+gboolean proc_io(pid_t pid, ProcIo *io, gsize *cost);
+
+/* Arrays of pid_t, empty on failure. */
+GArray *proc_threads(pid_t pid);
+GArray *proc_children(pid_t pid);
+
+char *proc_executable(pid_t pid);
+char *proc_thread_name(pid_t pid, pid_t tid);
+
+/* When the process started, on our clock, to a hundredth of a second. */
+guint64 proc_start_ns(const ProcStat *stat);
+
+/* Ended, though not yet reaped. A process whose main thread has exited only looks so. */
+static inline gboolean proc_has_ended(const ProcStat *stat)
+{
+    return (stat->state == 'Z' || stat->state == 'X') && stat->threads <= 1;
+}
+
+/* The id under which /proc shows a live process's memory: not its own once the main thread exits.
+ */
+pid_t proc_live_thread(pid_t pid, const ProcStat *stat);

@@ -1,0 +1,290 @@
+#include "collect/process.h"
+
+#include "collect/clock.h"
+#include "collect/code_map.h"
+
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* How long an agent may take to register: after a fork, and after an exec with a slow loader. */
+#define FORK_GRACE (50 * MILLISECOND)
+#define EXEC_GRACE (2 * SECOND)
+
+Process *process_new(Journal *journal, const AgentSettings *settings, guint32 id, pid_t pid,
+                     const Process *parent, guint64 start_ns)
+{
+    Process *process = g_new(Process, 1);
+    *process = (Process){.journal = journal,
+                         .settings = settings,
+                         .id = id,
+                         .pid = pid,
+                         .start_ns = start_ns,
+                         .changed = TRUE,
+                         .ending = ASSAY__ENDING__INIT};
+    if (parent) {
+        process->parent_id = parent->id;
+        process->command = g_strdupv(parent->command);
+        process->rank = parent->rank;
+        if (parent->image && !parent->image->segment)
+            process->fork_absence = ABSENCE_INHERITED;
+    }
+    return process;
+}
+
+static void forget_exec(Process *process)
+{
+    g_free(process->exec.path);
+    process->exec = (PendingExec){0};
+}
+
+void process_free(Process *process)
+{
+    forget_exec(process);
+    g_strfreev(process->command);
+    g_free(process);
+}
+
+void process_write(Process *process)
+{
+    if (!process->changed)
+        return;
+    process->changed = FALSE;
+    Assay__Process record = ASSAY__PROCESS__INIT;
+    PB_SET(&record, id, process->id);
+    PB_SET(&record, pid, process->pid);
+    if (process->parent_id)
+        PB_SET(&record, parent, process->parent_id);
+    record.command = process->command;
+    record.n_command = process->command ? g_strv_length(process->command) : 0;
+    if (process->rank.known)
+        PB_SET(&record, rank, process->rank.rank);
+    if (process->rank.count)
+        PB_SET(&record, rank_count, process->rank.count);
+    PB_SET(&record, start_ns, journal_time(process->journal, process->start_ns));
+    if (process->end_ns) {
+        PB_SET(&record, end_ns, journal_time(process->journal, process->end_ns));
+        record.ending = &process->ending;
+        record.has_user_ns = record.has_system_ns =
+            process->seen_ns || process->user_ns || process->system_ns;
+        record.user_ns = process->user_ns;
+        record.system_ns = process->system_ns;
+        if (process->peak_rss)
+            PB_SET(&record, peak_rss, process->peak_rss);
+    }
+    WRITER_ADD(journal_writer(process->journal), PROCESS, process, &record);
+}
+
+/* Takes over `command`. */
+static void begin_image(Process *process, Image *image, char **command, char **environment)
+{
+    process->image = image;
+    process->had_image = TRUE;
+    if (command && command[0]) {
+        g_strfreev(process->command);
+        process->command = command;
+    } else {
+        g_strfreev(command);
+    }
+    Rank rank = environment ? launcher_rank(environment) : (Rank){0};
+    if (rank.known)
+        process->rank = rank;
+    process->changed = TRUE;
+}
+
+static void end_image(Process *process, guint64 end_ns, gboolean agent_was_late)
+{
+    if (process->image)
+        image_finish(g_steal_pointer(&process->image), end_ns, agent_was_late);
+}
+
+static void begin_image_without_agent(Process *process, const char *executable, Absence absence,
+                                      pid_t pid)
+{
+    g_auto(GStrv) environment = pid ? proc_read_strings(pid, "environ") : NULL;
+    char **command =
+        pid ? proc_read_strings(pid, "cmdline") : g_strdupv((char *[]){(char *)executable, NULL});
+    guint64 start_ns = process->exec.time_ns ? process->exec.time_ns : process->start_ns;
+    process_write(process);
+    begin_image(process,
+                image_new_without_agent(process->journal, process->settings, process->id,
+                                        executable, start_ns, absence, pid,
+                                        process->stat.start_stack),
+                command, environment);
+    forget_exec(process);
+}
+
+/* An image that came and went unseen is named all the same, if we know why it had no agent. */
+static void name_missed_image(Process *process, guint64 end_ns)
+{
+    const char *path = process->exec.path;
+    g_autofree char *found = path ? g_find_program_in_path(path) : NULL;
+    Absence absence = found && executable_is_static(found) ? ABSENCE_STATIC : process->exec.absence;
+    if (!path || absence == ABSENCE_UNKNOWN)
+        return;
+    g_autofree char *executable = g_strdup(found ? found : path);
+    end_image(process, process->exec.time_ns, FALSE);
+    begin_image_without_agent(process, executable, absence, 0);
+    end_image(process, end_ns, FALSE);
+}
+
+void process_agent_registered(Process *process, SegmentView *segment)
+{
+    if (!segment) {
+        process->fork_absence = process->exec.absence = ABSENCE_NO_SEGMENT;
+        return;
+    }
+    guint64 start_ns = segment_view_header(segment)->start_ns;
+    gboolean forked = segment_view_header(segment)->forked;
+    /* After a vfork or a spawn, the exec's announcement may be older or newer than this. */
+    gboolean is_announced = process->exec.time_ns && process->exec.time_ns <= start_ns;
+    if (is_announced && process->exec.absence != ABSENCE_ENVIRONMENT)
+        name_missed_image(process, start_ns);
+    end_image(process, is_announced ? process->exec.time_ns : start_ns, TRUE);
+    if (process->exec.time_ns <= start_ns)
+        forget_exec(process);
+    if (!forked)
+        process->base = (MemoryBase){0};
+    process_write(process);
+    Image *image = image_new_with_agent(process->journal, process->settings, process->id, segment);
+    begin_image(process, image,
+                segment_view_strings(segment, segment_view_header(segment)->command),
+                image->environment);
+}
+
+void process_exec_announced(Process *process, guint64 time_ns, const char *path,
+                            gboolean drops_agent)
+{
+    /* The news may come after the image that it announces. */
+    gboolean is_stale = process->image
+                            ? process->image->start_ns >= time_ns ||
+                                  (!process->image->segment && !process->stat.never_execed)
+                            : process->had_image && process->end_ns;
+    if (is_stale)
+        return;
+    forget_exec(process);
+    process->exec = (PendingExec){time_ns, *path ? g_strdup(path) : NULL,
+                                  drops_agent ? ABSENCE_ENVIRONMENT : ABSENCE_UNKNOWN};
+    if (process->end_ns)
+        name_missed_image(process, process->end_ns);
+}
+
+void process_exec_failed(Process *process)
+{
+    forget_exec(process);
+}
+
+gboolean process_seen(Process *process, const ProcStat *stat, guint64 now)
+{
+    process->stat = *stat;
+    process->seen_ns = now;
+    process->user_ns = MAX(process->user_ns, stat->user_ns);
+    process->system_ns = MAX(process->system_ns, stat->system_ns);
+    Image *image = process->image;
+    if (!image || stat->state == 'Z' || !stat->start_code ||
+        stat->start_stack == image->start_stack)
+        return FALSE;
+    if (!image->segment)
+        return TRUE;
+    /* An emulator moves the stack, and a process may close its /proc entries to us. */
+    if (!segment_view_is_mapped_by(image->segment, process->pid,
+                                   stat->start_stack || !process->exec.time_ns))
+        return TRUE;
+    image->start_stack = stat->start_stack;
+    return FALSE;
+}
+
+void process_replace_image(Process *process, guint64 now)
+{
+    if (!process->exec.time_ns)
+        process->exec.time_ns = now;
+    end_image(process, process->exec.time_ns, FALSE);
+    process->base = (MemoryBase){0};
+}
+
+static Absence absence_after_exec(const Process *process)
+{
+    g_autofree char *link = g_strdup_printf("/proc/%d/exe", process->pid);
+    if (process->exec.absence == ABSENCE_NO_SEGMENT)
+        return ABSENCE_NO_SEGMENT;
+    if (executable_is_static(link))
+        return ABSENCE_STATIC;
+    if (!process->stat.start_stack)
+        return ABSENCE_PRIVILEGED;
+    if (process->exec.absence != ABSENCE_UNKNOWN)
+        return process->exec.absence;
+    g_auto(GStrv) environment = proc_read_strings(process->pid, "environ");
+    /* The file is also empty for a process that is on its way out. */
+    ProcStat again;
+    if (environment &&
+        !(g_environ_getenv(environment, AGENT_VARIABLE) &&
+          g_environ_getenv(environment, "LD_PRELOAD")) &&
+        proc_stat(process->pid, &again) && again.start_stack == process->stat.start_stack)
+        return ABSENCE_ENVIRONMENT;
+    return ABSENCE_UNKNOWN;
+}
+
+void process_decide_image(Process *process, guint64 now)
+{
+    gboolean forked = process->stat.never_execed;
+    if (process->image || process->end_ns || !process->stat.start_code ||
+        (forked && (process->exec.time_ns || process->borrows_memory)))
+        return;
+    Absence absence = forked ? process->fork_absence : absence_after_exec(process);
+    if (absence == ABSENCE_UNKNOWN &&
+        now < process_doubtful_since(process) + (forked ? FORK_GRACE : EXEC_GRACE))
+        return;
+    g_autofree char *executable = proc_executable(process->pid);
+    const char *name = executable ? executable : process->exec.path;
+    if (!name && process->command)
+        name = process->command[0];
+    begin_image_without_agent(process, name ? name : "", absence, process->pid);
+}
+
+guint64 process_doubtful_since(const Process *process)
+{
+    if (process->end_ns)
+        return 0;
+    if (process->exec.time_ns)
+        return process->exec.time_ns;
+    return process->image ? 0 : process->start_ns;
+}
+
+void ending_from_wait_status(Assay__Ending *ending, int status)
+{
+    PB_SET(ending, kind,
+           WIFEXITED(status) ? ASSAY__ENDING__KIND__EXITED : ASSAY__ENDING__KIND__SIGNALLED);
+    PB_SET(ending, code, WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
+    if (WIFSIGNALED(status) && WCOREDUMP(status))
+        PB_SET(ending, core_dumped, TRUE);
+}
+
+void process_set_wait_status(Process *process, int status)
+{
+    ending_from_wait_status(&process->ending, status);
+    process->changed = TRUE;
+}
+
+void process_end(Process *process, guint64 now)
+{
+    if (process->end_ns)
+        return;
+    const SharedExit *exit = process->image && process->image->segment
+                                 ? &segment_view_header(process->image->segment)->exit
+                                 : NULL;
+    if (exit && exit->time_ns) {
+        now = exit->time_ns;
+        process->user_ns = MAX(process->user_ns, exit->user_ns);
+        process->system_ns = MAX(process->system_ns, exit->system_ns);
+        process->peak_rss = MAX(process->peak_rss, exit->peak_rss);
+        if (!process->ending.has_kind)
+            process_set_wait_status(process, W_EXITCODE(exit->status, 0));
+    } else {
+        name_missed_image(process, now);
+    }
+    if (!process->ending.has_kind)
+        PB_SET(&process->ending, kind, ASSAY__ENDING__KIND__LAST_SEEN);
+    process->end_ns = now;
+    process->changed = TRUE;
+    end_image(process, now, FALSE);
+}

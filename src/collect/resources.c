@@ -1,0 +1,164 @@
+#include "collect/resources.h"
+
+/* PSS takes 7 ms for each resident GiB, and stalls the program's mmap meanwhile. */
+#define PSS_BUDGET_PARTS 200
+
+static gboolean is_live(const Process *process)
+{
+    return !process->end_ns && process->seen_ns;
+}
+
+/* Pages of files and of shared memory that it gained since its PSS was read; below 0 if it lost
+ * some. */
+static gint64 shared_gain(const Process *process)
+{
+    return (gint64)(process->memory.rss - process->memory.anonymous) -
+           (gint64)(process->base.rss - process->base.anonymous);
+}
+
+/* Its PSS, carried forward by what RSS has done since. */
+static guint64 own_memory(const Process *process)
+{
+    gint64 change = (gint64)process->memory.rss - (gint64)process->base.rss;
+    return CLAMP((gint64)process->base.pss + change, 0, (gint64)process->memory.rss);
+}
+
+/* New shared pages may be the same ones in every process, so only the largest gain counts. */
+guint64 resources_memory(const Tree *tree)
+{
+    guint64 total = 0, largest_gain = 0;
+    const Process *process;
+    FOR_EACH_PROCESS(process, tree) {
+        if (!is_live(process))
+            continue;
+        guint64 own = own_memory(process), gain = CLAMP(shared_gain(process), 0, (gint64)own);
+        total += own - gain;
+        largest_gain = MAX(largest_gain, gain);
+    }
+    return total + largest_gain;
+}
+
+/* For all or none, since each one's share depends on the others'. Returns whether all were read. */
+static gboolean read_pss(Tree *tree)
+{
+    gboolean complete = TRUE;
+    Process *process;
+    FOR_EACH_PROCESS(process, tree) {
+        if (!is_live(process) || process->borrows_memory)
+            continue;
+        pid_t thread = proc_live_thread(process->pid, &process->stat);
+        guint64 pss;
+        if (proc_pss(thread, &pss) && proc_memory(thread, &process->memory))
+            process->base = (MemoryBase){MIN(pss, process->memory.rss), process->memory.anonymous,
+                                         process->memory.rss};
+        else
+            complete = FALSE;
+    }
+    return complete;
+}
+
+static void set_io(Assay__Reading *reading, const ProcIo *io)
+{
+    PB_SET(reading, read_chars, reading->read_chars + io->read_chars);
+    PB_SET(reading, written_chars, reading->written_chars + io->written_chars);
+    PB_SET(reading, read_bytes, reading->read_bytes + io->read_bytes);
+    PB_SET(reading, written_bytes, reading->written_bytes + io->written_bytes);
+}
+
+static void add_levels(Assay__Reading *reading, const Process *process, gboolean with_pss)
+{
+    PB_SET(reading, vsize, reading->vsize + process->memory.vsize);
+    PB_SET(reading, rss, reading->rss + process->memory.rss);
+    PB_SET(reading, swap, reading->swap + process->memory.swap);
+    PB_SET(reading, threads, reading->threads + process->stat.threads);
+    if (with_pss)
+        PB_SET(reading, pss, reading->pss + process->base.pss);
+}
+
+/* Returns whether it differs from the one stored last. */
+static gboolean update_reading(Process *process, gboolean with_pss)
+{
+    Assay__Reading reading = ASSAY__READING__INIT, *stored = &process->stored;
+    PB_SET(&reading, process, process->id);
+    add_levels(&reading, process, with_pss);
+    PB_SET(&reading, memory, own_memory(process));
+    PB_SET(&reading, peak_rss, process->peak_rss);
+    PB_SET(&reading, user_ns, process->user_ns);
+    PB_SET(&reading, system_ns, process->system_ns);
+    if (process->has_io)
+        set_io(&reading, &process->io);
+    gboolean changed =
+        !stored->has_process || stored->vsize != reading.vsize || stored->rss != reading.rss ||
+        stored->memory != reading.memory || stored->swap != reading.swap ||
+        stored->threads != reading.threads || stored->user_ns != reading.user_ns ||
+        stored->system_ns != reading.system_ns || stored->read_chars != reading.read_chars ||
+        stored->written_chars != reading.written_chars;
+    *stored = reading;
+    return changed;
+}
+
+static Assay__Reading read_tree(const Tree *tree, gboolean with_pss)
+{
+    Assay__Reading total = ASSAY__READING__INIT;
+    add_levels(&total, &(Process){0}, with_pss);
+    PB_SET(&total, memory, resources_memory(tree));
+    PB_SET(&total, peak_rss, tree->peak_rss);
+    PB_SET(&total, user_ns, tree->reaped_user_ns);
+    PB_SET(&total, system_ns, tree->reaped_system_ns);
+    PB_SET(&total, process_count, 0);
+    if (tree->has_reaped_io)
+        set_io(&total, &tree->reaped_io);
+    const Process *process;
+    FOR_EACH_PROCESS(process, tree) {
+        /* Once it is gone, its counters are in whoever reaped it. */
+        if (process->gone_ns)
+            continue;
+        total.user_ns += process->stat.user_ns + process->stat.children_user_ns;
+        total.system_ns += process->stat.system_ns + process->stat.children_system_ns;
+        if (process->has_io)
+            set_io(&total, &process->io);
+        if (is_live(process)) {
+            add_levels(&total, process, with_pss);
+            total.process_count++;
+        }
+    }
+    return total;
+}
+
+static void keep_from_falling(Assay__Reading *reading, const Assay__Reading *before)
+{
+    reading->user_ns = MAX(reading->user_ns, before->user_ns);
+    reading->system_ns = MAX(reading->system_ns, before->system_ns);
+    reading->read_chars = MAX(reading->read_chars, before->read_chars);
+    reading->written_chars = MAX(reading->written_chars, before->written_chars);
+    reading->read_bytes = MAX(reading->read_bytes, before->read_bytes);
+    reading->written_bytes = MAX(reading->written_bytes, before->written_bytes);
+}
+
+void resources_store(Resources *resources, Tree *tree, guint64 now)
+{
+    gboolean with_pss = FALSE;
+    if (now >= resources->pss_budget.next_ns) {
+        budget_begin(&resources->pss_budget);
+        with_pss = read_pss(tree);
+        budget_end(&resources->pss_budget, PSS_BUDGET_PARTS);
+    }
+    g_autoptr(GPtrArray) changed = g_ptr_array_new();
+    Process *process;
+    FOR_EACH_PROCESS(process, tree) {
+        if (is_live(process) && update_reading(process, with_pss)) {
+            process_write(process);
+            g_ptr_array_add(changed, &process->stored);
+        }
+    }
+    Assay__Reading total = read_tree(tree, with_pss);
+    keep_from_falling(&total, &resources->stored);
+    resources->stored = total;
+
+    Assay__Resources record = ASSAY__RESOURCES__INIT;
+    PB_SET(&record, time_ns, journal_time(tree->journal, now));
+    record.tree = &total;
+    record.n_processes = changed->len;
+    record.processes = (Assay__Reading **)changed->pdata;
+    WRITER_ADD(journal_writer(tree->journal), RESOURCES, resources, &record);
+}

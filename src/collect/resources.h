@@ -1,0 +1,17 @@
+/* Turns the tree's latest look into readings. */
+#pragma once
+
+#include "collect/clock.h"
+#include "collect/tree.h"
+
+/* Starts zeroed. */
+typedef struct {
+    Assay__Reading stored; /* the tree's latest */
+    Budget pss_budget;
+} Resources;
+
+/* The tree's memory, with shared pages counted once. */
+guint64 resources_memory(const Tree *tree);
+
+/* Reads PSS too if its budget allows, and writes the readings. */
+void resources_store(Resources *resources, Tree *tree, guint64 now);

@@ -1,0 +1,68 @@
+#include "collect/run_record.h"
+
+#include "collect/tree.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+G_STATIC_ASSERT((int)HEAP_MODE_SAMPLED == ASSAY__HEAP_MODE__HEAP_SAMPLED);
+
+void run_record_begin(Journal *journal, const CollectorOptions *options,
+                      const AgentSettings *settings, const Folder *folder, gint64 start_unix_ns)
+{
+    Assay__Run run = ASSAY__RUN__INIT;
+    run.run_id = folder->run_id;
+    run.command = options->command;
+    run.n_command = g_strv_length(options->command);
+    run.host = (char *)g_get_host_name();
+    run.assay_version = (char *)ASSAY_VERSION;
+    PB_SET(&run, start_unix_ns, start_unix_ns);
+    PB_SET(&run, collector_pid, getpid());
+    ProcStat stat;
+    if (proc_stat(getpid(), &stat))
+        PB_SET(&run, collector_start_ticks, stat.start_ticks);
+    if (folder->rank.known)
+        PB_SET(&run, rank, folder->rank.rank);
+    if (folder->rank.count)
+        PB_SET(&run, rank_count, folder->rank.count);
+    cpu_set_t cpus;
+    if (sched_getaffinity(0, sizeof cpus, &cpus) == 0)
+        PB_SET(&run, cpus, CPU_COUNT(&cpus));
+    PB_SET(&run, page_size, getpagesize());
+    if (settings->cpu_period_ns)
+        PB_SET(&run, cpu_period_ns, settings->cpu_period_ns);
+    PB_SET(&run, heap_mode, (Assay__HeapMode)settings->heap_mode);
+    if (settings->heap_mode == HEAP_MODE_SAMPLED)
+        PB_SET(&run, heap_gap, HEAP_GAP);
+    if (settings->event_period) {
+        run.event = (char *)options->event->name;
+        PB_SET(&run, event_period, settings->event_period);
+    }
+    WRITER_ADD(journal_writer(journal), RUN, run, &run);
+}
+
+void usage_add(Assay__Usage *usage, const struct rusage *reaped)
+{
+    PB_SET(usage, user_ns, usage->user_ns + timeval_to_ns(reaped->ru_utime));
+    PB_SET(usage, system_ns, usage->system_ns + timeval_to_ns(reaped->ru_stime));
+    PB_SET(usage, max_rss, MAX(usage->max_rss, (guint64)reaped->ru_maxrss << 10));
+    PB_SET(usage, minor_faults, usage->minor_faults + reaped->ru_minflt);
+    PB_SET(usage, major_faults, usage->major_faults + reaped->ru_majflt);
+    PB_SET(usage, voluntary_switches, usage->voluntary_switches + reaped->ru_nvcsw);
+    PB_SET(usage, involuntary_switches, usage->involuntary_switches + reaped->ru_nivcsw);
+    PB_SET(usage, blocks_in, usage->blocks_in + reaped->ru_inblock);
+    PB_SET(usage, blocks_out, usage->blocks_out + reaped->ru_oublock);
+}
+
+void run_record_end(Journal *journal, guint64 end_ns, int wait_status, Assay__Usage *program,
+                    Assay__Usage *orphans)
+{
+    Assay__Ending ending = ASSAY__ENDING__INIT;
+    ending_from_wait_status(&ending, wait_status);
+    Assay__End end = ASSAY__END__INIT;
+    PB_SET(&end, time_ns, journal_time(journal, end_ns));
+    end.ending = &ending;
+    end.usage = program;
+    end.orphans = orphans->has_user_ns ? orphans : NULL;
+    WRITER_ADD(journal_writer(journal), END, end, &end);
+}

@@ -1,0 +1,20 @@
+/* A thread as the recording knows it, whoever samples it. */
+#pragma once
+
+#include "collect/journal.h"
+
+typedef struct {
+    guint32 id, image;
+    pid_t tid;
+    char name[16]; /* the kernel's limit */
+    guint64 start_ns;
+} ThreadRecord;
+
+/* Gives `thread` its id and writes it. */
+void thread_record_begin(ThreadRecord *thread, Journal *journal);
+
+/* Writes it again if /proc shows a new name. */
+void thread_record_check_name(ThreadRecord *thread, Journal *journal, pid_t pid);
+
+/* A `cpu_ns` of 0 means that it is not known. */
+void thread_record_end(ThreadRecord *thread, Journal *journal, guint64 end_ns, guint64 cpu_ns);

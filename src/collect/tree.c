@@ -1,0 +1,380 @@
+#include "collect/tree.h"
+
+#include "collect/clock.h"
+
+#include <linux/kcmp.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define MAX_NAMED_SURVIVORS 5
+
+typedef struct {
+    SharedEvent shared;
+    char *path;
+    pid_t teller;
+} Event;
+
+static Process *find(const Tree *tree, pid_t pid)
+{
+    return g_hash_table_lookup(tree->by_pid, GINT_TO_POINTER(pid));
+}
+
+static Process *add(Tree *tree, pid_t pid, pid_t parent_pid, guint64 start_ns)
+{
+    Process *parent = find(tree, parent_pid), *earlier = find(tree, pid);
+    if (earlier && !earlier->gone_ns) {
+        process_end(earlier, start_ns);
+        earlier->gone_ns = start_ns;
+    }
+    if (parent)
+        start_ns = MAX(start_ns, parent->start_ns);
+    Process *process =
+        process_new(tree->journal, tree->settings, ++tree->last_id, pid, parent, start_ns);
+    g_ptr_array_add(tree->processes, process);
+    g_hash_table_insert(tree->by_pid, GINT_TO_POINTER(pid), process);
+    return process;
+}
+
+/* The process that had this pid at that time. Pids are reused. */
+static Process *find_or_add(Tree *tree, pid_t pid, pid_t parent_pid, guint64 time_ns)
+{
+    Process *process = find(tree, pid);
+    if (process && (!process->gone_ns || time_ns <= process->gone_ns))
+        return process;
+    return add(tree, pid, parent_pid, time_ns);
+}
+
+static void clear_event(gpointer event)
+{
+    g_free(((Event *)event)->path);
+}
+
+Tree *tree_new(Journal *journal, const AgentSettings *settings, Listener *listener, pid_t program,
+               char **command, guint64 start_ns)
+{
+    Tree *tree = g_new(Tree, 1);
+    *tree = (Tree){.journal = journal,
+                   .settings = settings,
+                   .listener = listener,
+                   .processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_free),
+                   .by_pid = g_hash_table_new(NULL, NULL),
+                   .strangers = g_hash_table_new(NULL, NULL),
+                   .ranks = g_hash_table_new(NULL, NULL),
+                   .events = g_array_new(FALSE, FALSE, sizeof(Event))};
+    g_array_set_clear_func(tree->events, clear_event);
+    Process *process = add(tree, program, 0, start_ns);
+    process->command = g_strdupv(command);
+    process->rank = launcher_rank(environ);
+    process_exec_announced(process, start_ns, command[0], FALSE);
+    return tree;
+}
+
+void tree_free(Tree *tree)
+{
+    g_ptr_array_unref(tree->processes);
+    g_hash_table_unref(tree->by_pid);
+    g_hash_table_unref(tree->strangers);
+    g_hash_table_unref(tree->ranks);
+    g_array_unref(tree->events);
+    g_free(tree);
+}
+
+void tree_ignore(Tree *tree, pid_t stranger)
+{
+    g_hash_table_add(tree->strangers, GINT_TO_POINTER(stranger));
+}
+
+static void tell_of_exec(Process *process, const Event *event)
+{
+    if (event->shared.kind == EVENT_EXEC_FAILED)
+        process_exec_failed(process);
+    else
+        process_exec_announced(process, event->shared.time_ns, event->path,
+                               event->shared.drops_agent);
+}
+
+/* Called before an image ends, too: its events go with its segment. */
+static void read_events(Tree *tree, Process *process)
+{
+    Image *image = process->image;
+    if (!image || !image->segment ||
+        segment_view_header(image->segment)->events == image->seen_event)
+        return;
+    g_autoptr(GArray) refs = segment_view_news(
+        image->segment, segment_view_header(image->segment)->events, &image->seen_event);
+    for (guint i = 0; i < refs->len; i++) {
+        const SharedEvent *shared =
+            segment_view_at(image->segment, g_array_index(refs, Ref, i), sizeof *shared);
+        if (!shared || shared->pid <= 0)
+            continue;
+        Event event = {.shared = *shared, .teller = process->pid};
+        event.path = segment_view_string(image->segment, event.shared.path);
+        /* Its own execs bear on the registration that may be next in line. */
+        if (event.shared.pid == process->pid) {
+            tell_of_exec(process, &event);
+            clear_event(&event);
+        } else {
+            g_array_append_val(tree->events, event);
+        }
+    }
+}
+
+void tree_agent_registered(Tree *tree, pid_t pid, SegmentView *segment)
+{
+    const SegmentHeader *header = segment ? segment_view_header(segment) : NULL;
+    if (!header) {
+        Process *process = find(tree, pid);
+        if (process)
+            process_agent_registered(process, NULL);
+        return;
+    }
+    Process *process = find_or_add(tree, pid, header->parent_pid, header->start_ns);
+    /* A fork makes a new process, whatever we knew under this pid. */
+    if (process->end_ns || (header->forked && process->image && process->image->segment))
+        process = add(tree, pid, header->parent_pid, header->start_ns);
+    read_events(tree, process);
+    process_agent_registered(process, segment);
+}
+
+static void end(Tree *tree, Process *process, guint64 now)
+{
+    read_events(tree, process);
+    process_end(process, now);
+    tree->peak_rss = MAX(tree->peak_rss, process->peak_rss);
+}
+
+static void act_on(Tree *tree, Event event)
+{
+    const SharedEvent *shared = &event.shared;
+    Process *process = find(tree, shared->pid);
+    /* It may be reaped long after we saw it gone, but only once. */
+    if (!process || shared->kind != EVENT_REAPED || process->was_reaped)
+        process = find_or_add(tree, shared->pid, event.teller, shared->time_ns);
+    if (shared->kind == EVENT_REAPED) {
+        process_set_wait_status(process, shared->status);
+        end(tree, process, shared->time_ns);
+        process->gone_ns = shared->time_ns;
+        process->was_reaped = TRUE;
+    } else {
+        tell_of_exec(process, &event);
+    }
+}
+
+/* Whoever an event speaks of had registered before it, so registrations are taken in between. */
+static void hear_agents(Tree *tree)
+{
+    listener_catch_up(tree->listener);
+    do {
+        Process *process;
+        FOR_EACH_PROCESS(process, tree)
+            read_events(tree, process);
+        guint acted = tree->events->len;
+        if (acted)
+            listener_catch_up(tree->listener);
+        for (guint i = 0; i < acted; i++)
+            act_on(tree, g_array_index(tree->events, Event, i));
+        g_array_remove_range(tree->events, 0, acted);
+    } while (tree->events->len);
+}
+
+static gboolean borrows_memory(const Tree *tree, const Process *process)
+{
+    const Process *parent = find(tree, process->stat.parent);
+    if (!parent || !process->stat.never_execed || (process->image && process->image->segment))
+        return FALSE;
+    long order = syscall(SYS_kcmp, process->pid, parent->pid, KCMP_VM, 0, 0);
+    ProcStat stat;
+    /* Where kcmp is denied: vfork suspends the parent. */
+    return order >= 0 ? order == 0 : proc_stat(parent->pid, &stat) && stat.state == 'D';
+}
+
+/* Returns whether it still runs. */
+static gboolean check(Tree *tree, Process *process)
+{
+    ProcStat stat;
+    guint64 now = now_ns(), last_seen_ns = process->seen_ns;
+    gboolean exists = proc_stat(process->pid, &stat) &&
+                      (!process->seen_ns || stat.start_ticks == process->stat.start_ticks);
+    const Image *image = process->image;
+    guint32 image_id = image ? image->id : 0;
+    gboolean replaced = exists && process_seen(process, &stat, now);
+    gboolean runs = exists && !proc_has_ended(&stat);
+    if (runs && image && !replaced)
+        return TRUE;
+    if (!exists || !process->end_ns) {
+        /* What it said before that change comes first. */
+        hear_agents(tree);
+        if (process->gone_ns)
+            return FALSE;
+    }
+    if (!runs) {
+        end(tree, process, exists || !last_seen_ns ? now : last_seen_ns);
+        process->gone_ns = exists ? 0 : now;
+        return FALSE;
+    }
+    if (replaced && process->image && process->image->id == image_id)
+        process_replace_image(process, now);
+    process->borrows_memory = borrows_memory(tree, process);
+    process_decide_image(process, now);
+    return TRUE;
+}
+
+void tree_catch_up(Tree *tree)
+{
+    hear_agents(tree);
+    Process *process;
+    FOR_EACH_PROCESS(process, tree)
+        if (process_doubtful_since(process))
+            check(tree, process);
+}
+
+guint64 tree_next_check_ns(const Tree *tree, guint64 now)
+{
+    guint64 next = G_MAXUINT64;
+    const Process *process;
+    FOR_EACH_PROCESS(process, tree) {
+        guint64 since = process_doubtful_since(process);
+        if (since)
+            next = MIN(next, now + MAX(2 * MILLISECOND, now - MIN(now, since)));
+    }
+    return next;
+}
+
+static void find_children(Tree *tree, pid_t parent)
+{
+    g_autoptr(GArray) children = proc_children(parent);
+    for (guint i = 0; i < children->len; i++) {
+        pid_t pid = g_array_index(children, pid_t, i);
+        const Process *known = find(tree, pid);
+        ProcStat stat;
+        if ((known && !known->gone_ns) ||
+            g_hash_table_contains(tree->strangers, GINT_TO_POINTER(pid)) || !proc_stat(pid, &stat))
+            continue;
+        add(tree, pid, parent, proc_start_ns(&stat));
+    }
+}
+
+static void read_counters(Tree *tree, Process *process)
+{
+    gboolean is_new = !process->memory.rss;
+    pid_t thread = proc_live_thread(process->pid, &process->stat);
+    process->has_io |= proc_io(thread, &process->io, NULL);
+    process->borrows_memory = process->borrows_memory && borrows_memory(tree, process);
+    if (process->borrows_memory || !proc_memory(thread, &process->memory)) {
+        process->memory = (ProcMemory){0};
+        return;
+    }
+    process->peak_rss = MAX(process->peak_rss, process->memory.peak_rss);
+    tree->peak_rss = MAX(tree->peak_rss, process->peak_rss);
+    /* Until PSS says otherwise, what a fork inherited is still its parent's. */
+    const Process *parent = find(tree, process->stat.parent);
+    if (is_new && parent && process->stat.never_execed) {
+        process->base.anonymous = MIN(process->memory.anonymous, parent->memory.anonymous);
+        process->base.rss =
+            process->base.anonymous + process->memory.rss - process->memory.anonymous;
+    }
+}
+
+void tree_look(Tree *tree)
+{
+    hear_agents(tree);
+    find_children(tree, getpid());
+    /* Parents first: a child that is reaped meanwhile is then missed once, never counted twice. */
+    Process *process;
+    FOR_EACH_PROCESS(process, tree) {
+        if (!process->gone_ns && check(tree, process)) {
+            read_counters(tree, process);
+            find_children(tree, process->pid);
+        }
+    }
+}
+
+/* The kernel adds a child's I/O to whoever reaps it. A zombie's own file is closed to us. */
+static void reap_with_io(Tree *tree, pid_t pid, int *status, struct rusage *usage)
+{
+    ProcIo before, after;
+    gsize cost;
+    gboolean readable = proc_io(getpid(), &before, &cost);
+    wait4(pid, status, __WALL, usage);
+    if (!readable || !proc_io(getpid(), &after, NULL))
+        return;
+    tree->reaped_io.read_chars += after.read_chars - before.read_chars - cost;
+    tree->reaped_io.written_chars += after.written_chars - before.written_chars;
+    tree->reaped_io.read_bytes += after.read_bytes - before.read_bytes;
+    tree->reaped_io.written_bytes += after.written_bytes - before.written_bytes;
+    tree->has_reaped_io = TRUE;
+}
+
+gboolean tree_reap(Tree *tree, pid_t pid, int *status, struct rusage *usage)
+{
+    if (g_hash_table_remove(tree->strangers, GINT_TO_POINTER(pid))) {
+        wait4(pid, status, __WALL, usage);
+        return FALSE;
+    }
+    guint64 now = now_ns();
+    hear_agents(tree);
+    Process *process = find_or_add(tree, pid, 0, now);
+    check(tree, process);
+    reap_with_io(tree, pid, status, usage);
+    tree->reaped_user_ns += timeval_to_ns(usage->ru_utime);
+    tree->reaped_system_ns += timeval_to_ns(usage->ru_stime);
+    /* With no children in them, these are its own figures, and better than the last look's. */
+    if (!process->stat.reaped_any) {
+        process->user_ns = timeval_to_ns(usage->ru_utime);
+        process->system_ns = timeval_to_ns(usage->ru_stime);
+        if (process->id == 1)
+            process->peak_rss = MAX(process->peak_rss, (guint64)usage->ru_maxrss << 10);
+    }
+    process_set_wait_status(process, *status);
+    end(tree, process, now);
+    process->gone_ns = now_ns();
+    process->was_reaped = TRUE;
+    return TRUE;
+}
+
+void tree_drain(Tree *tree, guint64 now)
+{
+    guint kept = 0;
+    Process *process;
+    FOR_EACH_PROCESS(process, tree) {
+        process_write(process);
+        if (process->image)
+            image_drain(process->image, process->pid);
+        if (process->rank.known)
+            g_hash_table_add(tree->ranks, GUINT_TO_POINTER(process->rank.rank));
+        tree->rank_count = MAX(tree->rank_count, process->rank.count);
+        /* A second after it went, no news of it can still be on the way. */
+        if (!process->gone_ns || process->gone_ns + SECOND > now) {
+            tree->processes->pdata[index] = tree->processes->pdata[kept];
+            tree->processes->pdata[kept++] = process;
+        } else if (find(tree, process->pid) == process) {
+            g_hash_table_remove(tree->by_pid, GINT_TO_POINTER(process->pid));
+        }
+    }
+    g_ptr_array_set_size(tree->processes, kept);
+}
+
+void tree_leave(Tree *tree, guint64 now)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    guint count = 0;
+    Process *process;
+    FOR_EACH_PROCESS(process, tree) {
+        if (process->end_ns)
+            continue;
+        PB_SET(&process->ending, kind, ASSAY__ENDING__KIND__LEFT_RUNNING);
+        end(tree, process, now);
+        g_autofree char *name = g_path_get_basename(
+            process->command && process->command[0] ? process->command[0] : "?");
+        if (count++ < MAX_NAMED_SURVIVORS)
+            g_string_append_printf(names, "%s%s (pid %d)", names->len ? ", " : "", name,
+                                   process->pid);
+    }
+    if (count > MAX_NAMED_SURVIVORS)
+        g_string_append_printf(names, " and %u more", count - MAX_NAMED_SURVIVORS);
+    if (count)
+        journal_note(tree->journal, "left-running",
+                     "Still running when the program ended, and not measured from then on: %s.",
+                     names->str);
+}

@@ -1,0 +1,67 @@
+/* All the processes under this collector, as their agents and /proc tell of them. */
+#pragma once
+
+#include "collect/listener.h"
+#include "collect/process.h"
+
+#include <sys/resource.h>
+
+typedef struct {
+    Journal *journal;
+    const AgentSettings *settings;
+    Listener *listener;
+    GPtrArray
+        *processes;     /* parents before children; those that are gone stay until a later flush */
+    GHashTable *by_pid; /* the latest process with each pid */
+    GHashTable *strangers; /* children of ours that are no part of the program */
+    GHashTable *ranks;     /* that were seen */
+    guint rank_count;
+    guint32 last_id;
+    GArray *events; /* read from segments, not yet acted on */
+
+    /* Of the processes that we reaped ourselves, with all that they had reaped. */
+    guint64 reaped_user_ns, reaped_system_ns;
+    ProcIo reaped_io;
+    gboolean has_reaped_io;
+    guint64 peak_rss; /* of the largest process */
+} Tree;
+
+/* Processes that are added meanwhile are visited too. */
+#define FOR_EACH_PROCESS(process, tree) \
+    for (guint index = 0;               \
+         index < (tree)->processes->len && ((process) = (tree)->processes->pdata[index]); index++)
+
+/* Borrows its arguments. */
+Tree *tree_new(Journal *journal, const AgentSettings *settings, Listener *listener, pid_t program,
+               char **command, guint64 start_ns);
+void tree_free(Tree *tree);
+
+/* Marks a child of ours as no part of the program. */
+void tree_ignore(Tree *tree, pid_t stranger);
+
+/* For the listener. */
+void tree_agent_registered(Tree *tree, pid_t pid, SegmentView *segment);
+
+/* Takes in what the agents have said, and looks at the processes whose image is in doubt. */
+void tree_catch_up(Tree *tree);
+
+/* When tree_catch_up should be called again to settle such a doubt; G_MAXUINT64 if there is none.
+ */
+guint64 tree_next_check_ns(const Tree *tree, guint64 now);
+
+/* Catches up, finds new processes in /proc, and reads everyone's cheap counters. */
+void tree_look(Tree *tree);
+
+/* Reaps a child that has ended. Returns FALSE for a stranger. */
+gboolean tree_reap(Tree *tree, pid_t pid, int *status, struct rusage *usage);
+
+/* Moves all changes into the journal. */
+void tree_drain(Tree *tree, guint64 now);
+
+/* Ends the watch over those that still run, and names them. */
+void tree_leave(Tree *tree, guint64 now);
+
+static inline guint64 timeval_to_ns(struct timeval time)
+{
+    return (guint64)time.tv_sec * 1000000000 + (guint64)time.tv_usec * 1000;
+}
