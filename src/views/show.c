@@ -137,6 +137,8 @@ const char *show_endings(Page *page, const json_t *object, const char *key)
         if (ranks)
             g_string_append_printf(text, "rank%s %s: ", strpbrk(ranks, ",-") ? "s" : "",
                                    page_keep(page, text_clipped(ranks, MOST_RANK_COLUMNS)));
+        else if (count > 1)
+            g_string_append(text, "the command: ");
         g_string_append(text, show_ending(page, group, "ending"));
     }
     if (count > MOST_GROUPS)

@@ -210,7 +210,8 @@ def test_ranks_under_one_collector(work):
                      ending=ending, user_ns=S, peak_rss=(rank + 1) * MIB)
     job.write()
     done = work.assay("report", "rec")
-    assert "rank 1: signal 11 (Segmentation fault); ranks 0,2: exit status 0" in done.stdout
+    assert ("the command: exit status 0; rank 1: signal 11 (Segmentation fault); "
+            "ranks 0,2: exit status 0") in " ".join(done.stdout.split())
     assert "ranks 3-5: missing" in done.stderr
     rank = work.report("summary", "--rank", "1")
     assert (rank["peak_memory"], rank["cpu"]["accounted_ns"]) == (2 * MIB, S)
