@@ -25,8 +25,8 @@ typedef struct {
     bool heap_has_gap;
     bool busy; /* inside the agent, whose own allocations are not the program's */
     bool ended;
-    bool blocks_our_signal; /* as far as the program knows */
-    bool holds_our_signal;  /* really blocked, since one is pending for the program */
+    bool stand_in_differs; /* the program blocks just one of our signal and its stand-in */
+    bool holds_our_signal; /* really blocked, since one is pending for the program */
 } ThreadState;
 
 extern __thread ThreadState this_thread;

@@ -50,7 +50,7 @@ static int exec_failed(bool announced)
 {
     int saved_errno = errno;
     signals_take_back();
-    masks_take_back();
+    masks_take_over();
     if (announced)
         events_add((SharedEvent){.kind = EVENT_EXEC_FAILED, .pid = getpid()}, NULL);
     errno = saved_errno;
@@ -147,6 +147,7 @@ DEFINE_LIST_EXEC(execle, LIST_WITH_ENVIRONMENT)
 static SharedEvent before_spawn(char *const environment[])
 {
     agent_start();
+    signals_hand_over();
     masks_hand_over();
     return (SharedEvent){.kind = EVENT_SPAWNED,
                          .time_ns = system_clock_ns(CLOCK_MONOTONIC),
@@ -155,7 +156,8 @@ static SharedEvent before_spawn(char *const environment[])
 
 static int after_spawn(int error, SharedEvent event, const char *path, pid_t *pid)
 {
-    masks_take_back();
+    signals_take_back();
+    masks_take_over();
     if (error)
         return error;
     if (pid)

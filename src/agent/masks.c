@@ -9,14 +9,54 @@
 #include <sys/syscall.h>
 
 #define OUR_BIT SIGNAL_BIT(SAMPLE_SIGNAL)
+#define STAND_IN_BIT SIGNAL_BIT(STAND_IN_SIGNAL)
+#define BOTH_BITS (OUR_BIT | STAND_IN_BIT)
 
-void masks_begin_thread(bool inherits_blocked_signal)
+uint64_t masks_to_real(uint64_t mask)
 {
-    if (!signals_are_taken_over())
-        return;
-    this_thread.blocks_our_signal =
-        inherits_blocked_signal || system_mask_signals(SIG_BLOCK, 0) & OUR_BIT;
-    masks_unshield();
+    return (mask & ~BOTH_BITS) | (mask & OUR_BIT ? STAND_IN_BIT : 0);
+}
+
+static uint64_t to_program(uint64_t real)
+{
+    bool blocks_ours = real & STAND_IN_BIT;
+    return (real & ~BOTH_BITS) | (blocks_ours ? OUR_BIT : 0) |
+           (blocks_ours != this_thread.stand_in_differs ? STAND_IN_BIT : 0);
+}
+
+static void remember_stand_in(uint64_t mask)
+{
+    this_thread.stand_in_differs = !(mask & OUR_BIT) != !(mask & STAND_IN_BIT);
+}
+
+static uint64_t real_mask(void)
+{
+    return system_mask_signals(SIG_BLOCK, 0);
+}
+
+static void set_program_mask(uint64_t mask)
+{
+    remember_stand_in(mask);
+    system_mask_signals(SIG_SETMASK,
+                        masks_to_real(mask) | (this_thread.holds_our_signal ? OUR_BIT : 0));
+}
+
+void masks_hand_over(void)
+{
+    if (signals_are_taken_over())
+        system_mask_signals(SIG_SETMASK, to_program(real_mask()));
+}
+
+void masks_take_over(void)
+{
+    if (signals_are_taken_over())
+        set_program_mask(real_mask());
+}
+
+void masks_begin_thread(void)
+{
+    if (real_mask() & OUR_BIT)
+        masks_take_over();
 }
 
 void masks_shield(void)
@@ -66,7 +106,7 @@ static void send_again(siginfo_t *info)
 bool masks_hold_if_blocked(siginfo_t *info, ucontext_t *context)
 {
     /* If it is really blocked and came anyway, a call such as ppoll has opened the mask. */
-    if (!this_thread.blocks_our_signal || sigismember(&context->uc_sigmask, SAMPLE_SIGNAL))
+    if ((masks_to_bits(&context->uc_sigmask) & BOTH_BITS) != STAND_IN_BIT)
         return false;
     if (agent_is_active())
         agent_report(TROUBLE_SIGNAL_HELD);
@@ -76,42 +116,30 @@ bool masks_hold_if_blocked(siginfo_t *info, ucontext_t *context)
     return true;
 }
 
-void masks_hand_over(void)
-{
-    if (this_thread.blocks_our_signal)
-        masks_shield();
-}
-
-void masks_take_back(void)
-{
-    if (this_thread.blocks_our_signal)
-        masks_unshield();
-}
-
 static int change_mask(int how, const sigset_t *set, sigset_t *old)
 {
     agent_start();
     if (!signals_are_taken_over())
         return next.pthread_sigmask(how, set, old);
-    bool was_blocked = this_thread.blocks_our_signal, blocked = was_blocked;
-    sigset_t adjusted;
+    uint64_t listed = set ? masks_to_bits(set) & BOTH_BITS : 0;
+    sigset_t adjusted, before;
     if (set) {
         adjusted = *set;
-        bool listed = sigismember(set, SAMPLE_SIGNAL);
-        if (how == SIG_SETMASK || (listed && (how == SIG_BLOCK || how == SIG_UNBLOCK)))
-            blocked = listed && how != SIG_UNBLOCK;
-        if (how != SIG_UNBLOCK)
-            sigdelset(&adjusted, SAMPLE_SIGNAL);
-        /* Before the real change, which may deliver a held signal. */
-        this_thread.blocks_our_signal = blocked;
-        resume_sampling();
-        if (how != SIG_UNBLOCK && this_thread.holds_our_signal)
-            sigaddset(&adjusted, SAMPLE_SIGNAL);
+        masks_from_bits(&adjusted, masks_to_real(masks_to_bits(set)) |
+                                       (how == SIG_UNBLOCK ? listed & OUR_BIT : 0));
     }
-    int error = next.pthread_sigmask(how, set ? &adjusted : NULL, old);
-    if (!error && old && was_blocked)
-        sigaddset(old, SAMPLE_SIGNAL);
-    return error;
+    int error = next.pthread_sigmask(how, set ? &adjusted : NULL, &before);
+    if (error)
+        return error;
+    uint64_t mask = to_program(masks_to_bits(&before));
+    if (old)
+        masks_from_bits(old, mask);
+    if (set) {
+        mask = how == SIG_SETMASK ? listed : how == SIG_BLOCK ? mask | listed : mask & ~listed;
+        remember_stand_in(mask);
+        resume_sampling();
+    }
+    return 0;
 }
 
 EXPORTED int pthread_sigmask(int how, const sigset_t *set, sigset_t *old)
@@ -130,7 +158,8 @@ EXPORTED int sigprocmask(int how, const sigset_t *set, sigset_t *old)
 EXPORTED int sigsuspend(const sigset_t *set)
 {
     agent_start();
-    if (!this_thread.blocks_our_signal || sigismember(set, SAMPLE_SIGNAL))
+    if (!signals_are_taken_over() || sigismember(set, SAMPLE_SIGNAL) ||
+        !(real_mask() & STAND_IN_BIT))
         return next.sigsuspend(set);
     /* Really blocked around the call, so that the program's own signal is delivered inside it. */
     int saved_errno = errno;
@@ -152,13 +181,13 @@ static int wait_for_signal(const sigset_t *set, siginfo_t *info, const struct ti
      */
     bool wants_ours = signals_are_taken_over() && sigismember(set, SAMPLE_SIGNAL);
     if (wants_ours)
-        masks_hand_over();
+        masks_shield();
     int signal;
     do
         signal = next.sigtimedwait(set, info, timeout);
     while (wants_ours && signal == SAMPLE_SIGNAL && sampler_sent(info));
     if (wants_ours) {
-        masks_take_back();
+        masks_unshield();
         resume_sampling();
     }
     return signal;

@@ -1,7 +1,10 @@
 /*
- * SAMPLE_SIGNAL stays unblocked, while each thread sees the mask that it set. If the program gets
- * that signal from elsewhere while it believes it blocked, we hold it: the signal is made pending
- * and really blocked, and the thread goes unsampled until it next changes its mask or takes it.
+ * SAMPLE_SIGNAL stays unblocked, while each thread sees the mask that it set. Whether the program
+ * blocks it is kept in the real mask, in the bit of STAND_IN_SIGNAL, so that handlers, siglongjmp,
+ * swapcontext, vfork and new threads save, restore and inherit it with no help from us.
+ *
+ * If that signal comes from elsewhere while the program believes it blocked, we hold it: it is made
+ * pending and really blocked, and the thread goes unsampled until it takes it or changes its mask.
  */
 #pragma once
 
@@ -11,6 +14,9 @@
 #include <string.h>
 #include <ucontext.h>
 
+/* Linux never sends it. */
+#define STAND_IN_SIGNAL SIGSTKFLT
+
 static inline uint64_t masks_to_bits(const sigset_t *set)
 {
     uint64_t bits;
@@ -18,14 +24,26 @@ static inline uint64_t masks_to_bits(const sigset_t *set)
     return bits;
 }
 
-void masks_begin_thread(bool inherits_blocked_signal);
+static inline void masks_from_bits(sigset_t *set, uint64_t bits)
+{
+    memcpy(set, &bits, sizeof bits);
+}
+
+/* The real mask for one of the program's. */
+uint64_t masks_to_real(uint64_t mask);
 
 /* For a signal that we did not send. Returns false if the program should get it now. */
 bool masks_hold_if_blocked(siginfo_t *info, ucontext_t *context);
 
-/* These keep errno. No sample comes between the first two, and a new image inherits the program's
- * mask between the others. */
+/* The rest keep errno. No sample comes between these two. */
 void masks_shield(void);
 void masks_unshield(void);
+
+/* Makes the program's mask the real one, for a new image to inherit. */
 void masks_hand_over(void);
-void masks_take_back(void);
+
+/* The reverse: in a new image, and after an exec that failed. */
+void masks_take_over(void);
+
+/* For a new thread, whose mask is its creator's real one or else was given by the program. */
+void masks_begin_thread(void);

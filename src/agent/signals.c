@@ -15,8 +15,8 @@ static _Atomic bool small_stacks;
 static struct sigaction actions[2];
 static _Atomic unsigned current_action;
 
-/* The signals in whose sa_mask we changed our signal's bit. */
-static _Atomic uint64_t altered_masks;
+/* For each signal, the bits that we flipped in its sa_mask. */
+static _Atomic uint64_t mask_changes[NSIG];
 
 static bool is_handler(const struct sigaction *action)
 {
@@ -51,11 +51,12 @@ static void deliver(siginfo_t *info, ucontext_t *context)
         return;
     if (action.sa_flags & SA_RESETHAND)
         set_program_action(&(struct sigaction){.sa_handler = SIG_DFL});
-    uint64_t mask = masks_to_bits(&context->uc_sigmask) & ~SIGNAL_BIT(SAMPLE_SIGNAL);
-    mask |= masks_to_bits(&action.sa_mask);
+    uint64_t added = masks_to_bits(&action.sa_mask);
     if (!(action.sa_flags & SA_NODEFER))
-        mask |= SIGNAL_BIT(SAMPLE_SIGNAL);
-    system_mask_signals(SIG_SETMASK, mask);
+        added |= SIGNAL_BIT(SAMPLE_SIGNAL);
+    /* Really blocked here, or a second one would be held for good. */
+    system_mask_signals(SIG_SETMASK, masks_to_bits(&context->uc_sigmask) | masks_to_real(added) |
+                                         (added & SIGNAL_BIT(SAMPLE_SIGNAL)));
     if (action.sa_flags & SA_SIGINFO)
         action.sa_sigaction(SAMPLE_SIGNAL, info, context);
     else
@@ -81,6 +82,7 @@ void signals_take_over(void)
     next.sigaction(SAMPLE_SIGNAL, NULL, &actions[current_action]);
     install_handler();
     taken_over = true;
+    masks_take_over();
 }
 
 bool signals_are_taken_over(void)
@@ -96,7 +98,10 @@ static bool in_vfork_child(void)
 
 void signals_hand_over(void)
 {
-    if (taken_over && actions[current_action].sa_handler == SIG_IGN)
+    /* A child of vfork may have set an action of its own. */
+    struct sigaction real;
+    if (taken_over && actions[current_action].sa_handler == SIG_IGN &&
+        next.sigaction(SAMPLE_SIGNAL, NULL, &real) == 0 && real.sa_sigaction == on_signal)
         next.sigaction(SAMPLE_SIGNAL, &actions[current_action], NULL);
 }
 
@@ -106,30 +111,31 @@ void signals_take_back(void)
         install_handler();
 }
 
-static void flip_our_bit(sigset_t *mask)
+static void remember_mask_changes(int signal, uint64_t changes)
 {
-    (sigismember(mask, SAMPLE_SIGNAL) ? sigdelset : sigaddset)(mask, SAMPLE_SIGNAL);
+    if (changes != mask_changes[signal] && !in_vfork_child())
+        mask_changes[signal] = changes;
 }
 
 /* Handlers are sampled like any other code, whatever their sa_mask says. */
 static int change_other_action(int signal, const struct sigaction *action, struct sigaction *old)
 {
     struct sigaction adjusted;
-    bool altered = false;
+    uint64_t changes = 0;
     if (action) {
+        uint64_t mask = masks_to_bits(&action->sa_mask), real = masks_to_real(mask);
+        if (small_stacks && action->sa_flags & SA_ONSTACK)
+            real |= SIGNAL_BIT(SAMPLE_SIGNAL);
         adjusted = *action;
-        bool must_block = small_stacks && action->sa_flags & SA_ONSTACK;
-        altered = must_block != sigismember(&action->sa_mask, SAMPLE_SIGNAL);
-        if (altered)
-            flip_our_bit(&adjusted.sa_mask);
+        masks_from_bits(&adjusted.sa_mask, real);
+        changes = mask ^ real;
     }
     if (next.sigaction(signal, action ? &adjusted : NULL, old) != 0)
         return -1;
-    bool was_altered = altered_masks & SIGNAL_BIT(signal);
-    if (old && was_altered)
-        flip_our_bit(&old->sa_mask);
-    if (action && altered != was_altered && !in_vfork_child())
-        altered_masks ^= SIGNAL_BIT(signal);
+    if (old)
+        masks_from_bits(&old->sa_mask, masks_to_bits(&old->sa_mask) ^ mask_changes[signal]);
+    if (action)
+        remember_mask_changes(signal, changes);
     return 0;
 }
 
@@ -173,12 +179,14 @@ static sighandler_t change_handler(int signal, sighandler_t handler, int flags,
 {
     if (taken_over && signal == SAMPLE_SIGNAL && handler != SIG_ERR) {
         struct sigaction action = {.sa_handler = handler, .sa_flags = flags}, old;
+        if (!(flags & SA_NODEFER))
+            sigaddset(&action.sa_mask, signal);
         change_action(signal, &action, &old);
         return old.sa_handler;
     }
     sighandler_t old = libc_function(signal, handler);
-    if (old != SIG_ERR && altered_masks & SIGNAL_BIT(signal) && !in_vfork_child())
-        altered_masks &= ~SIGNAL_BIT(signal);
+    if (old != SIG_ERR)
+        remember_mask_changes(signal, 0);
     return old;
 }
 

@@ -103,7 +103,8 @@ static void begin_thread(AgentThread *thread)
     thread->destructor_rounds = 0;
     pthread_setspecific(end_key, thread);
     altstack_install(thread);
-    masks_begin_thread(thread->inherits_blocked_signal);
+    this_thread.stand_in_differs = thread->stand_in_differs;
+    masks_begin_thread();
     begin_measuring(thread);
 }
 
@@ -135,7 +136,7 @@ static AgentThread *prepare_thread(void)
     AgentThread *thread = threads_borrow();
     if (thread) {
         thread->ordinal = this_image->thread_count++;
-        thread->inherits_blocked_signal = this_thread.blocks_our_signal;
+        thread->stand_in_differs = this_thread.stand_in_differs;
     }
     return thread;
 }

@@ -19,7 +19,7 @@ typedef struct AgentThread {
     void *argument;
     size_t stack_size;
     uint32_t ordinal;
-    bool inherits_blocked_signal;
+    bool stand_in_differs;
 
     _Atomic int tid; /* 0 unless it is running */
     Ref record;

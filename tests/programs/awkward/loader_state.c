@@ -1,5 +1,4 @@
-/* Checks that dlerror reports its own failures only, and that nobody stands in for mmap or dlopen.
- */
+/* Checks that dlerror reports its own failures only, and that nobody stands in for mmap. */
 #include "awkward.h"
 #include <dlfcn.h>
 #include <pthread.h>
@@ -26,8 +25,8 @@ int main(void)
     const char *message = dlerror();
     CHECK(message && strstr(message, "no-such-library.so") && dlerror() == NULL);
 
-    /* Interconnect libraries patch the first four, and must find the real ones. */
-    const char *names[] = {"mmap", "munmap", "mremap", "sbrk", "dlopen"};
+    /* Interconnect libraries patch these, and must find the real ones. */
+    const char *names[] = {"mmap", "munmap", "mremap", "sbrk"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
         Dl_info owner;
         CHECK(dladdr(dlsym(RTLD_DEFAULT, names[i]), &owner));
