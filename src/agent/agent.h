@@ -31,6 +31,7 @@ typedef struct {
 
 extern __thread ThreadState this_thread;
 
+#define ROUTINE_BUCKET_BITS 6
 #define NODE_BUCKET_BITS 15
 #define TALLY_BUCKET_BITS 14
 #define BLOCK_BUCKET_BITS 14
@@ -41,6 +42,7 @@ typedef struct {
     int pid;
     _Atomic uint32_t thread_count;
     _Atomic Ref other_threads;
+    _Atomic int64_t unsampled_ns[1 << ROUTINE_BUCKET_BITS];
     _Atomic Ref nodes[1 << NODE_BUCKET_BITS];
     _Atomic Ref tallies[1 << TALLY_BUCKET_BITS];
     _Atomic Ref blocks[1 << BLOCK_BUCKET_BITS];

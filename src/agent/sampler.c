@@ -130,14 +130,38 @@ static void count(TallyKind kind, const Frame *frames, uint32_t length, uint64_t
         ((SharedTally *)arena_at(tally))->values[0] += samples;
 }
 
+/* What ended threads with the calling one's routine used, less what their samples weighed. */
+static _Atomic int64_t *unsampled_time(void)
+{
+    return &this_image->unsampled_ns[bucket_of((uintptr_t)this_thread.thread->routine,
+                                               ROUTINE_BUCKET_BITS)];
+}
+
+void sampler_settle_thread(uint64_t cpu_ns, uint64_t sampled_ns)
+{
+    *unsampled_time() += (int64_t)(cpu_ns - sampled_ns);
+}
+
 /*
- * The CPU time since the last sample. The first stands for a whole period: that makes up for the
- * time after a thread's last sample, and for the short threads that get none.
+ * A first sample stands for a whole period, to make up for the time after a thread's last sample
+ * and for the short threads that get none. Threads can fall in step with the tick, so it also
+ * corrects what that rule got wrong for earlier threads of its kind.
  */
+static uint64_t weigh_first(void)
+{
+    int64_t least = timer_period_ns / 4,
+            weight = timer_period_ns + atomic_exchange(unsampled_time(), 0);
+    if (weight >= least)
+        return weight;
+    *unsampled_time() += weight - least;
+    return least;
+}
+
+/* The CPU time since the last sample. */
 static uint64_t weigh(Sampler *sampler)
 {
     uint64_t now = system_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    uint64_t weight = sampler->last_cpu_ns ? now - sampler->last_cpu_ns : timer_period_ns;
+    uint64_t weight = sampler->last_cpu_ns ? now - sampler->last_cpu_ns : weigh_first();
     sampler->last_cpu_ns = now;
     SharedThread *record = arena_at(this_thread.record);
     record->sampled_ns += weight;
@@ -149,15 +173,13 @@ static uint64_t weigh(Sampler *sampler)
 /* One signal follows a long system call, and stands for all of its periods. */
 static void count_tick(Sampler *sampler, const Stack *stack)
 {
-    uint64_t period = settings.cpu_period_ns;
     bool first = !sampler->last_cpu_ns;
-    if (!settings.cpu_by_perf || !first)
-        period = timer_period_ns;
-    uint64_t periods = (weigh(sampler) + period / 2) / period;
-    count(TALLY_CPU, stack->frames, stack->length, periods ? periods : 1);
+    uint64_t periods = (weigh(sampler) + timer_period_ns / 2) / timer_period_ns;
+    count(TALLY_CPU, stack->frames, stack->length, periods && !first ? periods : 1);
     /* Only a thread that has met a tick is worth the cost of a perf event. */
     if (settings.cpu_by_perf && first) {
-        sampler->clock = open_perf(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK, period);
+        sampler->clock =
+            open_perf(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK, settings.cpu_period_ns);
         if (sampler->clock.ring)
             close_timer(sampler);
     }

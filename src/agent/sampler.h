@@ -31,6 +31,7 @@ bool sampler_start(void);
 /* For the calling thread. */
 void sampler_begin_thread(Sampler *sampler);
 void sampler_end_thread(Sampler *sampler);
+void sampler_settle_thread(uint64_t cpu_ns, uint64_t sampled_ns);
 
 bool sampler_sent(const siginfo_t *info);
 void sampler_take(const siginfo_t *info, const ucontext_t *context);

@@ -122,6 +122,8 @@ static void end_thread(void *value)
         SharedThread *record = own_record(thread);
         if (record) {
             record->cpu_ns = system_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+            if (thread->ordinal)
+                sampler_settle_thread(record->cpu_ns, record->sampled_ns);
             record->end_ns = system_clock_ns(CLOCK_MONOTONIC);
         }
     }
@@ -147,6 +149,7 @@ static void begin_calling_thread(StackBounds bounds)
     this_thread.ended = !thread;
     if (thread) {
         thread->bounds = bounds;
+        thread->routine = NULL;
         begin_thread(thread);
     }
 }
