@@ -17,6 +17,7 @@ typedef struct {
     GArray *addresses; /* that are to be resolved */
     gboolean resolved;
     GError *error;
+    char *warning; /* about its debug information */
 } Lookup;
 
 static void free_lookup(gpointer data)
@@ -25,6 +26,7 @@ static void free_lookup(gpointer data)
     g_ptr_array_unref(lookup->locations);
     g_array_unref(lookup->addresses);
     g_clear_error(&lookup->error);
+    g_free(lookup->warning);
     g_free(lookup);
 }
 
@@ -89,6 +91,7 @@ static void resolve(gpointer data, gpointer search)
     binary_resolve(binary, (const guint64 *)lookup->addresses->data, lookup->addresses->len,
                    keep_if_no_worse, lookup);
     lookup->resolved = TRUE;
+    lookup->warning = g_strdup(binary_warning(binary));
 }
 
 /* Returns whether anything was resolved. */
@@ -165,6 +168,8 @@ static void name_recording(Profile *profile, const Recording *recording, const N
             if (found && !location->frames)
                 give_frames(profile, location, found, options->source_maps);
         }
+        if (lookup->warning)
+            profile_note(profile, "bad-debug-info", "%s", lookup->warning);
         if (lookup->error)
             g_hash_table_insert(problems, lookup->module, g_strdup(lookup->error->message));
     }

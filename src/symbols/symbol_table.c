@@ -38,6 +38,9 @@ static void read_symbols(SymbolTable *table, const ElfFile *file, const char *se
         const char *name = elf_strptr(file->elf, header.sh_link, entry.st_name);
         if (!name || !*name)
             continue;
+        /* Its plain aliases would read as libc's wrappers calling themselves. */
+        if (name[0] != '_' && g_str_equal(file->path, "[vdso]"))
+            continue;
         GElf_Versym version;
         Symbol symbol = {
             .range = {entry.st_value, entry.st_value + entry.st_size},

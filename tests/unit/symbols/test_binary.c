@@ -176,7 +176,7 @@ static void test_vdso(void)
     g_autoptr(Binary) binary = binary_open(&identity, NULL, NULL);
     SourceFrame frame = {0};
     binary_resolve(binary, &address, 1, keep_outermost, &frame);
-    g_assert_cmpstr(frame.name, ==, "clock_gettime");
+    g_assert_cmpstr(frame.name, ==, "__vdso_clock_gettime");
     identity.build_id = OTHER_BUILD_ID;
     g_assert_null(binary_open(&identity, NULL, NULL));
 }
