@@ -37,3 +37,27 @@ def shared_work(prefix):
     """For what the tests of one file build or record once."""
     with open_folder() as path:
         yield Workspace(path, prefix)
+
+
+@pytest.fixture(scope="module")
+def deny(shared_work):
+    """`deny CALL COMMAND...` runs a command in which that system call fails."""
+    return shared_work.compile("run/deny.c")
+
+
+@pytest.fixture(scope="module")
+def cpu(shared_work):
+    return shared_work.compile("run/cpu.c")
+
+
+@pytest.fixture(scope="module")
+def family(shared_work):
+    return shared_work.compile("run/family.c")
+
+
+@pytest.fixture
+def perf_events(work):
+    """Skips a test on a machine that refuses perf events."""
+    said = work.record("true", flags=["-q", "--event", "page-faults"], to="probe").stderr
+    if "denied" in said:
+        pytest.skip(said)

@@ -3,12 +3,14 @@ import json
 import os
 import pwd
 import subprocess
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ROOT / "tests" / "programs"
 BUILD = Path(os.environ.get("ASSAY_BUILD", ROOT / "build"))
 TIMEOUT = 120
+MIB = 1 << 20
 COMPILERS = {".c": "gcc", ".cpp": "g++", ".f90": "gfortran"}
 
 
@@ -95,3 +97,19 @@ def under(stacks, function):
 
 def share(stacks, function):
     return under(stacks, function) / sum(stacks.values())
+
+
+def notes(document):
+    """A view's notes: {code: text}."""
+    return {note["code"]: note["text"] for note in document["notes"]}
+
+
+def state_of(pid):
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0]
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + TIMEOUT
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)

@@ -8,7 +8,7 @@ import subprocess
 from typing import NamedTuple
 
 import pytest
-from harness import PROGRAMS, under
+from harness import PROGRAMS, notes, under
 
 SOURCES = PROGRAMS / "awkward"
 REPEAT = int(os.environ.get("ASSAY_REPEAT", "1"))
@@ -81,7 +81,8 @@ def test_behaves_as_alone_and_is_measured(work, built, case):
         recorded = work.record(built / name, *arguments, **options)
         assert recorded.stdout == alone.stdout, recorded.stderr
         assert recorded.returncode == alone.returncode, recorded.stderr
-        check_cpu(work.stacks("--metric", "cpu"), case)
+        if case.cpu != "-":
+            check_cpu(work.stacks("--metric", "cpu"), case)
         if case.heap != "-":
             allocated = work.stacks("--metric", "allocated")
             assert holding(allocated, case.heap), allocated
@@ -98,3 +99,45 @@ def test_code_without_source_is_named_and_has_its_callers(work, built, name, cal
     inside = {stack: value for stack, value in stacks.items() if leaf in stack[-1]}
     assert inside, stacks
     assert under(inside, caller) == under(inside, "main") == sum(inside.values()), inside
+
+
+@pytest.mark.parametrize(
+    "command, code",
+    [
+        ("static_binary", "static-executable"),
+        ("static_malloc", "own-allocator"),
+        ("plugin_host deepbind", "deepbind"),
+        ("exec_unusual empty", "environment-cleared"),
+        ("own_sigurg pending", "signal-held"),
+    ],
+)
+def test_what_was_not_measured_is_named(work, built, command, code):
+    name, *arguments = command.split()
+    said = work.record(built / name, *arguments).stderr
+    text = notes(work.report("summary"))[code]
+    assert text.startswith(name) and text in " ".join(said.split())
+
+
+def test_very_deep_stack_keeps_both_ends(work, built):
+    work.record(built / "deep_recursion")
+    for stack in holding(work.stacks(), "deep_burn"):
+        assert stack.index("main") < stack.index("[gap]") < stack.index("deep_burn")
+
+
+def test_plugins_at_one_address_keep_their_own_samples(work, built):
+    work.record(built / "dlopen_loop")
+    stacks = work.stacks()
+    assert 3 < under(stacks, "plugin_a_burn") / under(stacks, "plugin_b_burn") < 8
+
+
+def test_threads_shorter_than_a_tick_are_sampled_in_proportion(work, built):
+    work.record(built / "short_threads")
+    _, *workers = work.report("threads")["rows"]
+    assert len(workers) == 2000
+    clocks = sum(worker["cpu_ns"] for worker in workers)
+    assert sum(worker["value"] for worker in workers) == pytest.approx(clocks, rel=0.2)
+
+
+def test_plugins_are_found_where_reading_memory_is_denied(work, built, deny):
+    work.record(deny, "process_vm_readv", built / "dlopen_loop")
+    assert all("main" in stack for stack in holding(work.stacks(), "plugin_a_burn") or [()])
