@@ -36,13 +36,19 @@ extern __thread ThreadState this_thread;
 #define TALLY_BUCKET_BITS 14
 #define BLOCK_BUCKET_BITS 14
 
+/* The threads that share a start routine. */
+typedef struct {
+    _Atomic int64_t unsampled_ns; /* what ended ones used, less what their samples weighed */
+    _Atomic Ref last_first_sample;
+} ThreadKind;
+
 /* Belongs to one process image: the kernel zeroes it in a child, however that was forked. */
 typedef struct {
     _Atomic bool active;
     int pid;
     _Atomic uint32_t thread_count;
     _Atomic Ref other_threads;
-    _Atomic int64_t unsampled_ns[1 << ROUTINE_BUCKET_BITS];
+    ThreadKind kinds[1 << ROUTINE_BUCKET_BITS];
     _Atomic Ref nodes[1 << NODE_BUCKET_BITS];
     _Atomic Ref tallies[1 << TALLY_BUCKET_BITS];
     _Atomic Ref blocks[1 << BLOCK_BUCKET_BITS];

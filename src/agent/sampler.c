@@ -15,6 +15,7 @@
 /* A walk of this many frames costs about 1% of a tick, and earns one tick of rest. */
 #define FRAMES_PER_SKIP 4096
 #define SAMPLES_PER_NAME 64
+#define MOST_PERIODS_WAITING 8
 
 static uint64_t tick_ns, timer_period_ns;
 static size_t ring_size;
@@ -123,23 +124,32 @@ bool sampler_sent(const siginfo_t *info)
     return info->si_code == POLL_IN && (settings.cpu_by_perf || settings.event_period);
 }
 
-static void count(TallyKind kind, const Frame *frames, uint32_t length, uint64_t samples)
+static Ref count(TallyKind kind, const Frame *frames, uint32_t length, uint64_t samples)
 {
     Ref tally = samples ? tallies_find(kind, frames, length) : 0;
     if (tally)
         ((SharedTally *)arena_at(tally))->values[0] += samples;
+    return tally;
 }
 
-/* What ended threads with the calling one's routine used, less what their samples weighed. */
-static _Atomic int64_t *unsampled_time(void)
+static ThreadKind *kind_of_this_thread(void)
 {
-    return &this_image->unsampled_ns[bucket_of((uintptr_t)this_thread.thread->routine,
-                                               ROUTINE_BUCKET_BITS)];
+    return &this_image
+                ->kinds[bucket_of((uintptr_t)this_thread.thread->routine, ROUTINE_BUCKET_BITS)];
 }
 
+/* Time waits for the next first sample of its kind; if that is long in coming, the last takes it.
+ */
 void sampler_settle_thread(uint64_t cpu_ns, uint64_t sampled_ns)
 {
-    *unsampled_time() += (int64_t)(cpu_ns - sampled_ns);
+    ThreadKind *kind = kind_of_this_thread();
+    int64_t waiting = kind->unsampled_ns += (int64_t)(cpu_ns - sampled_ns);
+    if (waiting < (int64_t)(MOST_PERIODS_WAITING * timer_period_ns) || !kind->last_first_sample ||
+        !atomic_compare_exchange_strong(&kind->unsampled_ns, &waiting, 0))
+        return;
+    SharedTally *tally = arena_at(kind->last_first_sample);
+    ((SharedThread *)arena_at(tally->thread))->sampled_ns += waiting;
+    tally->values[0]++;
 }
 
 /*
@@ -149,11 +159,12 @@ void sampler_settle_thread(uint64_t cpu_ns, uint64_t sampled_ns)
  */
 static uint64_t weigh_first(void)
 {
+    ThreadKind *kind = kind_of_this_thread();
     int64_t least = timer_period_ns / 4,
-            weight = timer_period_ns + atomic_exchange(unsampled_time(), 0);
+            weight = timer_period_ns + atomic_exchange(&kind->unsampled_ns, 0);
     if (weight >= least)
         return weight;
-    *unsampled_time() += weight - least;
+    kind->unsampled_ns += weight - least;
     return least;
 }
 
@@ -175,7 +186,9 @@ static void count_tick(Sampler *sampler, const Stack *stack)
 {
     bool first = !sampler->last_cpu_ns;
     uint64_t periods = (weigh(sampler) + timer_period_ns / 2) / timer_period_ns;
-    count(TALLY_CPU, stack->frames, stack->length, periods && !first ? periods : 1);
+    Ref tally = count(TALLY_CPU, stack->frames, stack->length, periods && !first ? periods : 1);
+    if (first)
+        kind_of_this_thread()->last_first_sample = tally;
     /* Only a thread that has met a tick is worth the cost of a perf event. */
     if (settings.cpu_by_perf && first) {
         sampler->clock =

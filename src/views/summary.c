@@ -12,6 +12,8 @@
 /* With fewer, the error of a function's share passes five points. */
 #define ENOUGH_SAMPLES 100
 #define ENOUGH_COMPLETE 0.99
+#define ENOUGH_SAMPLED 0.9
+#define ENOUGH_CPU_NS (NS_PER_SECOND / 2)
 
 static void put_counts(json_t *document, const Query *query)
 {
@@ -38,21 +40,37 @@ static void note_sample_quality(Profile *profile, Weight total, guint64 complete
     }
 }
 
+static void note_unsampled_time(const Query *query, guint64 sampled_ns, guint64 accounted_ns)
+{
+    const Filter *filter = query->filter;
+    if (filter->focus || filter->ignore || filter->thread ||
+        !profile_is_whole_time(query->profile) || accounted_ns == NOT_MEASURED ||
+        accounted_ns < ENOUGH_CPU_NS || sampled_ns >= ENOUGH_SAMPLED * accounted_ns)
+        return;
+    g_autofree char *share = format_percent(1 - (double)sampled_ns / accounted_ns);
+    profile_note(query->profile, "unsampled-time",
+                 "%s of the CPU time has no samples: it went to loading programs, to starting and "
+                 "ending processes and threads, or to those that were not sampled",
+                 share);
+}
+
 static void put_cpu(json_t *cpu, Query *query, const Totals *totals)
 {
     const Metric *metric = query->profile->metrics->pdata[METRIC_CPU];
     const char *reason = query_unmeasured(query, metric);
     Weight total = {NOT_MEASURED, NOT_MEASURED};
     guint64 complete = NOT_MEASURED;
+    const guint64 *usage = totals->usage;
+    guint64 accounted_ns = figure_sum(usage[USAGE_USER], usage[USAGE_SYSTEM]);
     if (!reason) {
         total = query_total(query, metric);
         complete = count_complete_samples(query, metric);
         note_sample_quality(query->profile, total, complete);
+        note_unsampled_time(query, total.value, accounted_ns);
     }
-    const guint64 *usage = totals->usage;
     put_figure(cpu, "user_ns", usage[USAGE_USER]);
     put_figure(cpu, "system_ns", usage[USAGE_SYSTEM]);
-    put_figure(cpu, "accounted_ns", figure_sum(usage[USAGE_USER], usage[USAGE_SYSTEM]));
+    put_figure(cpu, "accounted_ns", accounted_ns);
     put_figure(cpu, "sampled_ns", total.value);
     put_figure(cpu, "samples", total.samples);
     put_share(cpu, "complete_share", complete, total.samples);
