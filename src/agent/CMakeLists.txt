@@ -1,7 +1,8 @@
 add_library(agent MODULE
   agent.c altstack.c arena.c blocks.c capture.c channel.c events.c exec.c exit.c gaps.c heap.c
   identity.c loads.c malloc.c masks.c new.c next.c peek.c sampler.c signals.c system.c tallies.c
-  threads.c $<TARGET_OBJECTS:agent_unwind>)
+  threads.c callers.c imports.c ledger.c loader.c mappings.c mmap.c
+  $<TARGET_OBJECTS:agent_unwind>)
 assay_injected(agent)
 # Or the compiler would turn our own malloc and memset into a call of our own calloc.
 set_source_files_properties(malloc.c new.c PROPERTIES COMPILE_OPTIONS -fno-builtin)

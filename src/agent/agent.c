@@ -6,7 +6,9 @@
 #include "agent/exit.h"
 #include "agent/heap.h"
 #include "agent/identity.h"
+#include "agent/loader.h"
 #include "agent/loads.h"
+#include "agent/mappings.h"
 #include "agent/masks.h"
 #include "agent/new.h"
 #include "agent/next.h"
@@ -103,6 +105,9 @@ static void start_image(void)
     if (sampler_start())
         signals_take_over();
     threads_start();
+    mappings_label((uintptr_t)this_image, sizeof *this_image, FRAME_ASSAY);
+    if (settings.heap_mode != HEAP_MODE_OFF)
+        loader_start();
 }
 
 void agent_start(void)
@@ -135,6 +140,7 @@ static void after_fork_in_child(void)
     if (!this_thread.busy) {
         seed = scramble(seed) + forks;
         threads_forget_parent();
+        callers_forget();
         arena_release();
         if (register_image(true))
             threads_continue_in_child();

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "agent/ledger.h"
 #include "agent/segment.h"
 #include "agent/settings.h"
 
@@ -24,6 +25,7 @@ typedef struct {
     uint32_t heap_looks;
     bool heap_has_gap;
     bool busy; /* inside the agent, whose own allocations are not the program's */
+    bool in_mapping_call;
     bool ended;
     bool stand_in_differs; /* the program blocks just one of our signal and its stand-in */
     bool holds_our_signal; /* really blocked, since one is pending for the program */
@@ -34,7 +36,8 @@ extern __thread ThreadState this_thread;
 #define ROUTINE_BUCKET_BITS 6
 #define NODE_BUCKET_BITS 15
 #define TALLY_BUCKET_BITS 14
-#define BLOCK_BUCKET_BITS 14
+#define SAMPLE_BUCKET_BITS 14
+#define MAPPING_BUCKET_BITS 10
 
 /* The threads that share a start routine. */
 typedef struct {
@@ -51,7 +54,10 @@ typedef struct {
     ThreadKind kinds[1 << ROUTINE_BUCKET_BITS];
     _Atomic Ref nodes[1 << NODE_BUCKET_BITS];
     _Atomic Ref tallies[1 << TALLY_BUCKET_BITS];
-    _Atomic Ref blocks[1 << BLOCK_BUCKET_BITS];
+    _Atomic Ref samples[1 << SAMPLE_BUCKET_BITS];
+    _Atomic Ref mappings[1 << MAPPING_BUCKET_BITS];
+    _Atomic bool carving_mappings;
+    LedgerShard ledger[1 << LEDGER_SHARD_BITS];
 } ImageState;
 
 extern ImageState *this_image; /* NULL without a collector */
@@ -60,6 +66,23 @@ extern AgentSettings settings;
 static inline bool agent_is_active(void)
 {
     return this_image && atomic_load_explicit(&this_image->active, memory_order_acquire);
+}
+
+/* Marks the thread busy for a hook's own work. False if it is so already, or nothing is measured.
+ */
+static inline bool agent_enter(void)
+{
+    if (this_thread.busy || !agent_is_active())
+        return false;
+    this_thread.busy = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    return true;
+}
+
+static inline void agent_leave(void)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    this_thread.busy = false;
 }
 
 /*

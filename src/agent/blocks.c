@@ -2,29 +2,18 @@
 
 #include "agent/arena.h"
 
-enum {
-    SLOT_FREE,
-    SLOT_CHANGING
-};
-
-typedef struct {
-    Ref chain;
-    _Atomic uintptr_t address;
-    Block block;
-} Slot;
-
-_Atomic uint16_t block_filter[1 << FILTER_BITS];
-
-static _Atomic Ref *bucket_for(const void *address)
+static _Atomic Ref *bucket_for(BlockTable table, uintptr_t address)
 {
-    return &this_image->blocks[bucket_of((uintptr_t)address, BLOCK_BUCKET_BITS)];
+    if (table == TABLE_SAMPLES)
+        return &this_image->samples[bucket_of(address, SAMPLE_BUCKET_BITS)];
+    return &this_image->mappings[bucket_of(address, MAPPING_BUCKET_BITS)];
 }
 
-static Slot *claim(Ref ref, uintptr_t wanted)
+static SharedSlot *claim(Ref ref, uintptr_t wanted)
 {
     while (ref) {
-        Slot *slot = arena_at(ref);
-        uintptr_t found = slot->address;
+        SharedSlot *slot = arena_at(ref);
+        uint64_t found = slot->address;
         if (found == wanted &&
             atomic_compare_exchange_strong(&slot->address, &found, SLOT_CHANGING))
             return slot;
@@ -33,31 +22,37 @@ static Slot *claim(Ref ref, uintptr_t wanted)
     return NULL;
 }
 
-bool blocks_insert(const void *address, Block block)
+static SharedSlot *add_slot(BlockTable table, _Atomic Ref *bucket)
 {
-    _Atomic Ref *bucket = bucket_for(address);
-    Slot *slot = claim(*bucket, SLOT_FREE);
-    if (!slot) {
-        Ref ref = arena_allocate(sizeof *slot);
-        if (!ref)
-            return false;
-        slot = arena_at(ref);
-        slot->address = SLOT_CHANGING;
-        arena_push(bucket, ref);
-    }
+    Ref ref = arena_allocate(sizeof(SharedSlot));
+    if (!ref)
+        return NULL;
+    SharedSlot *slot = arena_at(ref);
+    slot->address = SLOT_CHANGING;
+    slot->chain = *bucket;
+    while (!atomic_compare_exchange_weak(bucket, &slot->chain, ref))
+        continue;
+    arena_push(table == TABLE_SAMPLES ? &segment()->samples : &segment()->mappings, ref);
+    return slot;
+}
+
+bool blocks_insert(BlockTable table, uintptr_t address, Block block)
+{
+    _Atomic Ref *bucket = bucket_for(table, address);
+    SharedSlot *slot = claim(*bucket, SLOT_FREE);
+    if (!slot && !(slot = add_slot(table, bucket)))
+        return false;
     slot->block = block;
-    slot->address = (uintptr_t)address;
-    ++*blocks_filter_for(address);
+    slot->address = address;
     return true;
 }
 
-Block blocks_remove(const void *address)
+Block blocks_remove(BlockTable table, uintptr_t address)
 {
-    Slot *slot = address ? claim(*bucket_for(address), (uintptr_t)address) : NULL;
+    SharedSlot *slot = address > SLOT_CHANGING ? claim(*bucket_for(table, address), address) : NULL;
     if (!slot)
         return (Block){0};
     Block block = slot->block;
     slot->address = SLOT_FREE;
-    --*blocks_filter_for(address);
     return block;
 }

@@ -9,17 +9,42 @@ static bool find_module(Unwinder *unwinder, uintptr_t pc, UnwindModule *module)
     return loads_find(pc, &((Scratch *)unwinder)->module_reader, module);
 }
 
-static void unwind(Scratch *scratch, StackBounds bounds, Registers *registers)
+typedef struct {
+    Memory memory; /* has no window, so that every read comes to fetch */
+    Peeker *source;
+    StackReads *reads;
+} Recorder;
+
+static bool fetch_and_record(Memory *memory, uintptr_t address, void *out, size_t size)
+{
+    Peeker *source = ((Recorder *)memory)->source;
+    StackReads *reads = ((Recorder *)memory)->reads;
+    uintptr_t offset = address - source->safe_start;
+    bool done = memory_read(&source->memory, address, out, size);
+    reads->complete &= done && size == sizeof *reads->words && reads->count < MAX_STACK_READS &&
+                       offset <= UINT32_MAX && address + size <= source->safe_end;
+    if (reads->complete) {
+        reads->offsets[reads->count] = offset;
+        memcpy(&reads->words[reads->count++], out, sizeof *reads->words);
+    }
+    return done;
+}
+
+static void unwind(Scratch *scratch, StackBounds bounds, Registers *registers, StackReads *reads)
 {
     uintptr_t sp = registers->value[ARCH_SP];
     bool on_own_stack = bounds.low <= sp && sp < bounds.top;
-    scratch->unwinder = (Unwinder){
-        .find_module = find_module,
-        .stack = peeker_reset(&scratch->stack_reader, sp, on_own_stack ? bounds.top : sp),
-        .cache = &rule_cache,
-        .initial_sp = (uintptr_t)__libc_stack_end,
-    };
-    unwind_stack(&scratch->unwinder, registers, &scratch->stack);
+    Memory *stack = peeker_reset(&scratch->stack_reader, sp, on_own_stack ? bounds.top : sp);
+    Recorder recorder = {{.fetch = fetch_and_record}, &scratch->stack_reader, reads};
+    if (reads) {
+        reads->count = 0;
+        reads->complete = true;
+    }
+    Unwinder *unwinder = &scratch->unwinder;
+    *unwinder = (Unwinder){find_module, reads ? &recorder.memory : stack, &rule_cache,
+                           (uintptr_t)__libc_stack_end};
+    unwind_stack(unwinder, registers, &scratch->stack);
+    unwinder->stack = NULL;
 }
 
 static bool is_ours(Frame frame)
@@ -40,7 +65,7 @@ void capture_interrupted(Scratch *scratch, StackBounds bounds, const ucontext_t 
 {
     Registers registers;
     arch_registers_from_context(&registers, context);
-    unwind(scratch, bounds, &registers);
+    unwind(scratch, bounds, &registers, NULL);
 
     /* While the agent is busy, whatever it has called is its cost too. */
     Stack *stack = &scratch->stack;
@@ -55,10 +80,8 @@ void capture_interrupted(Scratch *scratch, StackBounds bounds, const ucontext_t 
     }
 }
 
-void capture_callers(Scratch *scratch, StackBounds bounds)
+void capture_callers(Scratch *scratch, StackBounds bounds, Registers *registers, StackReads *reads)
 {
-    Registers registers;
-    ARCH_CAPTURE_REGISTERS(&registers);
-    unwind(scratch, bounds, &registers);
+    unwind(scratch, bounds, registers, reads);
     hide_agent(&scratch->stack, 0, 0);
 }

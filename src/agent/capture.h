@@ -4,6 +4,16 @@
 #include "agent/agent.h"
 #include "agent/peek.h"
 
+#define MAX_STACK_READS 125
+
+/* The words that an unwinding read, by their offsets from its first stack pointer. */
+typedef struct {
+    uint32_t count;
+    bool complete; /* they all fit, and all lay on the thread's own stack */
+    uint32_t offsets[MAX_STACK_READS];
+    uintptr_t words[MAX_STACK_READS];
+} StackReads;
+
 /* Room for one unwinding at a time. */
 typedef struct {
     Unwinder unwinder;
@@ -19,7 +29,8 @@ typedef struct {
 /* Fills scratch->stack from a signal's context. Time inside the agent becomes FRAME_ASSAY. */
 void capture_interrupted(Scratch *scratch, StackBounds bounds, const ucontext_t *context);
 
-/* Fills scratch->stack with the callers of the hook in which it is called. */
-void capture_callers(Scratch *scratch, StackBounds bounds);
+/* Fills scratch->stack with the callers of a hook, from registers within it. `reads` may be NULL.
+ */
+void capture_callers(Scratch *scratch, StackBounds bounds, Registers *registers, StackReads *reads);
 
 extern void *__libc_stack_end;

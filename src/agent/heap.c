@@ -1,20 +1,24 @@
 #include "agent/heap.h"
 
 #include "agent/arena.h"
+#include "agent/blocks.h"
 #include "agent/gaps.h"
 #include "agent/loads.h"
 #include "agent/next.h"
 #include "agent/system.h"
-#include "agent/tallies.h"
 #include "agent/threads.h"
 
 #include <errno.h>
+
+_Atomic uint16_t heap_filter[1 << FILTER_BITS];
+bool heap_is_exact;
 
 static bool interposed;
 
 void heap_start(void)
 {
     interposed = loads_is_ours(next_lookup(RTLD_DEFAULT, "malloc"));
+    heap_is_exact = interposed && settings.heap_mode == HEAP_MODE_EXACT;
 }
 
 bool heap_is_interposed(void)
@@ -28,111 +32,187 @@ void heap_begin_image(void)
         agent_report(TROUBLE_OWN_ALLOCATOR);
 }
 
+#define RELAXED memory_order_relaxed
+
+/* For values that only the tally's own thread changes, unless many threads share its record. */
+static void add_own(_Atomic uint64_t *value, uint64_t amount, const SharedThread *owner)
+{
+    if (owner->tid)
+        atomic_store_explicit(value, atomic_load_explicit(value, RELAXED) + amount, RELAXED);
+    else
+        *value += amount;
+}
+
 /* Nobody copies all tallies at a peak: each saves its own value when it first changes after one. */
 static void change_live(SharedTally *tally, int64_t change)
 {
     SegmentHeader *header = segment();
     uint64_t peak_number = header->heap_peak_number;
+    uint64_t before = atomic_fetch_add(&tally->values[HEAP_LIVE], change);
     if (tally->values[HEAP_PEAK_NUMBER] != peak_number) {
-        tally->values[HEAP_AT_PEAK] = tally->values[HEAP_LIVE];
-        tally->values[HEAP_PEAK_NUMBER] = peak_number;
+        atomic_store_explicit(&tally->values[HEAP_AT_PEAK], before, RELAXED);
+        atomic_store_explicit(&tally->values[HEAP_PEAK_NUMBER], peak_number, memory_order_release);
     }
-    tally->values[HEAP_LIVE] += change;
     uint64_t live = header->heap_live += change, peak = header->heap_peak;
     while (live > peak) {
         if (atomic_compare_exchange_weak(&header->heap_peak, &peak, live)) {
-            header->heap_peak_ns = system_clock_ns(CLOCK_MONOTONIC);
             header->heap_peak_number++;
+            atomic_store_explicit(&header->heap_peak_ns, system_clock_ns(CLOCK_MONOTONIC_COARSE),
+                                  RELAXED);
             break;
         }
     }
 }
 
-static Ref find_callers_tally(void)
+static void count_allocation(SharedTally *tally, Weight weight)
 {
-    AgentThread *thread = this_thread.thread ? this_thread.thread : threads_borrow();
-    if (!thread)
-        return 0;
-    const Stack *stack = &thread->for_heap.stack;
-    capture_callers(&thread->for_heap, thread->bounds);
-    Ref tally = tallies_find(TALLY_HEAP, stack->frames, stack->length);
-    if (thread != this_thread.thread)
-        threads_give_back(thread);
-    return tally;
+    const SharedThread *owner = arena_at(tally->thread);
+    add_own(&tally->values[HEAP_ALLOCATED], weight.bytes, owner);
+    add_own(&tally->values[HEAP_ALLOCATIONS], weight.blocks, owner);
 }
 
-static void record(void *address, size_t size, Weight weight)
+static bool insert_sample(void *address, Block sample)
 {
-    Ref ref = find_callers_tally();
-    if (!ref)
-        return;
+    int saved_errno = errno;
+    bool inserted = blocks_insert(TABLE_SAMPLES, (uintptr_t)address, sample);
+    *heap_filter_for(address) += inserted;
+    errno = saved_errno;
+    return inserted;
+}
+
+static Block remove_sample(void *address)
+{
+    Block sample =
+        *heap_filter_for(address) ? blocks_remove(TABLE_SAMPLES, (uintptr_t)address) : (Block){0};
+    if (sample.tally)
+        --*heap_filter_for(address);
+    return sample;
+}
+
+/* With --heap exact the ledger keeps the accounts, and samples only tell the collector where to
+ * look. */
+static void release_sample(Block sample)
+{
+    if (sample.tally && !heap_is_exact)
+        change_live(arena_at(sample.tally), -(int64_t)sample.weight);
+}
+
+static void record_sample(void *address, size_t size, Ref tally)
+{
+    Weight weight = size < HEAP_GAP ? gaps_weigh(size, agent_random()) : (Weight){size, 1};
     /* A library that bypasses our free leaves its record behind. */
-    heap_freed(address);
+    release_sample(remove_sample(address));
+    bool inserted = insert_sample(address, (Block){size, weight.bytes, tally, BLOCK_PRIVATE});
+    if (heap_is_exact)
+        return;
+    count_allocation(arena_at(tally), weight);
+    if (inserted)
+        change_live(arena_at(tally), weight.bytes);
+}
+
+static void release_entry(LedgerEntry entry)
+{
+    if (entry.tally)
+        change_live(arena_at(entry.tally), -(int64_t)entry.size);
+}
+
+static void record_exactly(void *address, size_t size, Ref ref)
+{
     SharedTally *tally = arena_at(ref);
-    tally->values[HEAP_ALLOCATED] += weight.bytes;
-    tally->values[HEAP_ALLOCATIONS] += weight.blocks;
-    if (blocks_insert(address, (Block){ref, size, weight.bytes}))
-        change_live(tally, weight.bytes);
+    count_allocation(tally, (Weight){size, 1});
+    if (size > tally->values[HEAP_LARGEST])
+        tally->values[HEAP_LARGEST] = size;
+    atomic_store_explicit(&((SharedThread *)arena_at(tally->thread))->last_block,
+                          (uintptr_t)address, RELAXED);
+    LedgerEntry displaced = ledger_insert((uintptr_t)address, (LedgerEntry){size, ref});
+    if (displaced.tally == ref && displaced.size == size)
+        return;
+    release_entry(displaced);
+    change_live(tally, size);
 }
 
 /* The countdown is capped so that no large block passes; the rest of the gap waits beside it. */
-static bool gap_ends_in(size_t size)
+static bool is_sampled(size_t size)
 {
+    if (size >= HEAP_GAP)
+        return true;
     uint64_t gap = this_thread.heap_countdown + this_thread.heap_gap_rest;
     if (!this_thread.heap_has_gap)
         gap = gaps_draw(agent_random());
     bool ends = gap <= size;
     gap = ends ? gaps_draw(agent_random()) : gap - size - 1;
+    uint64_t cap = heap_is_exact ? 0 : HEAP_GAP;
     this_thread.heap_has_gap = true;
-    this_thread.heap_countdown = gap < HEAP_GAP ? gap : HEAP_GAP;
+    this_thread.heap_countdown = gap < cap ? gap : cap;
     this_thread.heap_gap_rest = gap - this_thread.heap_countdown;
     return ends;
 }
 
-static void look_at(void *address, size_t size)
+static void look_at(void *address, size_t size, uintptr_t caller)
 {
-    threads_adopt();
-    if (settings.heap_mode == HEAP_MODE_OFF || !interposed)
+    if (!this_thread.thread)
+        threads_adopt();
+    if (settings.heap_mode == HEAP_MODE_OFF || !interposed) {
         this_thread.heap_countdown = SIZE_MAX;
-    else if (address && size >= HEAP_GAP)
-        record(address, size, (Weight){size, 1});
-    else if (size < HEAP_GAP && gap_ends_in(size) && address)
-        record(address, size, gaps_weigh(size, agent_random()));
+        return;
+    }
+    bool sampled = is_sampled(size);
+    if (!address || !(sampled || heap_is_exact))
+        return;
+    Ref tally = heap_is_exact ? callers_remembered_tally(caller) : callers_tally(TALLY_HEAP);
+    if (tally && heap_is_exact)
+        record_exactly(address, size, tally);
+    if (tally && sampled)
+        record_sample(address, size, tally);
 }
 
-void *heap_allocated(void *address, size_t size)
+void *heap_allocated(void *address, size_t size, uintptr_t caller)
 {
     this_thread.heap_looks++;
-    if (this_thread.busy)
-        return address;
-    if (!agent_is_active()) {
-        if (environ)
-            this_thread.heap_countdown = SIZE_MAX;
-        return address;
+    if (agent_enter()) {
+        look_at(address, size, caller);
+        agent_leave();
+    } else if (!this_thread.busy && environ) {
+        this_thread.heap_countdown = SIZE_MAX;
     }
-    int saved_errno = errno;
-    this_thread.busy = true;
-    look_at(address, size);
-    this_thread.busy = false;
-    errno = saved_errno;
     return address;
 }
 
-Block heap_detach(void *address)
+Detached heap_detach(void *address)
 {
-    return agent_is_active() ? blocks_remove(address) : (Block){0};
+    Detached block = {0};
+    if (address && agent_enter()) {
+        block.sample = remove_sample(address);
+        if (heap_is_exact)
+            block.entry = ledger_remove((uintptr_t)address);
+        agent_leave();
+    }
+    return block;
 }
 
-void heap_release(Block block)
+void heap_release(const void *address, Detached block)
 {
-    if (block.tally)
-        change_live(arena_at(block.tally), -(int64_t)block.weight);
+    release_sample(block.sample);
+    if (!block.entry.tally)
+        return;
+    SharedTally *tally = arena_at(block.entry.tally);
+    if (((SharedThread *)arena_at(tally->thread))->last_block == (uintptr_t)address)
+        tally->values[HEAP_TEMPORARY]++;
+    release_entry(block.entry);
 }
 
-void heap_reattach(void *address, Block block)
+void heap_freed(void *address)
 {
-    int saved_errno = errno;
-    if (block.tally && !blocks_insert(address, block))
-        heap_release(block);
-    errno = saved_errno;
+    heap_release(address, heap_detach(address));
+}
+
+void heap_reattach(void *address, Detached block)
+{
+    if (!agent_enter())
+        return;
+    if (block.sample.tally && !insert_sample(address, block.sample))
+        release_sample(block.sample);
+    if (block.entry.tally)
+        release_entry(ledger_insert((uintptr_t)address, block.entry));
+    agent_leave();
 }

@@ -1,7 +1,27 @@
 /* Decides which allocations to record, and keeps their accounts. All of it keeps errno. */
 #pragma once
 
-#include "agent/blocks.h"
+#include "agent/callers.h"
+
+#define FILTER_BITS 17
+
+#pragma GCC visibility push(hidden)
+/* How many sampled blocks hash to each place. Most are 0, which is all that free looks at. */
+extern _Atomic uint16_t heap_filter[1 << FILTER_BITS];
+extern bool heap_is_exact;
+#pragma GCC visibility pop
+
+static inline _Atomic uint16_t *heap_filter_for(const void *address)
+{
+    /* Neighbours share cache lines here as they do in the heap; pages are spread out. */
+    uintptr_t bits = (uintptr_t)address;
+    return &heap_filter[(bits >> 4 ^ bits >> 21) & ((1 << FILTER_BITS) - 1)];
+}
+
+static inline bool heap_may_know(const void *address)
+{
+    return atomic_load_explicit(heap_filter_for(address), memory_order_relaxed) | heap_is_exact;
+}
 
 /* True for nearly every allocation, which then needs nothing more. */
 static inline bool heap_passes(size_t size)
@@ -13,21 +33,20 @@ static inline bool heap_passes(size_t size)
 }
 
 /* For an allocation that did not pass. `address` is NULL if it failed. Returns `address`. */
-void *heap_allocated(void *address, size_t size);
+void *heap_allocated(void *address, size_t size, uintptr_t caller);
 
-/*
- * A block leaves the table before the allocator gets it back, since another thread may be given
- * its address at once. It then leaves the accounts, or returns to the table if realloc failed.
- */
-Block heap_detach(void *address);
-void heap_release(Block block);
-void heap_reattach(void *address, Block block);
+/* Call it before the allocator gets the block back: another thread may be given its address. */
+void heap_freed(void *address);
 
-static inline void heap_freed(void *address)
-{
-    if (blocks_may_hold(address))
-        heap_release(heap_detach(address));
-}
+/* The same in two steps, for realloc: the block then leaves the accounts, or returns. */
+typedef struct {
+    Block sample;
+    LedgerEntry entry;
+} Detached;
+
+Detached heap_detach(void *address);
+void heap_release(const void *address, Detached block);
+void heap_reattach(void *address, Detached block);
 
 /* Around a function that may itself allocate through our hooks, so that the block counts once. */
 typedef struct {
@@ -40,11 +59,12 @@ static inline HeapMark heap_mark(void)
     return (HeapMark){this_thread.heap_countdown, this_thread.heap_looks};
 }
 
-static inline void *heap_allocated_since(HeapMark mark, void *address, size_t size)
+static inline void *heap_allocated_since(HeapMark mark, void *address, size_t size,
+                                         uintptr_t caller)
 {
     bool counted =
         mark.countdown != this_thread.heap_countdown || mark.looks != this_thread.heap_looks;
-    return counted || heap_passes(size) ? address : heap_allocated(address, size);
+    return counted || heap_passes(size) ? address : heap_allocated(address, size, caller);
 }
 
 /* Notes whether the program calls our malloc. Not safe in a signal handler. */

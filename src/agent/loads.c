@@ -147,15 +147,18 @@ uint16_t loads_agent_id(void)
     return agent_id;
 }
 
-bool loads_is_ours(void *function)
+bool loads_is_stub(void *function)
 {
-    if (loads_initial_id((uintptr_t)function) == agent_id)
-        return true;
-    /* An executable that is not PIE stands a PLT stub in for a function whose address it takes. */
     Dl_info info;
     const ElfW(Sym) *symbol = NULL;
-    return dladdr1(function, &info, (void **)&symbol, RTLD_DL_SYMENT) && symbol &&
+    return loads_initial_id((uintptr_t)function) == 1 &&
+           dladdr1(function, &info, (void **)&symbol, RTLD_DL_SYMENT) && symbol &&
            symbol->st_shndx == SHN_UNDEF;
+}
+
+bool loads_is_ours(void *function)
+{
+    return loads_initial_id((uintptr_t)function) == agent_id || loads_is_stub(function);
 }
 
 static bool holds(const ModuleLayout *layout, uintptr_t pc)
@@ -304,14 +307,9 @@ bool loads_publish(uint16_t id)
     return true;
 }
 
-/*
- * A constructor that ran before ours may have loaded what we took for permanent. What it needs
- * comes after it in the loader's list.
- */
-EXPORTED int dlclose(void *handle)
+/* What it needs comes after it in the loader's list. */
+void loads_doubt(uintptr_t bias)
 {
-    agent_start();
-    uintptr_t bias = ((const struct link_map *)handle)->l_addr;
     bool doubtful = false;
     for (uint32_t id = 2; id <= initial_count; id++) {
         doubtful |= loads[id].layout.bias == bias;
@@ -321,17 +319,4 @@ EXPORTED int dlclose(void *handle)
             first_unloadable = id;
         loads[id].state = LOADED;
     }
-    return next.dlclose(handle);
-}
-
-/*
- * The loader takes $ORIGIN and RUNPATH from the caller's return address, so this must stay a tail
- * call. The awkward programs that load plugins fail if it does not.
- */
-EXPORTED void *dlopen(const char *file, int mode)
-{
-    agent_start();
-    if (mode & RTLD_DEEPBIND && agent_is_active() && settings.heap_mode != HEAP_MODE_OFF)
-        agent_report(TROUBLE_DEEPBIND);
-    return next.dlopen(file, mode);
 }

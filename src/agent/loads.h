@@ -26,3 +26,13 @@ bool loads_find(uintptr_t pc, Peeker *peeker, UnwindModule *module);
 
 /* Describes a module in this image's segment, unless that is done. False if there is no room. */
 bool loads_publish(uint16_t id);
+
+/*
+ * Whether this result of dlsym is a PLT stub, which an executable that is not PIE stands in for a
+ * function whose address it takes. Not safe in a signal handler.
+ */
+bool loads_is_stub(void *function);
+
+/* Before a dlclose: a constructor that ran before ours may have loaded what we took for permanent.
+ */
+void loads_doubt(uintptr_t bias);

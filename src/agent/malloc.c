@@ -15,7 +15,7 @@ static void *bootstrap_allocate(size_t size)
         return NULL;
     void *address = bootstrap + bootstrap_used;
     bootstrap_used += (size + BOOTSTRAP_ALIGNMENT) & -BOOTSTRAP_ALIGNMENT;
-    ++*blocks_filter_for(address); /* sends its free the slow way */
+    ++*heap_filter_for(address); /* sends its free the slow way */
     return address;
 }
 
@@ -27,13 +27,15 @@ static bool is_bootstrap(const void *address)
 /* A thread's countdown starts at 0, so nothing passes before this has been true once. */
 static bool allocator_is_known(void)
 {
+    if (LIKELY(this_thread.thread))
+        return true;
     agent_start();
     return next_resolve();
 }
 
-void *malloc_with_look(size_t size)
+void *malloc_with_look(size_t size, uintptr_t caller)
 {
-    return allocator_is_known() ? heap_allocated(next.malloc(size), size)
+    return allocator_is_known() ? heap_allocated(next.malloc(size), size, caller)
                                 : bootstrap_allocate(size);
 }
 
@@ -41,7 +43,7 @@ void free_with_look(void *address)
 {
     if (is_bootstrap(address))
         return;
-    heap_release(heap_detach(address));
+    heap_freed(address);
     next.free(address);
 }
 
@@ -69,7 +71,7 @@ EXPORTED void *calloc(size_t count, size_t size)
     if (!allocator_is_known())
         return bootstrap_allocate(total);
     HeapMark mark = heap_mark();
-    return heap_allocated_since(mark, next.calloc(count, size), total);
+    return heap_allocated_since(mark, next.calloc(count, size), total, CALLER);
 }
 
 static void *move_from_bootstrap(char *address, size_t size)
@@ -82,24 +84,20 @@ static void *move_from_bootstrap(char *address, size_t size)
 }
 
 /* The old block is freed and a new one allocated, even at the same address. */
-static void *settle_resize(void *address, Block old, HeapMark mark, void *resized, size_t size)
-{
-    if (resized || size == 0)
-        heap_release(old);
-    else
-        heap_reattach(address, old);
-    return heap_allocated_since(mark, resized, size);
-}
-
 EXPORTED void *realloc(void *address, size_t size)
 {
-    if (!blocks_may_hold(address) && heap_passes(size))
+    if (!heap_may_know(address) && heap_passes(size))
         return next.realloc(address, size);
     if (!allocator_is_known() || is_bootstrap(address))
         return move_from_bootstrap(address, size);
-    Block old = heap_detach(address);
+    Detached old = heap_detach(address);
     HeapMark mark = heap_mark();
-    return settle_resize(address, old, mark, next.realloc(address, size), size);
+    void *resized = next.realloc(address, size);
+    if (resized || size == 0)
+        heap_release(address, old);
+    else
+        heap_reattach(address, old);
+    return heap_allocated_since(mark, resized, size, CALLER);
 }
 
 EXPORTED void *reallocarray(void *address, size_t count, size_t size)
@@ -120,16 +118,16 @@ EXPORTED int posix_memalign(void **result, size_t alignment, size_t size)
         return ENOMEM;
     HeapMark mark = heap_mark();
     int error = next.posix_memalign(result, alignment, size);
-    heap_allocated_since(mark, error ? NULL : *result, size);
+    heap_allocated_since(mark, error ? NULL : *result, size, CALLER);
     return error;
 }
 
-#define RETURN_COUNTED(call, size)                     \
-    do {                                               \
-        if (!allocator_is_known())                     \
-            return NULL;                               \
-        HeapMark mark = heap_mark();                   \
-        return heap_allocated_since(mark, call, size); \
+#define RETURN_COUNTED(call, size)                             \
+    do {                                                       \
+        if (!allocator_is_known())                             \
+            return NULL;                                       \
+        HeapMark mark = heap_mark();                           \
+        return heap_allocated_since(mark, call, size, CALLER); \
     } while (0)
 
 EXPORTED void *aligned_alloc(size_t alignment, size_t size)

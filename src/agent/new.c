@@ -58,7 +58,7 @@ static Operator find_late(Form form, const void *caller)
     dladdr(caller, &info);
     const char *const libraries[] = {"libstdc++.so.6", "libc++.so.1", info.dli_fname};
     for (size_t i = 0; i < sizeof libraries / sizeof *libraries; i++) {
-        void *library = next.dlopen(libraries[i], RTLD_LAZY | RTLD_NOLOAD);
+        void *library = dlopen(libraries[i], RTLD_LAZY | RTLD_NOLOAD);
         void *found = library ? next_lookup(library, form_names[form]) : NULL;
         if (found && !loads_is_ours(found))
             return next_forms[form] = found;
@@ -80,14 +80,15 @@ __attribute__((noinline)) static void *forward_new(size_t size, uintptr_t second
     Operator function = next_form(form, caller);
     HeapMark mark = heap_mark();
     void *address = function(size, second, third);
-    return allocator_defines[form] ? heap_allocated_since(mark, address, size) : address;
+    return allocator_defines[form] ? heap_allocated_since(mark, address, size, (uintptr_t)caller)
+                                   : address;
 }
 
 __attribute__((noinline)) static void forward_delete(void *address, uintptr_t second,
                                                      uintptr_t third, Form form, const void *caller)
 {
     Operator function = next_form(form, caller);
-    if (allocator_defines[form])
+    if (allocator_defines[form] && heap_may_know(address))
         heap_freed(address);
     function((uintptr_t)address, second, third);
 }

@@ -15,7 +15,7 @@
 #define HOOKED_FUNCTIONS(X) \
     X(malloc) X(free) X(calloc) X(realloc) X(reallocarray) \
     X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc) X(pvalloc) \
-    X(pthread_create) X(dlopen) X(dlclose) X(_exit) \
+    X(pthread_create) X(dlclose) X(_exit) \
     X(sigaction) X(signal) X(sysv_signal) X(sigaltstack) X(pthread_sigmask) X(sigsuspend) \
     X(sigtimedwait) \
     X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(wait4) X(waitid)

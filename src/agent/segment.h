@@ -60,12 +60,14 @@ typedef struct {
     _Atomic uint64_t cpu_ns;     /* its CPU clock, at the latest look */
     _Atomic uint64_t sampled_ns; /* the CPU time that its samples stand for */
     char name[16];
+    _Atomic uint64_t last_block; /* the address of its latest allocation, with --heap exact */
 } SharedThread;
 
 typedef enum {
-    TALLY_CPU,   /* one value: samples */
-    TALLY_EVENT, /* one value: samples */
-    TALLY_HEAP,  /* HEAP_VALUES values */
+    TALLY_CPU,    /* one value: samples */
+    TALLY_EVENT,  /* one value: samples */
+    TALLY_HEAP,   /* HEAP_VALUES values */
+    TALLY_MAPPED, /* one value: bytes that are mapped now */
 } TallyKind;
 
 enum {
@@ -74,6 +76,8 @@ enum {
     HEAP_LIVE,
     /* If HEAP_PEAK_NUMBER is the header's, this was live at the peak; else HEAP_LIVE still is. */
     HEAP_AT_PEAK,
+    HEAP_TEMPORARY, /* this and the next with --heap exact only */
+    HEAP_LARGEST,
     HEAP_PEAK_NUMBER,
     HEAP_VALUES,
 };
@@ -91,6 +95,32 @@ static inline size_t tally_value_count(TallyKind kind)
 {
     return kind == TALLY_HEAP ? HEAP_VALUES : 1;
 }
+
+typedef enum {
+    BLOCK_PRIVATE = 1, /* anonymous memory that only a fork can share */
+    BLOCK_LABEL = 2,   /* its stack is a marker, and its file-backed pages are not its own */
+    BLOCK_PLUGIN = 4,  /* the static data of a module that can be unloaded */
+} BlockFlag;
+
+typedef struct {
+    uint64_t size;
+    uint64_t weight; /* the bytes that it stands for */
+    Ref tally;       /* 0: no block */
+    uint32_t flags;
+} Block;
+
+enum {
+    SLOT_FREE,
+    SLOT_CHANGING
+};
+
+/* The one kind of record that is used again. */
+typedef struct {
+    Ref older;
+    Ref chain;
+    _Atomic uint64_t address; /* of the block, or one of the above */
+    Block block;
+} SharedSlot;
 
 typedef enum {
     EVENT_EXEC, /* `pid` is about to run `path` */
@@ -120,6 +150,7 @@ typedef enum {
     TROUBLE_MANY_THREADS = 1 << 6,
     TROUBLE_MANY_LOADS = 1 << 7,
     TROUBLE_NO_MEMORY = 1 << 8,
+    TROUBLE_LEDGER_FULL = 1 << 9,
 } Trouble;
 
 typedef struct {
@@ -136,7 +167,7 @@ typedef struct {
     uint64_t initial_sp;
     Ref executable, command, environment;
     _Atomic uint32_t troubles;
-    _Atomic Ref threads, tallies, events; /* the newest of each */
+    _Atomic Ref threads, tallies, events, samples, mappings; /* the newest of each */
     SharedExit exit;
 
     _Alignas(64) _Atomic uint64_t heap_live;

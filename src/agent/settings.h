@@ -15,6 +15,7 @@
 typedef enum {
     HEAP_MODE_OFF,
     HEAP_MODE_SAMPLED,
+    HEAP_MODE_EXACT,
 } HeapMode;
 
 typedef union {

@@ -35,6 +35,11 @@ size_t system_read_file(const char *path, char *out, size_t size)
     return length > 0 ? length : 0;
 }
 
+bool system_is_mapped(uintptr_t address)
+{
+    return syscall(SYS_msync, address & -(uintptr_t)getpagesize(), 1L, MS_ASYNC) == 0;
+}
+
 /* The kernel reads the new mask before it looks at `how`. */
 static bool page_is_readable(uintptr_t page)
 {
@@ -64,4 +69,19 @@ uint64_t system_mask_signals(int how, uint64_t signals)
     uint64_t before = 0;
     syscall(SYS_rt_sigprocmask, how, &signals, &before, sizeof signals);
     return before;
+}
+
+void system_back_off(unsigned tries)
+{
+    enum {
+        SPINS = 64,
+        YIELDS = 16
+    };
+    int saved_errno = errno;
+    /* Yielding alone would never let a holder of lower priority run. */
+    if (tries >= SPINS + YIELDS)
+        syscall(SYS_nanosleep, &(struct timespec){0, 50000}, NULL);
+    else if (tries >= SPINS)
+        syscall(SYS_sched_yield);
+    errno = saved_errno;
 }

@@ -18,8 +18,13 @@ void *system_map(size_t size);
 /* Reads up to `size` bytes from the start of a file; returns how many. */
 size_t system_read_file(const char *path, char *out, size_t size);
 
+bool system_is_mapped(uintptr_t address);
+
 /* Copies from an address that may not be mapped, or may be unmapped meanwhile. */
 bool system_peek(uintptr_t address, void *out, size_t size);
+
+/* Between tries for a lock, whose holder may have lost its core. Keeps errno. */
+void system_back_off(unsigned tries);
 
 /* Sets the real mask, in the kernel's form: bit N-1 for signal N. Returns the one before. */
 uint64_t system_mask_signals(int how, uint64_t signals);

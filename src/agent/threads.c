@@ -2,6 +2,7 @@
 
 #include "agent/altstack.h"
 #include "agent/arena.h"
+#include "agent/mappings.h"
 #include "agent/masks.h"
 #include "agent/next.h"
 #include "agent/system.h"
@@ -35,6 +36,8 @@ AgentThread *threads_borrow(void)
     syscall(SYS_mprotect, area, page_size, PROT_NONE);
     AgentThread *thread = (AgentThread *)(area + page_size + SIGNAL_STACK_SIZE);
     thread->signal_stack = area + page_size;
+    mappings_label((uintptr_t)thread->signal_stack, SIGNAL_STACK_SIZE + sizeof *thread,
+                   FRAME_ASSAY);
     thread->in_use = true;
     thread->older = newest;
     while (!atomic_compare_exchange_weak(&newest, &thread->older, thread))
@@ -95,6 +98,8 @@ static void begin_measuring(AgentThread *thread)
     this_thread.heap_has_gap = false;
     agent_seed_thread(thread->ordinal);
     this_thread.thread = thread;
+    if (thread->stack_is_libcs)
+        mappings_label(thread->bounds.low, thread->bounds.top - thread->bounds.low, FRAME_STATIC);
     sampler_begin_thread(&thread->sampler);
 }
 
@@ -119,6 +124,8 @@ static void end_thread(void *value)
     if (agent_is_active()) {
         sampler_end_thread(&thread->sampler);
         threads_note_name();
+        if (thread->stack_is_libcs)
+            mappings_unlabel(thread->bounds.low);
         SharedThread *record = own_record(thread);
         if (record) {
             record->cpu_ns = system_clock_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -150,6 +157,7 @@ static void begin_calling_thread(StackBounds bounds)
     if (thread) {
         thread->bounds = bounds;
         thread->routine = NULL;
+        thread->stack_is_libcs = true;
         begin_thread(thread);
     }
 }
@@ -167,8 +175,10 @@ void threads_start(void)
 
 void threads_adopt(void)
 {
+    int saved_errno = errno;
     if (!this_thread.thread && !this_thread.ended)
         begin_calling_thread((StackBounds){0});
+    errno = saved_errno;
 }
 
 void threads_forget_parent(void)
@@ -183,6 +193,7 @@ void threads_continue_in_child(void)
 {
     if (this_thread.thread) {
         this_thread.thread->ordinal = this_image->thread_count++;
+        this_thread.thread->stack_is_libcs = false; /* it is inherited */
         begin_measuring(this_thread.thread);
     }
 }
@@ -215,14 +226,19 @@ static void *run_thread(void *value)
     return thread->routine(thread->argument);
 }
 
-static size_t stack_size_of(const pthread_attr_t *attributes)
+static void read_attributes(AgentThread *thread, const pthread_attr_t *attributes)
 {
     pthread_attr_t defaults;
-    size_t size = 0;
     pthread_attr_init(&defaults);
-    pthread_attr_getstacksize(attributes ? attributes : &defaults, &size);
+    if (!attributes)
+        attributes = &defaults;
+    void *start;
+    size_t size;
+    /* Where none was given, glibc's answer is a stack that ends at address 0. */
+    pthread_attr_getstack(attributes, &start, &size);
+    thread->stack_is_libcs = !start || (uintptr_t)start + size == 0;
+    pthread_attr_getstacksize(attributes, &thread->stack_size);
     pthread_attr_destroy(&defaults);
-    return size;
 }
 
 static int create_thread(pthread_t *handle, const pthread_attr_t *attributes,
@@ -236,7 +252,7 @@ static int create_thread(pthread_t *handle, const pthread_attr_t *attributes,
         return next.pthread_create(handle, attributes, routine, argument);
     thread->routine = routine;
     thread->argument = argument;
-    thread->stack_size = stack_size_of(attributes);
+    read_attributes(thread, attributes);
     int error = next.pthread_create(handle, attributes, run_thread, thread);
     if (error)
         threads_give_back(thread);

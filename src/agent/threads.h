@@ -18,6 +18,7 @@ typedef struct AgentThread {
     void *(*routine)(void *);
     void *argument;
     size_t stack_size;
+    bool stack_is_libcs; /* and not memory of the program's */
     uint32_t ordinal;
     bool stand_in_differs;
 
@@ -27,6 +28,8 @@ typedef struct AgentThread {
     StackBounds bounds;
     stack_t hidden_signal_stack; /* what the program sees while ours is installed */
     Sampler sampler;
+    struct Memo *memos; /* of stacks, for --heap exact */
+    uint32_t memo_misses;
     Scratch for_samples, for_heap; /* a sample may interrupt a heap hook */
 } AgentThread;
 

@@ -17,15 +17,15 @@
 #define STATUS_NOT_FOUND 127
 
 typedef struct {
-    char *output, *interval, *cpu, *rate, *event, *event_period, *heap;
+    char *output, *interval, *cpu, *rate, *event, *event_period, *heap, *limit_memory;
     gboolean force, quiet;
     CollectorOptions collector;
 } RunOptions;
 
 static void run_options_clear(RunOptions *options)
 {
-    char *texts[] = {options->output, options->interval,     options->cpu, options->rate,
-                     options->event,  options->event_period, options->heap};
+    char *texts[] = {options->output, options->interval,     options->cpu,  options->rate,
+                     options->event,  options->event_period, options->heap, options->limit_memory};
     for (gsize i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
 }
@@ -71,13 +71,18 @@ static gboolean interpret(RunOptions *options, GError **error)
     guint64 rate = DEFAULT_RATE;
     guint cpu = TRUE, heap = HEAP_MODE_SAMPLED;
     if (!parse_choice("--cpu", options->cpu, "off|on", &cpu, error) ||
-        !parse_choice("--heap", options->heap, "off|sampled", &heap, error) ||
+        !parse_choice("--heap", options->heap, "off|sampled|exact", &heap, error) ||
         (options->interval && !parse_interval(options->interval, &collector->interval_ns, error)) ||
         (options->rate && !parse_count("--rate", options->rate, MAX_RATE, &rate, error)) ||
         (options->event && !(collector->event = perf_find_event(options->event, error))) ||
         (options->event_period && !parse_count("--event-period", options->event_period, G_MAXINT64,
                                                &collector->event_period, error)))
         return FALSE;
+    if (options->limit_memory &&
+        !parse_size(options->limit_memory, &collector->memory_limit, error))
+        return FALSE;
+    if (options->limit_memory && !collector->memory_limit)
+        return fail(error, ERROR_USAGE, "--limit-memory takes a size above 0, such as 2G");
     if (options->rate && !cpu)
         return fail(error, ERROR_USAGE, "--rate has no meaning with --cpu off; drop one of them");
     if (options->event_period && !options->event)
@@ -108,7 +113,9 @@ static gboolean parse(RunOptions *options, int argc, char **argv, GError **error
         {"event-period", 0, 0, G_OPTION_ARG_FILENAME, &options->event_period,
          "Events for each sample", "N"},
         {"heap", 0, 0, G_OPTION_ARG_FILENAME, &options->heap,
-         "Record allocations (default: sampled)", "sampled|off"},
+         "Record allocations (default: sampled)", "sampled|exact|off"},
+        {"limit-memory", 0, 0, G_OPTION_ARG_FILENAME, &options->limit_memory,
+         "Kill the job past this much memory, and say what held it", "SIZE"},
         {0},
     };
     g_set_prgname("assay run");
@@ -139,14 +146,22 @@ static int explain_exec_error(const char *program, int error)
     return error == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE;
 }
 
-/* The launcher may kill the other ranks as soon as we exit, and then nobody prints a summary. */
-static void announce_failure(const Folder *folder, int status)
+static char *describe_failure(const Outcome *outcome)
 {
-    g_autofree char *word = text_shell_word(folder->path);
-    g_autofree char *how = WIFSIGNALED(status)
-                               ? g_strdup_printf("was ended by signal %d (%s)", WTERMSIG(status),
-                                                 g_strsignal(WTERMSIG(status)))
-                               : g_strdup_printf("exited with status %d", WEXITSTATUS(status));
+    int status = outcome->wait_status;
+    g_autofree char *memory = format_size(outcome->killed_at_memory);
+    if (outcome->killed_at_memory)
+        return g_strdup_printf("was killed at %s, past --limit-memory", memory);
+    if (WIFSIGNALED(status))
+        return g_strdup_printf("was ended by signal %d (%s)", WTERMSIG(status),
+                               g_strsignal(WTERMSIG(status)));
+    return g_strdup_printf("exited with status %d", WEXITSTATUS(status));
+}
+
+/* The launcher may kill the other ranks as soon as we exit, and then nobody prints a summary. */
+static void announce_failure(const Folder *folder, const Outcome *outcome)
+{
+    g_autofree char *word = text_shell_word(folder->path), *how = describe_failure(outcome);
     complain("rank %u %s; for the job so far: assay report %s", folder->rank.rank, how, word);
 }
 
@@ -160,7 +175,7 @@ static void conclude(const RunOptions *options, Folder *folder, const Outcome *o
         gboolean was_told_to_stop =
             WIFSIGNALED(outcome->wait_status) && WTERMSIG(outcome->wait_status) == SIGTERM;
         if (outcome->wait_status && !was_told_to_stop && folder->path && !options->quiet)
-            announce_failure(folder, outcome->wait_status);
+            announce_failure(folder, outcome);
         return;
     }
     /* The recording is safe, so the user may cut the rest short. */

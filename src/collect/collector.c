@@ -4,6 +4,7 @@
 #include "collect/launch.h"
 #include "collect/plan.h"
 #include "collect/relay.h"
+#include "collect/resident.h"
 #include "collect/resources.h"
 #include "collect/run_record.h"
 #include "collect/schedule.h"
@@ -13,6 +14,9 @@
 
 /* Looking at /proc may take this part of a core. */
 #define LOOK_BUDGET_PARTS 200
+/* A large process takes a while to die. */
+#define MOST_KILL_ROUNDS 2000
+#define KILL_ROUND_US 5000
 
 typedef struct {
     Journal *journal;
@@ -24,9 +28,9 @@ typedef struct {
     GSource *timer;
     int write_error;
 
-    guint64 end_ns; /* 0 while the program runs */
-    int wait_status;
-    Assay__Usage usage, orphans;
+    Scanner scanner;
+    guint64 memory_limit; /* that we enforce */
+    RunEnd end;
 } Collector;
 
 static void flush(Collector *collector, guint64 now)
@@ -37,17 +41,46 @@ static void flush(Collector *collector, guint64 now)
     schedule_flushed(&collector->schedule, now);
 }
 
+/* As a scheduler would, but first we see who holds the memory. */
+static void enforce_limit(Collector *collector)
+{
+    guint64 memory = resources_memory_against(collector->tree, collector->memory_limit);
+    if (memory <= collector->memory_limit)
+        return;
+    collector->end.killed_at_memory = memory;
+    scanner_scan(&collector->scanner, collector->tree);
+    guint64 now = now_ns();
+    resources_store(&collector->resources, collector->tree, now);
+    tree_kill(collector->tree);
+    flush(collector, now);
+}
+
+static void scan_if_due(Collector *collector, guint64 now)
+{
+    if (now < collector->scanner.budget.next_ns ||
+        !scanner_is_behind(&collector->scanner, collector->tree))
+        return;
+    scanner_scan(&collector->scanner, collector->tree);
+    collector->write_error = writer_flush(journal_writer(collector->journal));
+}
+
 static void look(Collector *collector)
 {
     Budget budget;
     budget_begin(&budget);
     tree_look(collector->tree);
     budget_end(&budget, LOOK_BUDGET_PARTS);
+    if (collector->memory_limit && !collector->end.killed_at_memory)
+        enforce_limit(collector);
+    if (collector->end.killed_at_memory)
+        tree_kill(collector->tree);
     guint64 now = now_ns();
     schedule_looked(&collector->schedule, now, resources_memory(collector->tree), budget.next_ns);
     if (schedule_wants_reading(&collector->schedule, now)) {
         resources_store(&collector->resources, collector->tree, now);
         schedule_stored(&collector->schedule, now);
+        if (!collector->end.killed_at_memory)
+            scan_if_due(collector, now);
     }
 }
 
@@ -90,10 +123,11 @@ static void reap_children(Collector *collector)
         guint64 now = now_ns();
         if (!tree_reap(collector->tree, child.si_pid, &status, &usage))
             continue;
-        usage_add(child.si_pid == program ? &collector->usage : &collector->orphans, &usage);
+        usage_add(child.si_pid == program ? &collector->end.program : &collector->end.orphans,
+                  &usage);
         if (child.si_pid == program) {
-            collector->end_ns = now;
-            collector->wait_status = status;
+            collector->end.time_ns = now;
+            collector->end.wait_status = status;
         }
     }
     siginfo_t change = {0};
@@ -123,7 +157,7 @@ static void watch_until_end(Collector *collector)
     guint signal_watch = g_unix_fd_add(collector->relay.signals, G_IO_IN, on_signals, collector);
     listener_start(collector->listener,
                    (ListenerCallbacks){on_registration, do_what_is_due, collector});
-    while (!collector->end_ns)
+    while (!collector->end.time_ns)
         g_main_context_iteration(NULL, TRUE);
     g_source_remove(signal_watch);
     g_source_destroy(collector->timer);
@@ -146,16 +180,27 @@ static void note_unseen_ranks(const Collector *collector, const CollectorOptions
                      seen, count, program);
 }
 
+/* With the limit passed, a descendant that was forked at the last moment must go too. */
+static void kill_stragglers(Collector *collector)
+{
+    for (int round = 0; round < MOST_KILL_ROUNDS && tree_kill(collector->tree); round++) {
+        g_usleep(KILL_ROUND_US);
+        reap_children(collector);
+        tree_look(collector->tree);
+    }
+}
+
 static void finish(Collector *collector, const CollectorOptions *options, const Folder *folder)
 {
     tree_look(collector->tree);
-    resources_store(&collector->resources, collector->tree, collector->end_ns);
-    tree_leave(collector->tree, collector->end_ns);
-    tree_drain(collector->tree, collector->end_ns);
-    journal_end_flush(collector->journal, collector->end_ns);
+    if (collector->end.killed_at_memory)
+        kill_stragglers(collector);
+    resources_store(&collector->resources, collector->tree, collector->end.time_ns);
+    tree_leave(collector->tree, collector->end.time_ns);
+    tree_drain(collector->tree, collector->end.time_ns);
+    journal_end_flush(collector->journal, collector->end.time_ns);
     note_unseen_ranks(collector, options, folder);
-    run_record_end(collector->journal, collector->end_ns, collector->wait_status, &collector->usage,
-                   &collector->orphans);
+    run_record_end(collector->journal, &collector->end);
     collector->write_error = writer_flush(journal_writer(collector->journal));
 }
 
@@ -169,7 +214,8 @@ static void raise_descriptor_limit(void)
 
 gboolean collect(const CollectorOptions *options, Folder *folder, Outcome *outcome, GError **error)
 {
-    Collector collector = {.usage = ASSAY__USAGE__INIT, .orphans = ASSAY__USAGE__INIT};
+    Collector collector = {.memory_limit = options->memory_limit,
+                           .end = {.program = ASSAY__USAGE__INIT, .orphans = ASSAY__USAGE__INIT}};
     g_autoptr(Listener) listener = collector.listener = listener_new(error);
     if (!listener)
         return FALSE;
@@ -178,6 +224,10 @@ gboolean collect(const CollectorOptions *options, Folder *folder, Outcome *outco
         if (plan.refusals[i].text && folder->rank.rank == 0)
             complain("%s", plan.refusals[i].text);
     g_auto(GStrv) environment = launch_environment(&plan.settings, error);
+    g_autofree char *cgroups = proc_read(getpid(), "cgroup", NULL),
+                    *mounts = proc_read(getpid(), "mountinfo", NULL);
+    g_auto(Allowance) allowance = allowance_find(cgroups, mounts, environ);
+    gint64 earlier_kills = allowance_kills(&allowance);
     /* A shell that execs us leaves us its children. */
     g_autoptr(GArray) strangers = proc_children(getpid());
     guint64 start_ns = now_ns(), start_unix_ns = clock_ns(CLOCK_REALTIME);
@@ -195,12 +245,14 @@ gboolean collect(const CollectorOptions *options, Folder *folder, Outcome *outco
     folder_remove_other_run(folder);
 
     collector.journal = journal_new(folder->fd, start_ns);
-    run_record_begin(collector.journal, options, &plan.settings, folder, start_unix_ns);
+    run_record_begin(collector.journal, options, &plan.settings, folder, &allowance, start_unix_ns);
     for (guint i = 0; i < G_N_ELEMENTS(plan.refusals); i++)
         if (plan.refusals[i].text)
             journal_note(collector.journal, plan.refusals[i].code, "%s", plan.refusals[i].text);
     writer_flush(journal_writer(collector.journal));
     collector.schedule = schedule_start(start_ns, options->interval_ns);
+    collector.schedule.is_enforcing = options->memory_limit != 0;
+    collector.schedule.limit = options->memory_limit ? options->memory_limit : allowance.limit;
     collector.tree = tree_new(collector.journal, &plan.settings, listener, launch.pid,
                               options->command, start_ns);
     g_array_append_val(strangers, collector.relay.witness);
@@ -208,8 +260,11 @@ gboolean collect(const CollectorOptions *options, Folder *folder, Outcome *outco
         tree_ignore(collector.tree, g_array_index(strangers, pid_t, i));
 
     watch_until_end(&collector);
+    collector.end.out_of_memory_kills =
+        earlier_kills < 0 ? -1 : allowance_kills(&allowance) - earlier_kills;
     finish(&collector, options, folder);
-    *outcome = (Outcome){.wait_status = collector.wait_status,
+    *outcome = (Outcome){.wait_status = collector.end.wait_status,
+                         .killed_at_memory = collector.end.killed_at_memory,
                          .write_error = collector.write_error,
                          .binaries = journal_pinned(collector.journal)};
     relay_finish(&collector.relay);

@@ -9,14 +9,17 @@ typedef struct {
     gboolean is_level;
 } Column;
 
-#define MAX_COLUMNS 4
+#define MAX_COLUMNS HEAP_PEAK_NUMBER
 static const Column columns[][MAX_COLUMNS] = {
     [TALLY_CPU] = {{ASSAY__METRIC__METRIC_CPU, FALSE}},
     [TALLY_EVENT] = {{ASSAY__METRIC__METRIC_EVENT, FALSE}},
     [TALLY_HEAP] = {[HEAP_ALLOCATED] = {ASSAY__METRIC__METRIC_ALLOCATED, FALSE},
                     [HEAP_ALLOCATIONS] = {ASSAY__METRIC__METRIC_ALLOCATIONS, FALSE},
                     [HEAP_LIVE] = {ASSAY__METRIC__METRIC_HEAP_LIVE, TRUE},
-                    [HEAP_AT_PEAK] = {ASSAY__METRIC__METRIC_HEAP_PEAK, TRUE}},
+                    [HEAP_AT_PEAK] = {ASSAY__METRIC__METRIC_HEAP_PEAK, TRUE},
+                    [HEAP_TEMPORARY] = {ASSAY__METRIC__METRIC_TEMPORARY, FALSE},
+                    [HEAP_LARGEST] = {ASSAY__METRIC__METRIC_LARGEST, TRUE}},
+    [TALLY_MAPPED] = {{ASSAY__METRIC__METRIC_MAPPED, TRUE}},
 };
 
 typedef struct {
@@ -42,6 +45,11 @@ typedef struct {
     Account *account;
 } Tally;
 
+typedef struct {
+    Ref seen;
+    GArray *refs;
+} SlotList;
+
 struct Drain {
     SegmentView *view;
     Journal *journal;
@@ -53,6 +61,8 @@ struct Drain {
     GHashTable *threads_by_ref;
     GHashTable *accounts;
     GArray *tallies;
+    GHashTable *accounts_by_ref;
+    SlotList samples, mappings;
 };
 
 static guint hash_account(gconstpointer key)
@@ -81,6 +91,9 @@ Drain *drain_new(SegmentView *view, Journal *journal, const AgentSettings *setti
         .threads_by_ref = g_hash_table_new(NULL, NULL),
         .accounts = g_hash_table_new_full(hash_account, accounts_are_equal, g_free, NULL),
         .tallies = g_array_new(FALSE, FALSE, sizeof(Tally)),
+        .accounts_by_ref = g_hash_table_new(NULL, NULL),
+        .samples.refs = g_array_new(FALSE, FALSE, sizeof(Ref)),
+        .mappings.refs = g_array_new(FALSE, FALSE, sizeof(Ref)),
     };
     return drain;
 }
@@ -137,6 +150,7 @@ static void add_tally(Drain *drain, Ref ref)
         g_hash_table_add(drain->accounts, tally.account);
     }
     g_array_append_val(drain->tallies, tally);
+    g_hash_table_insert(drain->accounts_by_ref, GUINT_TO_POINTER(ref), tally.account);
 }
 
 static void find_news(Drain *drain)
@@ -161,6 +175,8 @@ static void read_tally(Drain *drain, const Tally *tally, guint64 peak_number)
         return;
     guint64 live = shared->values[HEAP_LIVE];
     account->now[HEAP_ALLOCATIONS] += shared->values[HEAP_ALLOCATIONS];
+    account->now[HEAP_TEMPORARY] += shared->values[HEAP_TEMPORARY];
+    account->now[HEAP_LARGEST] = MAX(account->now[HEAP_LARGEST], shared->values[HEAP_LARGEST]);
     account->now[HEAP_LIVE] += live;
     account->now[HEAP_AT_PEAK] +=
         shared->values[HEAP_PEAK_NUMBER] >= peak_number ? shared->values[HEAP_AT_PEAK] : live;
@@ -251,6 +267,48 @@ void drain_changes(Drain *drain, pid_t pid)
     }
 }
 
+static void add_live_blocks(Drain *drain, GArray *blocks, SlotList *list, Ref newest)
+{
+    g_autoptr(GArray) news = segment_view_news(drain->view, newest, &list->seen);
+    g_array_append_vals(list->refs, news->data, news->len);
+    for (guint i = 0; i < list->refs->len; i++) {
+        const SharedSlot *slot =
+            segment_view_at(drain->view, g_array_index(list->refs, Ref, i), sizeof *slot);
+        guint64 address = slot ? slot->address : SLOT_FREE;
+        if (address <= SLOT_CHANGING)
+            continue;
+        Block block = slot->block;
+        const Account *owner =
+            g_hash_table_lookup(drain->accounts_by_ref, GUINT_TO_POINTER(block.tally));
+        /* The slot may have been used again while we read it. */
+        if (!owner || slot->address != address)
+            continue;
+        LiveBlock live = {address,
+                          block.size,
+                          block.weight,
+                          block.flags,
+                          list == &drain->samples,
+                          owner->thread->record.id,
+                          owner->context,
+                          owner->stack};
+        g_array_append_val(blocks, live);
+    }
+}
+
+GArray *drain_live_blocks(Drain *drain)
+{
+    find_news(drain);
+    GArray *blocks = g_array_new(FALSE, FALSE, sizeof(LiveBlock));
+    add_live_blocks(drain, blocks, &drain->samples, segment_view_header(drain->view)->samples);
+    add_live_blocks(drain, blocks, &drain->mappings, segment_view_header(drain->view)->mappings);
+    return blocks;
+}
+
+guint32 drain_first_thread(const Drain *drain)
+{
+    return drain->threads->len ? ((const Thread *)drain->threads->pdata[0])->record.id : 0;
+}
+
 void drain_finish(Drain *drain, guint64 end_ns)
 {
     store_tallies(drain);
@@ -262,5 +320,8 @@ void drain_finish(Drain *drain, guint64 end_ns)
     g_hash_table_unref(drain->threads_by_ref);
     g_hash_table_unref(drain->accounts);
     g_array_unref(drain->tallies);
+    g_hash_table_unref(drain->accounts_by_ref);
+    g_array_unref(drain->samples.refs);
+    g_array_unref(drain->mappings.refs);
     g_free(drain);
 }

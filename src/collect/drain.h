@@ -13,5 +13,19 @@ Drain *drain_new(SegmentView *view, Journal *journal, const AgentSettings *setti
 /* While the image runs, as process `pid`. */
 void drain_changes(Drain *drain, pid_t pid);
 
+/* A sampled block or a mapping, with the journal's ids of its owner. */
+typedef struct {
+    guint64 address, size, weight;
+    guint32 flags;
+    gboolean is_sample;
+    guint32 thread, context, stack;
+} LiveBlock;
+
+/* An array of those that there are now, for the caller to free. */
+GArray *drain_live_blocks(Drain *drain);
+
+/* The journal's id, or 0 if no thread is known yet. */
+guint32 drain_first_thread(const Drain *drain);
+
 /* Takes the last changes, ends the threads and frees the drain. */
 void drain_finish(Drain *drain, guint64 end_ns);

@@ -23,6 +23,8 @@ static const Wording trouble_wordings[] = {
     {"many-modules", "loaded too many libraries; the later ones read [unknown]."},
     {"no-memory",
      "has threads that were not measured: there was no memory for them (raise ulimit -v)."},
+    {"ledger-full", "has blocks that are missing from its live heap: there was no memory to list "
+                    "them (raise ulimit -v)."},
 };
 
 static const Wording absence_wordings[] = {

@@ -1,5 +1,7 @@
 #include "collect/journal.h"
 
+#include "base/containers.h"
+
 #include <fcntl.h>
 #include <sys/resource.h>
 
@@ -18,7 +20,7 @@ struct Journal {
     GHashTable *modules; /* identity as text -> id */
     GHashTable *nodes;   /* Node -> id */
     GPtrArray *new_nodes;
-    GArray *values;
+    GArray *values, *scan;
     GHashTable *notes;       /* texts */
     GHashTable *note_counts; /* code -> count */
     GHashTable *pins;        /* path -> descriptor */
@@ -51,6 +53,7 @@ Journal *journal_new(int fd, guint64 start_ns)
         .nodes = g_hash_table_new_full(hash_node, nodes_are_equal, g_free, NULL),
         .new_nodes = g_ptr_array_new(),
         .values = g_array_new(FALSE, FALSE, sizeof(JournalValue)),
+        .scan = g_array_new(FALSE, FALSE, sizeof(JournalValue)),
         .notes = new_string_table(),
         .note_counts = new_string_table(),
         .pins = new_string_table(),
@@ -65,6 +68,7 @@ void journal_free(Journal *journal)
     g_hash_table_unref(journal->nodes);
     g_ptr_array_unref(journal->new_nodes);
     g_array_unref(journal->values);
+    g_array_unref(journal->scan);
     g_hash_table_unref(journal->notes);
     g_hash_table_unref(journal->note_counts);
     g_hash_table_unref(journal->pins);
@@ -162,6 +166,11 @@ void journal_add(Journal *journal, JournalValue value)
     g_array_append_val(journal->values, value);
 }
 
+void journal_add_to_scan(Journal *journal, JournalValue value)
+{
+    g_array_append_val(journal->scan, value);
+}
+
 void journal_note(Journal *journal, const char *code, const char *format, ...)
 {
     va_list arguments;
@@ -200,8 +209,6 @@ static void write_new_nodes(Journal *journal)
     g_ptr_array_set_size(journal->new_nodes, 0);
 }
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 static int compare_groups(const JournalValue *left, const JournalValue *right)
 {
     if (left->metric != right->metric)
@@ -218,49 +225,73 @@ static int compare_values(gconstpointer left, gconstpointer right)
     return order ? order : COMPARE(a->stack, b->stack);
 }
 
-static Assay__Values *new_group(const JournalValue *first, guint32 *steps, guint64 *values)
+static void free_group(gpointer data)
+{
+    Assay__Values *group = data;
+    g_free(group->stack_steps);
+    g_free(group->values);
+    g_free(group);
+}
+
+/* From `count` sorted values of one metric, thread and context. */
+static Assay__Values *new_group(const JournalValue *values, guint count)
 {
     Assay__Values *group = g_new(Assay__Values, 1);
     assay__values__init(group);
-    PB_SET(group, metric, first->metric);
-    PB_SET(group, thread, first->thread);
-    if (first->context)
-        PB_SET(group, context, first->context);
-    group->stack_steps = steps;
-    group->values = values;
+    PB_SET(group, metric, values->metric);
+    PB_SET(group, thread, values->thread);
+    if (values->context)
+        PB_SET(group, context, values->context);
+    group->stack_steps = g_new(guint32, count);
+    group->values = g_new0(guint64, count);
+    for (guint i = 0; i < count; i++) {
+        guint32 step = values[i].stack - (i ? values[i - 1].stack : 0);
+        if (step || !i)
+            group->stack_steps[group->n_stack_steps++] = step;
+        group->values[group->n_stack_steps - 1] += values[i].value;
+        if (values[i].total)
+            PB_SET(group, total, group->total + values[i].total);
+    }
+    group->n_values = group->n_stack_steps;
     return group;
+}
+
+/* Empties `pending`. The stacks that the groups name are written first. */
+static GPtrArray *take_groups(Journal *journal, GArray *pending)
+{
+    write_new_nodes(journal);
+    g_array_sort(pending, compare_values);
+    GPtrArray *groups = g_ptr_array_new_with_free_func(free_group);
+    const JournalValue *values = (const JournalValue *)pending->data;
+    for (guint start = 0, end = 1; start < pending->len; end++) {
+        if (end == pending->len || compare_groups(&values[start], &values[end])) {
+            g_ptr_array_add(groups, new_group(&values[start], end - start));
+            start = end;
+        }
+    }
+    g_array_set_size(pending, 0);
+    return groups;
 }
 
 void journal_end_flush(Journal *journal, guint64 now)
 {
-    write_new_nodes(journal);
-    g_array_sort(journal->values, compare_values);
-    guint count = journal->values->len;
-    g_autofree guint32 *steps = g_new(guint32, count);
-    g_autofree guint64 *values = g_new0(guint64, count);
-    g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(g_free);
-    Assay__Values *group = NULL;
-    guint32 last_stack = 0;
-    for (guint i = 0; i < count; i++) {
-        const JournalValue *value = &g_array_index(journal->values, JournalValue, i);
-        if (!group || compare_groups(value - 1, value)) {
-            g_ptr_array_add(groups, group = new_group(value, steps + i, values + i));
-            last_stack = 0;
-        }
-        if (!group->n_values || value->stack != last_stack)
-            group->stack_steps[group->n_stack_steps++] = value->stack - last_stack;
-        last_stack = value->stack;
-        group->n_values = group->n_stack_steps;
-        group->values[group->n_values - 1] += value->value;
-        if (value->total)
-            PB_SET(group, total, group->total + value->total);
-    }
+    g_autoptr(GPtrArray) groups = take_groups(journal, journal->values);
     Assay__Flush flush = ASSAY__FLUSH__INIT;
     PB_SET(&flush, from_ns, journal_time(journal, journal->flushed_ns));
     PB_SET(&flush, to_ns, journal_time(journal, now));
     flush.n_values = groups->len;
     flush.values = (Assay__Values **)groups->pdata;
     WRITER_ADD(journal->writer, FLUSH, flush, &flush);
-    g_array_set_size(journal->values, 0);
     journal->flushed_ns = now;
+}
+
+void journal_end_scan(Journal *journal, guint64 now)
+{
+    g_autoptr(GPtrArray) groups = take_groups(journal, journal->scan);
+    Assay__Scan scan = ASSAY__SCAN__INIT;
+    PB_SET(&scan, time_ns, journal_time(journal, now));
+    scan.n_values = groups->len;
+    scan.values = (Assay__Values **)groups->pdata;
+    if (groups->len)
+        WRITER_ADD(journal->writer, SCAN, scan, &scan);
 }

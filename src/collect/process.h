@@ -40,6 +40,7 @@ typedef struct {
     gboolean has_io;
     gboolean borrows_memory; /* from its parent, after vfork */
     MemoryBase base;
+    guint64 inherited; /* anonymous bytes, if it is a fork */
     guint64 user_ns, system_ns, peak_rss;
     Assay__Reading stored;
 

@@ -57,6 +57,22 @@ static gboolean read_pss(Tree *tree)
     return complete;
 }
 
+static guint64 largest_rss(const Tree *tree)
+{
+    guint64 largest = 0;
+    const Process *process;
+    FOR_EACH_PROCESS(process, tree)
+        largest = MAX(largest, is_live(process) ? process->memory.rss : 0);
+    return largest;
+}
+
+guint64 resources_memory_against(Tree *tree, guint64 limit)
+{
+    if (largest_rss(tree) <= limit && resources_memory(tree) > limit)
+        read_pss(tree);
+    return MAX(largest_rss(tree), resources_memory(tree));
+}
+
 static void set_io(Assay__Reading *reading, const ProcIo *io)
 {
     PB_SET(reading, read_chars, reading->read_chars + io->read_chars);

@@ -13,5 +13,8 @@ typedef struct {
 /* The tree's memory, with shared pages counted once. */
 guint64 resources_memory(const Tree *tree);
 
+/* No less than its largest process's RSS. PSS is read anew if the answer is over `limit`. */
+guint64 resources_memory_against(Tree *tree, guint64 limit);
+
 /* Reads PSS too if its budget allows, and writes the readings. */
 void resources_store(Resources *resources, Tree *tree, guint64 now);

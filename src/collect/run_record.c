@@ -5,10 +5,11 @@
 #include <sched.h>
 #include <unistd.h>
 
-G_STATIC_ASSERT((int)HEAP_MODE_SAMPLED == ASSAY__HEAP_MODE__HEAP_SAMPLED);
+G_STATIC_ASSERT((int)HEAP_MODE_EXACT == ASSAY__HEAP_MODE__HEAP_EXACT);
 
 void run_record_begin(Journal *journal, const CollectorOptions *options,
-                      const AgentSettings *settings, const Folder *folder, gint64 start_unix_ns)
+                      const AgentSettings *settings, const Folder *folder,
+                      const Allowance *allowance, gint64 start_unix_ns)
 {
     Assay__Run run = ASSAY__RUN__INIT;
     run.run_id = folder->run_id;
@@ -38,6 +39,13 @@ void run_record_begin(Journal *journal, const CollectorOptions *options,
         run.event = (char *)options->event->name;
         PB_SET(&run, event_period, settings->event_period);
     }
+    if (options->memory_limit && (!allowance->limit || options->memory_limit <= allowance->limit)) {
+        PB_SET(&run, memory_limit, options->memory_limit);
+        run.memory_limit_source = (char *)"--limit-memory";
+    } else if (allowance->limit) {
+        PB_SET(&run, memory_limit, allowance->limit);
+        run.memory_limit_source = (char *)allowance->source;
+    }
     WRITER_ADD(journal_writer(journal), RUN, run, &run);
 }
 
@@ -54,15 +62,18 @@ void usage_add(Assay__Usage *usage, const struct rusage *reaped)
     PB_SET(usage, blocks_out, usage->blocks_out + reaped->ru_oublock);
 }
 
-void run_record_end(Journal *journal, guint64 end_ns, int wait_status, Assay__Usage *program,
-                    Assay__Usage *orphans)
+void run_record_end(Journal *journal, RunEnd *end)
 {
     Assay__Ending ending = ASSAY__ENDING__INIT;
-    ending_from_wait_status(&ending, wait_status);
-    Assay__End end = ASSAY__END__INIT;
-    PB_SET(&end, time_ns, journal_time(journal, end_ns));
-    end.ending = &ending;
-    end.usage = program;
-    end.orphans = orphans->has_user_ns ? orphans : NULL;
-    WRITER_ADD(journal_writer(journal), END, end, &end);
+    ending_from_wait_status(&ending, end->wait_status);
+    Assay__End record = ASSAY__END__INIT;
+    PB_SET(&record, time_ns, journal_time(journal, end->time_ns));
+    record.ending = &ending;
+    record.usage = &end->program;
+    record.orphans = end->orphans.has_user_ns ? &end->orphans : NULL;
+    if (end->killed_at_memory)
+        PB_SET(&record, killed_at_memory, end->killed_at_memory);
+    if (end->out_of_memory_kills >= 0)
+        PB_SET(&record, out_of_memory_kills, end->out_of_memory_kills);
+    WRITER_ADD(journal_writer(journal), END, end, &record);
 }

@@ -4,13 +4,17 @@
 #define SLOWEST_LOOK (400 * MILLISECOND)
 #define FASTEST_READING (100 * MILLISECOND)
 /* A little under the second that a kill may cost. */
-#define FASTEST_FLUSH (950 * MILLISECOND)
+#define USUAL_FLUSH (950 * MILLISECOND)
+/* So that a short run, too, shows how its heap changed. */
+#define FASTEST_FLUSH (100 * MILLISECOND)
+#define FASTEST_LOOK_AT_LIMIT (5 * MILLISECOND)
 
 Schedule schedule_start(guint64 start_ns, guint64 interval_ns)
 {
     guint64 first = start_ns + MIN(FASTEST_LOOK, interval_ns ? interval_ns : G_MAXUINT64);
     return (Schedule){.start_ns = start_ns,
                       .interval_ns = interval_ns,
+                      .looked_ns = start_ns,
                       .look_ns = first,
                       .reading_ns = first,
                       .flush_ns = start_ns + FASTEST_FLUSH};
@@ -18,17 +22,33 @@ Schedule schedule_start(guint64 start_ns, guint64 interval_ns)
 
 static guint64 flush_period(const Schedule *schedule, guint64 now)
 {
-    return MAX(FASTEST_FLUSH, (now - schedule->start_ns) / 1000);
+    guint64 age = now - schedule->start_ns;
+    return MAX(CLAMP(age / 16, FASTEST_FLUSH, USUAL_FLUSH), age / 1000);
+}
+
+/* Half the time in which memory would reach the limit, if it went on as it has. */
+static guint64 time_to_limit(const Schedule *schedule, guint64 now, guint64 memory)
+{
+    if (memory <= schedule->memory || memory >= schedule->limit)
+        return G_MAXUINT64;
+    double steps = (double)(schedule->limit - memory) / (memory - schedule->memory);
+    return MIN(steps / 2 * (now - schedule->looked_ns), (double)G_MAXINT64);
 }
 
 void schedule_looked(Schedule *schedule, guint64 now, guint64 memory, guint64 affordable_ns)
 {
     gboolean is_rising = memory > schedule->memory + schedule->memory / 100;
+    guint64 until_limit = time_to_limit(schedule, now, memory);
     schedule->memory = memory;
+    schedule->looked_ns = now;
     schedule->look_period_ns =
-        is_rising ? FASTEST_LOOK : CLAMP(2 * schedule->look_period_ns, FASTEST_LOOK, SLOWEST_LOOK);
+        is_rising || schedule->is_enforcing
+            ? FASTEST_LOOK
+            : CLAMP(2 * schedule->look_period_ns, FASTEST_LOOK, SLOWEST_LOOK);
     schedule->affordable_ns = affordable_ns;
     schedule->look_ns = MAX(now + schedule->look_period_ns, affordable_ns);
+    if (until_limit < schedule->look_ns - now)
+        schedule->look_ns = now + MAX(until_limit, FASTEST_LOOK_AT_LIMIT);
     if (memory > schedule->stored_peak + schedule->stored_peak / 20) {
         schedule->stored_peak = memory;
         schedule->is_peak = TRUE;

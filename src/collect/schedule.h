@@ -9,7 +9,11 @@ typedef struct {
     guint64 look_ns, reading_ns, flush_ns; /* when each is next due */
     guint64 look_period_ns, affordable_ns;
     guint64 memory, stored_peak;
+    guint64 looked_ns;
     gboolean is_peak;
+    /* The caller may set these. Looks come faster as memory nears the limit. */
+    guint64 limit;
+    gboolean is_enforcing;
 } Schedule;
 
 Schedule schedule_start(guint64 start_ns, guint64 interval_ns);

@@ -271,6 +271,7 @@ static void read_counters(Tree *tree, Process *process)
     const Process *parent = find(tree, process->stat.parent);
     if (is_new && parent && process->stat.never_execed) {
         process->base.anonymous = MIN(process->memory.anonymous, parent->memory.anonymous);
+        process->inherited = process->base.anonymous;
         process->base.rss =
             process->base.anonymous + process->memory.rss - process->memory.anonymous;
     }
@@ -331,6 +332,15 @@ gboolean tree_reap(Tree *tree, pid_t pid, int *status, struct rusage *usage)
     process->gone_ns = now_ns();
     process->was_reaped = TRUE;
     return TRUE;
+}
+
+guint tree_kill(Tree *tree)
+{
+    guint count = 0;
+    const Process *process;
+    FOR_EACH_PROCESS(process, tree)
+        count += !process->end_ns && process->seen_ns && kill(process->pid, SIGKILL) == 0;
+    return count;
 }
 
 void tree_drain(Tree *tree, guint64 now)

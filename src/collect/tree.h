@@ -55,6 +55,9 @@ void tree_look(Tree *tree);
 /* Reaps a child that has ended. Returns FALSE for a stranger. */
 gboolean tree_reap(Tree *tree, pid_t pid, int *status, struct rusage *usage);
 
+/* Sends SIGKILL to all that ran at the latest look, the program first. Returns how many. */
+guint tree_kill(Tree *tree);
+
 /* Moves all changes into the journal. */
 void tree_drain(Tree *tree, guint64 now);
 

@@ -26,6 +26,7 @@ typedef enum {
     FRAME_DROPPED,
     FRAME_ASSAY,
     FRAME_KERNEL,
+    FRAME_STATIC,
 } FrameMarker;
 
 /* Of a deeper stack both ends are kept, with FRAME_GAP between them. */

@@ -31,3 +31,7 @@
         (registers)->known = ARCH_CALLEE_SAVED_MASK | 1u << ARCH_SP | 1u << ARCH_PC;      \
         (registers)->saved = 0;                                                           \
     } while (0)
+
+/* The relocations by which a module finds a function: for its PLT, and for all other uses. */
+#define ARCH_RELOCATION_PLT R_X86_64_JUMP_SLOT
+#define ARCH_RELOCATION_GOT R_X86_64_GLOB_DAT

@@ -1,0 +1,102 @@
+/*
+ * An unwinding is decided by where it starts and by the words that it reads from the stack. So a
+ * memo keeps those words, and if they are all still there, so is the answer.
+ */
+#include "agent/callers.h"
+
+#include "agent/arena.h"
+#include "agent/mappings.h"
+#include "agent/system.h"
+#include "agent/tallies.h"
+#include "agent/threads.h"
+
+#include <errno.h>
+
+#define MEMO_SET_BITS 7
+#define MEMO_WAYS 2
+
+typedef struct Memo {
+    uintptr_t sp; /* 0: empty */
+    uint32_t generation, context;
+    Ref thread, tally;
+    StackReads reads;
+} Memo;
+
+#define MEMOS_SIZE (sizeof(Memo) * MEMO_WAYS << MEMO_SET_BITS)
+
+static _Atomic uint32_t generation;
+
+void callers_forget(void)
+{
+    generation++;
+}
+
+static Ref unwind_callers(TallyKind kind, Registers *registers, StackReads *reads)
+{
+    int saved_errno = errno;
+    AgentThread *thread = this_thread.thread ? this_thread.thread : threads_borrow();
+    Ref tally = 0;
+    if (thread) {
+        capture_callers(&thread->for_heap, thread->bounds, registers, reads);
+        tally = tallies_find(kind, thread->for_heap.stack.frames, thread->for_heap.stack.length);
+        if (thread != this_thread.thread)
+            threads_give_back(thread);
+    }
+    errno = saved_errno;
+    return tally;
+}
+
+Ref callers_tally(TallyKind kind)
+{
+    Registers registers;
+    ARCH_CAPTURE_REGISTERS(&registers);
+    return unwind_callers(kind, &registers, NULL);
+}
+
+static bool still_holds(const Memo *memo, uintptr_t sp)
+{
+    if (memo->sp != sp || memo->generation != generation || memo->thread != this_thread.record ||
+        memo->context != this_thread.context)
+        return false;
+    uintptr_t differences = 0;
+    for (uint32_t i = 0; i < memo->reads.count; i++)
+        differences |= *(const uintptr_t *)(sp + memo->reads.offsets[i]) ^ memo->reads.words[i];
+    return !differences;
+}
+
+__attribute__((noinline)) static Memo *make_memos(AgentThread *thread)
+{
+    int saved_errno = errno;
+    thread->memos = system_map(MEMOS_SIZE);
+    mappings_label((uintptr_t)thread->memos, MEMOS_SIZE, FRAME_ASSAY);
+    errno = saved_errno;
+    return thread->memos;
+}
+
+static Ref remember(Memo *memo, Registers *registers)
+{
+    uintptr_t sp = registers->value[ARCH_SP];
+    memo->generation = generation;
+    memo->context = this_thread.context;
+    memo->thread = this_thread.record;
+    memo->tally = unwind_callers(TALLY_HEAP, registers, &memo->reads);
+    memo->sp = memo->reads.complete ? sp : 0;
+    return memo->tally;
+}
+
+Ref callers_remembered_tally(uintptr_t hint)
+{
+    /* Puts all callee-saved registers on the stack, where a memo notices a change to one. */
+    __builtin_unwind_init();
+    AgentThread *thread = this_thread.thread;
+    Registers registers;
+    ARCH_CAPTURE_REGISTERS(&registers);
+    if (!thread || (!thread->memos && !make_memos(thread)))
+        return unwind_callers(TALLY_HEAP, &registers, NULL);
+    uintptr_t sp = registers.value[ARCH_SP];
+    Memo *set = &thread->memos[bucket_of(hint ^ sp << 16, MEMO_SET_BITS) * MEMO_WAYS];
+    for (int way = 0; way < MEMO_WAYS; way++)
+        if (still_holds(&set[way], sp))
+            return set[way].tally;
+    return remember(&set[thread->memo_misses++ % MEMO_WAYS], &registers);
+}

@@ -1,0 +1,158 @@
+#include "agent/imports.h"
+
+#include "agent/loads.h"
+#include "agent/next.h"
+
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#define MAX_KEPT_ENTRIES 256
+
+typedef struct {
+    uintptr_t bias, start, end;
+    uintptr_t read_only_start, read_only_end; /* the pages that the loader protected */
+    const ElfW(Sym) * symbols;
+    const char *strings;
+    const ElfW(Rela) * plt, *other;
+    size_t plt_count, other_count, relative_count;
+} Tables;
+
+typedef struct {
+    void **address;
+    Import *import;
+    bool is_read_only;
+    uintptr_t code; /* of its module */
+} Entry;
+
+static Entry kept[MAX_KEPT_ENTRIES];
+static size_t kept_count;
+
+void imports_resolve(Import *imports, size_t count)
+{
+    for (Import *import = imports; import < imports + count; import++) {
+        import->original = next_lookup(RTLD_DEFAULT, import->name);
+        if (loads_is_stub(import->original))
+            import->original = next_lookup(RTLD_NEXT, import->name);
+        import->next = import->original;
+    }
+}
+
+static void read_dynamic(Tables *tables, const ElfW(Dyn) * entry)
+{
+    for (; entry->d_tag != DT_NULL; entry++) {
+        uintptr_t value = entry->d_un.d_val;
+        /* The loader adds the bias to these, unless the section is read-only. */
+        const void *pointer = (const void *)(value < tables->bias ? value + tables->bias : value);
+        if (entry->d_tag == DT_SYMTAB)
+            tables->symbols = pointer;
+        else if (entry->d_tag == DT_STRTAB)
+            tables->strings = pointer;
+        else if (entry->d_tag == DT_JMPREL)
+            tables->plt = pointer;
+        else if (entry->d_tag == DT_PLTRELSZ)
+            tables->plt_count = value / sizeof(ElfW(Rela));
+        else if (entry->d_tag == DT_RELA)
+            tables->other = pointer;
+        else if (entry->d_tag == DT_RELASZ)
+            tables->other_count = value / sizeof(ElfW(Rela));
+        else if (entry->d_tag == DT_RELACOUNT)
+            tables->relative_count = value;
+    }
+}
+
+static Tables read_tables(const struct dl_phdr_info *module)
+{
+    Tables tables = {.bias = module->dlpi_addr, .start = UINTPTR_MAX};
+    uintptr_t page_mask = -(uintptr_t)getpagesize();
+    for (const ElfW(Phdr) *header = module->dlpi_phdr;
+         header < module->dlpi_phdr + module->dlpi_phnum; header++) {
+        uintptr_t start = tables.bias + header->p_vaddr, end = start + header->p_memsz;
+        if (header->p_type == PT_DYNAMIC) {
+            read_dynamic(&tables, (const ElfW(Dyn) *)start);
+        } else if (header->p_type == PT_GNU_RELRO) {
+            tables.read_only_start = start & page_mask;
+            tables.read_only_end = end & page_mask;
+        } else if (header->p_type == PT_LOAD && header->p_flags & PF_X) {
+            tables.start = start < tables.start ? start : tables.start;
+            tables.end = end;
+        }
+    }
+    return tables;
+}
+
+static void write_entry(Entry entry, bool protect_again)
+{
+    uintptr_t page = (uintptr_t)entry.address & -(uintptr_t)getpagesize();
+    if (entry.is_read_only && syscall(SYS_mprotect, page, 1L, PROT_READ | PROT_WRITE) != 0)
+        return;
+    __atomic_store_n(entry.address, entry.import->hook, __ATOMIC_RELEASE);
+    if (entry.is_read_only && protect_again)
+        syscall(SYS_mprotect, page, 1L, PROT_READ);
+}
+
+static Import *import_of(const Tables *tables, size_t index, Import *imports, size_t count)
+{
+    const ElfW(Sym) *symbol = &tables->symbols[index];
+    const char *name = tables->strings + symbol->st_name;
+    for (Import *import = imports; symbol->st_shndx == SHN_UNDEF && import < imports + count;
+         import++)
+        if (name[0] == import->name[0] && strcmp(name, import->name) == 0)
+            return import;
+    return NULL;
+}
+
+static void redirect_entries(const Tables *tables, const ElfW(Rela) * relocations, size_t length,
+                             Import *imports, size_t count)
+{
+    for (const ElfW(Rela) *relocation = relocations; relocation < relocations + length;
+         relocation++) {
+        uint32_t type = ELF64_R_TYPE(relocation->r_info);
+        if (type != ARCH_RELOCATION_PLT && type != ARCH_RELOCATION_GOT)
+            continue;
+        Import *import = import_of(tables, ELF64_R_SYM(relocation->r_info), imports, count);
+        if (!import)
+            continue;
+        uintptr_t address = tables->bias + relocation->r_offset;
+        Entry entry = {(void **)address, import,
+                       tables->read_only_start <= address && address < tables->read_only_end,
+                       tables->start};
+        uintptr_t target = (uintptr_t)*entry.address;
+        bool is_unbound = tables->start <= target && target < tables->end;
+        if (!is_unbound && *entry.address != import->original && *entry.address != import->next)
+            continue;
+        write_entry(entry, is_unbound || *entry.address == import->original);
+        if (import->chains && loads_initial_id(tables->start) && kept_count < MAX_KEPT_ENTRIES)
+            kept[kept_count++] = entry;
+    }
+}
+
+void imports_redirect(const struct dl_phdr_info *module, Import *imports, size_t count)
+{
+    Tables tables = read_tables(module);
+    if (!tables.symbols || !tables.strings)
+        return;
+    redirect_entries(&tables, tables.plt, tables.plt_count, imports, count);
+    /*
+     * A library that has a PLT uses the other kind only to take a function's address, perhaps to
+     * patch it. One that was built with -fno-plt makes all its calls that way.
+     */
+    bool is_executable = loads_initial_id(tables.start) == 1;
+    if ((is_executable || tables.plt_count == 0) && tables.relative_count <= tables.other_count)
+        redirect_entries(&tables, tables.other + tables.relative_count,
+                         tables.other_count - tables.relative_count, imports, count);
+}
+
+void imports_reclaim(void)
+{
+    for (const Entry *entry = kept; entry < kept + kept_count; entry++) {
+        Import *import = entry->import;
+        void *target = loads_initial_id(entry->code) ? *entry->address : import->hook;
+        if (target == import->hook || (import->next != import->original && import->next != target))
+            continue;
+        import->next = target;
+        /* The other library may count on the page staying writable, as it left it. */
+        write_entry(*entry, false);
+    }
+}

@@ -1,0 +1,149 @@
+/*
+ * A hook cannot run after dlopen without becoming its caller, from which the loader takes $ORIGIN
+ * and RUNPATH. So new modules are met at the next dlopen or dlsym, which nearly always comes before
+ * their first use.
+ */
+#include "agent/loader.h"
+
+#include "agent/callers.h"
+#include "agent/heap.h"
+#include "agent/loads.h"
+#include "agent/mappings.h"
+#include "agent/mmap.h"
+#include "agent/next.h"
+
+#include <errno.h>
+
+enum {
+    IMPORT_DLOPEN,
+    IMPORT_DLSYM,
+    LOADER_IMPORTS
+};
+static Import loader_imports[LOADER_IMPORTS];
+
+/* How many modules the loader had added when we last looked. New ones are last in its list. */
+static _Atomic unsigned long long known_adds;
+
+typedef struct {
+    unsigned long long adds, subs;
+    size_t count;
+} Census;
+
+/* An allocator's mappings are counted as its blocks, and UCX's hooks are its own business. */
+static bool maps_for_itself(const struct dl_phdr_info *module, uint16_t id)
+{
+    bool is_allocator =
+        id && id == loads_initial_id((uintptr_t)next.malloc) && heap_is_interposed();
+    return !is_allocator && !strstr(module->dlpi_name, "/libucm.");
+}
+
+static void meet(const struct dl_phdr_info *module)
+{
+    const ElfW(Phdr) * header, *end = module->dlpi_phdr + module->dlpi_phnum;
+    uint16_t id = 0;
+    for (header = module->dlpi_phdr; header < end; header++)
+        if (header->p_type == PT_LOAD && header->p_flags & PF_X)
+            id = loads_initial_id(module->dlpi_addr + header->p_vaddr);
+    for (header = module->dlpi_phdr; header < end; header++) {
+        uintptr_t start = module->dlpi_addr + header->p_vaddr;
+        if (header->p_type == PT_LOAD && header->p_flags & PF_W && id)
+            mappings_label(start, header->p_memsz,
+                           id == loads_agent_id() ? FRAME_ASSAY : FRAME_STATIC);
+        else if (header->p_type == PT_LOAD && header->p_flags & PF_W)
+            mappings_label_plugin(start, header->p_memsz);
+    }
+    if (id == loads_agent_id())
+        return;
+    imports_redirect(module, loader_imports, LOADER_IMPORTS);
+    if (maps_for_itself(module, id))
+        imports_redirect(module, mapping_imports, MAPPING_IMPORTS);
+}
+
+static int take_census(struct dl_phdr_info *module, size_t size, void *data)
+{
+    (void)size;
+    Census *census = data;
+    if (census->count++ == 0)
+        imports_reclaim();
+    census->adds = module->dlpi_adds;
+    census->subs = module->dlpi_subs;
+    return census->adds == known_adds;
+}
+
+static int meet_if_new(struct dl_phdr_info *module, size_t size, void *data)
+{
+    (void)size;
+    Census *census = data;
+    if (module->dlpi_adds != census->adds || module->dlpi_subs != census->subs)
+        return 1;
+    if (census->count-- <= census->adds - known_adds)
+        meet(module);
+    if (census->count == 0)
+        known_adds = census->adds;
+    return 0;
+}
+
+static void meet_new_modules(void)
+{
+    Census census = {0};
+    dl_iterate_phdr(take_census, &census);
+    if (census.adds == known_adds)
+        return;
+    /* This waits for another thread's dlopen, so that all that we counted is relocated. */
+    Dl_info unused;
+    dladdr(&unused, &unused);
+    dl_iterate_phdr(meet_if_new, &census);
+}
+
+__attribute__((noinline)) static void catch_up(void)
+{
+    if (!agent_enter())
+        return;
+    int saved_errno = errno;
+    meet_new_modules();
+    errno = saved_errno;
+    agent_leave();
+}
+
+/* These two must end in tail calls. The awkward programs that load plugins fail if they do not. */
+static void *hook_dlopen(const char *file, int mode)
+{
+    if (mode & RTLD_DEEPBIND && agent_is_active())
+        agent_report(TROUBLE_DEEPBIND);
+    catch_up();
+    return ((__typeof__(dlopen) *)loader_imports[IMPORT_DLOPEN].original)(file, mode);
+}
+
+static void *hook_dlsym(void *handle, const char *name)
+{
+    catch_up();
+    return ((__typeof__(dlsym) *)loader_imports[IMPORT_DLSYM].original)(handle, name);
+}
+
+static Import loader_imports[LOADER_IMPORTS] = {
+    [IMPORT_DLOPEN] = {.name = "dlopen", .hook = hook_dlopen},
+    [IMPORT_DLSYM] = {.name = "dlsym", .hook = hook_dlsym},
+};
+
+void loader_start(void)
+{
+    imports_resolve(loader_imports, LOADER_IMPORTS);
+    imports_resolve(mapping_imports, MAPPING_IMPORTS);
+    meet_new_modules();
+}
+
+EXPORTED int dlclose(void *handle)
+{
+    agent_start();
+    loads_doubt(((const struct link_map *)handle)->l_addr);
+    callers_forget();
+    int result = next.dlclose(handle);
+    callers_forget();
+    if (agent_enter()) {
+        int saved_errno = errno;
+        mappings_unlabel_unloaded_plugins();
+        errno = saved_errno;
+        agent_leave();
+    }
+    return result;
+}

@@ -1,0 +1,120 @@
+#include "agent/mappings.h"
+
+#include "agent/arena.h"
+#include "agent/blocks.h"
+#include "agent/system.h"
+#include "agent/tallies.h"
+
+/* Some milliseconds. Going on without the lock risks a stale record, and nothing worse. */
+#define MOST_TRIES 200
+
+static _Atomic uint64_t *mapped_bytes(Ref tally)
+{
+    return ((SharedTally *)arena_at(tally))->values;
+}
+
+static void insert(uintptr_t address, size_t size, Block like)
+{
+    like.size = size;
+    like.weight = like.weight ? size : 0;
+    if (size && blocks_insert(TABLE_MAPPINGS, address, like))
+        *mapped_bytes(like.tally) += like.weight;
+}
+
+static Block take(uintptr_t address)
+{
+    Block block = blocks_remove(TABLE_MAPPINGS, address);
+    if (block.tally)
+        *mapped_bytes(block.tally) -= block.weight;
+    return block;
+}
+
+void mappings_add(uintptr_t address, size_t size, Ref tally, uint32_t flags, bool counts)
+{
+    take(address); /* left by an unmapping that we did not see */
+    if (tally)
+        insert(address, size, (Block){.weight = counts, .tally = tally, .flags = flags});
+}
+
+/* Returns the block that started at `start`. */
+static Block carve(uintptr_t start, uintptr_t from, uintptr_t to)
+{
+    Block block = take(start);
+    if (block.tally && start < from)
+        insert(start, from - start, block);
+    if (block.tally && to < start + block.size)
+        insert(to, start + block.size - to, block);
+    return block;
+}
+
+/* Newest first, since allocators trim what they have just mapped. */
+static Block carve_all(uintptr_t from, uintptr_t to)
+{
+    Block met = {0};
+    for (Ref ref = segment()->mappings; ref;) {
+        const SharedSlot *slot = arena_at(ref);
+        uintptr_t start = slot->address, end = start + slot->block.size;
+        ref = slot->older;
+        if (start <= SLOT_CHANGING || to <= start || end <= from)
+            continue;
+        met = carve(start, from, to);
+        if (start <= from && to <= end)
+            break;
+    }
+    return met;
+}
+
+Block mappings_remove(uintptr_t address, size_t size)
+{
+    /* Two threads may cut different pieces from one block. */
+    unsigned tries = 0;
+    while (atomic_exchange(&this_image->carving_mappings, true) && tries < MOST_TRIES)
+        system_back_off(tries++);
+    Block block = carve(address, address, address + size);
+    if (block.size < size) {
+        Block other = carve_all(address, address + size);
+        block = block.tally ? block : other;
+    }
+    this_image->carving_mappings = false;
+    return block;
+}
+
+static bool labels_are_wanted(void)
+{
+    return settings.heap_mode != HEAP_MODE_OFF && agent_is_active();
+}
+
+static void label(uintptr_t address, size_t size, Frame marker, uint32_t flags)
+{
+    if (address && labels_are_wanted())
+        mappings_add(address, size, tallies_find(TALLY_MAPPED, &marker, 1), BLOCK_LABEL | flags,
+                     false);
+}
+
+void mappings_label(uintptr_t address, size_t size, FrameMarker marker)
+{
+    label(address, size, marker, 0);
+}
+
+void mappings_label_plugin(uintptr_t address, size_t size)
+{
+    label(address, size, FRAME_STATIC, BLOCK_PLUGIN);
+}
+
+void mappings_unlabel(uintptr_t address)
+{
+    if (labels_are_wanted())
+        take(address);
+}
+
+void mappings_unlabel_unloaded_plugins(void)
+{
+    for (Ref ref = segment()->mappings; ref;) {
+        const SharedSlot *slot = arena_at(ref);
+        uintptr_t address = slot->address;
+        if (address > SLOT_CHANGING && slot->block.flags & BLOCK_PLUGIN &&
+            !system_is_mapped(address))
+            take(address);
+        ref = slot->older;
+    }
+}
