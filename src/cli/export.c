@@ -56,7 +56,12 @@ static gboolean export(int argc, char **argv, GError **error)
     if (!format)
         return fail(error, ERROR_USAGE, "there is no format '%s'; 'assay export --help' lists them",
                     format_name);
-    if (!reading_load(&reading, FALSE, error))
+    if (format->is_of_heap_history && reading.metric && !g_str_has_prefix(reading.metric, "heap-"))
+        return fail(error, ERROR_USAGE,
+                    "%s holds the heap over time and no other metric; drop --metric", format->name);
+    if (format->is_of_heap_history && !reading.metric)
+        reading.metric = g_strdup(metric_types[METRIC_HEAP_PEAK].name);
+    if (!reading_load(&reading, format->is_of_heap_history, error))
         return FALSE;
     guint known_notes = reading.profile->notes->len;
     gboolean written = write_out(&reading, format, g_strcmp0(path, "-") != 0 ? path : NULL, error);

@@ -25,7 +25,9 @@ typedef struct {
 #define AT(member) offsetof(Reading, member)
 
 static const SharedOption shared_options[] = {
-    {"metric", ONE, AT(metric), "cpu, heap-peak, heap-live, allocated, allocations, or an event",
+    {"metric", ONE, AT(metric),
+     "cpu, resident, untouched, growth, heap-peak, heap-live, allocated, allocations, temporary, "
+     "or an event",
      "NAME"},
     {"by", ONE, AT(by), "Group by function (default), line, file, module or address", "WHAT"},
     {"full-names", G_OPTION_ARG_NONE, AT(full_names), "Show parameters and template arguments",

@@ -11,11 +11,12 @@ typedef struct {
     /* The query's metric was measured. Write errors are left on `file`, for the caller. */
     void (*write)(Query *query, FILE *file);
     gboolean binary;
+    gboolean is_of_heap_history; /* and of no other metric */
 } Format;
 
 /* The last is NULL. */
 extern const Format *const formats[];
-extern const Format folded_format, pprof_format;
+extern const Format folded_format, massif_format, pprof_format;
 
 /* NULL if there is none. */
 const Format *format_named(const char *name);

@@ -15,14 +15,20 @@ GArray *breakdown_flat(Query *query, const Metric *metric);
 /* A Cost for each call path: callers before callees, and among these the costliest first. */
 GArray *breakdown_tree(Query *query, const Metric *metric);
 
-/* The line of the user's own code that an allocation is made for. */
+#define SITE_METRICS 3
+
+/* The line of the user's own code that an allocation is made for, or a marker. */
 typedef struct {
     const Frame *frame;
-    guint64 peak, allocated;
+    Weight weights[SITE_METRICS];
 } Site;
 
-/* Those with a large share of either the peak or the bytes allocated come first. */
-GArray *breakdown_sites(Query *query);
+/* With a weight for each of `metrics`. Those with a large share of any of them come first. */
+GArray *breakdown_sites(Query *query, const Metric *const *metrics, guint count);
+
+/* For a hash table whose keys are the frames of sites. */
+guint site_hash(gconstpointer frame);
+gboolean site_equal(gconstpointer left, gconstpointer right);
 
 /* The samples whose stacks reach back to the program's or the thread's entry. */
 guint64 count_complete_samples(Query *query, const Metric *metric);

@@ -56,7 +56,6 @@ static LoadedImage *image_of(FileLoader *loader, guint32 id)
         loaded = g_new0(LoadedImage, 1);
         loaded->image = profile_add_image(loader->profile);
         loaded->image->heap_measured = loader->heap_on;
-        loaded->heap_peak_ns = NOT_MEASURED;
         g_hash_table_insert(loader->images, GUINT_TO_POINTER(id), loaded);
     }
     return loaded;
@@ -89,10 +88,13 @@ static void load_run(FileLoader *loader, const Assay__Run *run)
     collector->rank = run->has_rank ? (gint64)run->rank : NO_RANK;
     collector->cpus = run->cpus;
     collector->page_size = run->page_size;
+    collector->memory_limit = run->memory_limit;
+    collector->memory_limit_source = profile_string(loader->profile, run->memory_limit_source);
     recording->rank_count = MAX(recording->rank_count, run->rank_count);
 
     loader->has_run = TRUE;
     loader->heap_on = run->heap_mode != ASSAY__HEAP_MODE__HEAP_OFF;
+    loader->heap_exact = run->heap_mode == ASSAY__HEAP_MODE__HEAP_EXACT;
     loader->cpu_period_ns = run->cpu_period_ns;
     loader->event_period = run->event_period;
     loader->collector_pid = run->collector_pid;
@@ -130,7 +132,6 @@ static void load_process(FileLoader *loader, const Assay__Process *record)
 static void load_image(FileLoader *loader, const Assay__Image *record)
 {
     LoadedImage *loaded = image_of(loader, record->id);
-    loaded->heap_peak_ns = OPTIONAL_TIME(loader, record, heap_peak_ns);
     *loaded->image = (Image){
         .process = loader_process(loader, record->process),
         .executable = profile_string(loader->profile, record->executable),
@@ -140,6 +141,7 @@ static void load_image(FileLoader *loader, const Assay__Image *record)
                  : record->watch == ASSAY__IMAGE__WATCH__OUTSIDE ? WATCH_OUTSIDE
                                                                  : WATCH_NONE,
         .heap_measured = record->heap_measured != 0,
+        .heap_peak_ns = OPTIONAL_TIME(loader, record, heap_peak_ns),
     };
 }
 
@@ -187,6 +189,9 @@ static void load_record(FileLoader *loader, const Assay__Record *record)
         break;
     case ASSAY__RECORD__BODY_RESOURCES:
         load_resources(loader, record->resources);
+        break;
+    case ASSAY__RECORD__BODY_SCAN:
+        load_scan(loader, record->scan);
         break;
     case ASSAY__RECORD__BODY_NOTE:
         load_note(loader, record->note);
@@ -243,6 +248,9 @@ gboolean load_file(Profile *profile, Collector *collector, const LoadOptions *op
     g_autoptr(GHashTable) images = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GHashTable) threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GArray) stacks = loader_stacks_new();
+    g_autoptr(GArray) changes = g_array_new(FALSE, FALSE, sizeof(HeapChange));
+    g_autoptr(GArray) resident = g_array_new(FALSE, FALSE, sizeof(Sample));
+    g_autoptr(GArray) untouched = g_array_new(FALSE, FALSE, sizeof(Sample));
     FileLoader loader = {
         .profile = profile,
         .options = options,
@@ -253,6 +261,9 @@ gboolean load_file(Profile *profile, Collector *collector, const LoadOptions *op
         .threads = threads,
         .stacks = stacks,
         .tally = tally_new(),
+        .changes = changes,
+        .resident = resident,
+        .untouched = untouched,
     };
 
     const Assay__Record *record = reader_next(reader);
@@ -264,6 +275,8 @@ gboolean load_file(Profile *profile, Collector *collector, const LoadOptions *op
 
     tally_finish(&loader);
     hand_images_to_processes(&loader);
+    history_finish(&loader);
+    scans_finish(&loader);
     explain_file(&loader);
     warn_of_damage(&loader, reader_damage(reader), empty);
     return TRUE;

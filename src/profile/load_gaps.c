@@ -11,8 +11,8 @@
 #define HEAP_UNSEEN \
     "Assay could not watch the program's allocator (it may be linked statically or be setuid)"
 
-static const MetricId heap_metrics[] = {METRIC_HEAP_PEAK, METRIC_HEAP_LIVE, METRIC_ALLOCATED,
-                                        METRIC_ALLOCATIONS};
+static const MetricId heap_metrics[] = {METRIC_HEAP_PEAK,   METRIC_HEAP_LIVE, METRIC_ALLOCATED,
+                                        METRIC_ALLOCATIONS, METRIC_TEMPORARY, METRIC_GROWTH};
 
 static gboolean collector_runs_here(const FileLoader *loader)
 {
@@ -81,7 +81,11 @@ static void explain_metrics(FileLoader *loader, const Process *process)
         set_unmeasured(loader->event, process, why_no_samples(process));
     for (gsize i = 0; i < G_N_ELEMENTS(heap_metrics); i++) {
         Metric *metric = metrics[heap_metrics[i]];
-        off = loader->heap_on ? NULL : why_off(loader, metric, "the run had --heap off");
+        off = loader->heap_on ? NULL : why_off(loader, metric, HEAP_WAS_OFF);
+        if (heap_metrics[i] == METRIC_TEMPORARY && loader->has_run && !loader->heap_exact)
+            off = "the run did not have --heap exact";
+        else
+            metric->estimated |= !loader->heap_exact;
         set_unmeasured(metric, process, off ? off : why_no_heap(process));
     }
 }
@@ -175,7 +179,9 @@ void explain_recordings(Profile *profile)
     Metric **metrics = (Metric **)profile->metrics->pdata;
     metrics[METRIC_CPU]->counts_samples = TRUE;
     for (gsize i = 0; i < G_N_ELEMENTS(heap_metrics); i++)
-        metrics[heap_metrics[i]]->estimated = metrics[heap_metrics[i]]->of_heap = TRUE;
+        metrics[heap_metrics[i]]->of_heap = TRUE;
+    for (MetricId id = METRIC_RESIDENT; id <= METRIC_UNTOUCHED; id++)
+        metrics[id]->of_heap = metrics[id]->estimated = metrics[id]->is_scanned = TRUE;
     foreach(const Process, process, profile->processes)
         explain_process(profile, process);
     foreach(const Recording, recording, profile->recordings) {

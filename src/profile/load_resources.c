@@ -49,8 +49,11 @@ static void load_reading(FileLoader *loader, Account *account, guint64 time_ns,
 void load_resources(FileLoader *loader, const Assay__Resources *record)
 {
     guint64 time_ns = loader_time(loader, record->time_ns);
+    Collector *collector = loader->collector;
     if (record->tree)
-        load_reading(loader, &loader->collector->account, time_ns, record->tree);
+        load_reading(loader, &collector->account, time_ns, record->tree);
+    if (record->tree && loader->profile->from_ns <= time_ns && time_ns <= loader->profile->to_ns)
+        collector->highest_rss = MAX(collector->highest_rss, record->tree->rss);
     for (gsize i = 0; i < record->n_processes; i++) {
         const Assay__Reading *reading = record->processes[i];
         load_reading(loader, &loader_process(loader, reading->process)->account, time_ns, reading);
@@ -79,6 +82,8 @@ void load_end(FileLoader *loader, const Assay__End *record)
     Account *account = &loader->collector->account;
     loader->collector->ending = loader_ending(record->ending);
     account->end_ns = loader_time(loader, record->time_ns);
+    loader->collector->killed_at_memory = record->killed_at_memory;
+    loader->collector->out_of_memory_kills = PB_FIGURE(record, out_of_memory_kills);
     if (!record->usage)
         return;
     account->usage[USAGE_USER] = account->usage[USAGE_SYSTEM] = NOT_MEASURED;

@@ -49,6 +49,10 @@ static Location *location_of(FileLoader *loader, guint32 module_id, guint64 addr
         [ASSAY__MARKER__MARKER_DROPPED] = MARKER_DROPPED,
         [ASSAY__MARKER__MARKER_ASSAY] = MARKER_ASSAY,
         [ASSAY__MARKER__MARKER_KERNEL] = MARKER_KERNEL,
+        [ASSAY__MARKER__MARKER_STATIC] = MARKER_STATIC,
+        [ASSAY__MARKER__MARKER_FILE_BACKED] = MARKER_FILE_BACKED,
+        [ASSAY__MARKER__MARKER_INHERITED] = MARKER_INHERITED,
+        [ASSAY__MARKER__MARKER_OTHER] = MARKER_OTHER,
     };
     if (!module_id)
         return profile_marker(loader->profile,

@@ -54,6 +54,10 @@ static Metric *metric_of(FileLoader *loader, guint32 stored)
         [ASSAY__METRIC__METRIC_ALLOCATIONS] = METRIC_ALLOCATIONS,
         [ASSAY__METRIC__METRIC_HEAP_LIVE] = METRIC_HEAP_LIVE,
         [ASSAY__METRIC__METRIC_HEAP_PEAK] = METRIC_HEAP_PEAK,
+        [ASSAY__METRIC__METRIC_TEMPORARY] = METRIC_TEMPORARY,
+        /* These two only borrow that metric's slots. */
+        [ASSAY__METRIC__METRIC_LARGEST] = METRIC_ALLOCATED,
+        [ASSAY__METRIC__METRIC_MAPPED] = METRIC_GROWTH,
     };
     if (stored == ASSAY__METRIC__METRIC_EVENT)
         return loader->event;
@@ -172,6 +176,29 @@ static void save_value_at_largest(Slot *slot)
     }
 }
 
+static void change_level(const Cursor *cursor, Slot *slot, guint64 value, Span flush)
+{
+    FileLoader *loader = cursor->loader;
+    HeapChange change = {MAX(flush.to, loader->profile->from_ns),
+                         (gint64)(value - slot->sample.value), slot->sample.thread,
+                         slot->sample.stack,
+                         cursor->values->metric == ASSAY__METRIC__METRIC_MAPPED};
+    g_array_append_val(loader->changes, change);
+    slot->sample.value = value;
+}
+
+static void set_mapped(Cursor *cursor, Span flush)
+{
+    for (gsize i = 0; flush.to <= cursor->loader->profile->to_ns && i < cursor->count; i++)
+        change_level(cursor, cursor_slot(cursor, i), cursor->values->values[i], flush);
+}
+
+static void set_largest(Cursor *cursor, Span flush)
+{
+    for (gsize i = 0; flush.from <= cursor->loader->profile->to_ns && i < cursor->count; i++)
+        cursor_slot(cursor, i)->sample.largest = cursor->values->values[i];
+}
+
 static void set_live(Cursor *cursor, Span flush)
 {
     const FileLoader *loader = cursor->loader;
@@ -186,7 +213,7 @@ static void set_live(Cursor *cursor, Span flush)
         image->last_flush = loader->tally->flush_count;
         save_value_at_largest(slot);
         image->live += cursor->values->values[i] - slot->sample.value;
-        slot->sample.value = cursor->values->values[i];
+        change_level(cursor, slot, cursor->values->values[i], flush);
     }
 }
 
@@ -206,7 +233,11 @@ void load_flush(FileLoader *loader, const Assay__Flush *record)
         if (!metric)
             continue;
         Cursor cursor = cursor_on(loader, record->values[i], metric);
-        if (metric->type.kind == METRIC_FLOW)
+        if (record->values[i]->metric == ASSAY__METRIC__METRIC_LARGEST)
+            set_largest(&cursor, flush);
+        else if (record->values[i]->metric == ASSAY__METRIC__METRIC_MAPPED)
+            set_mapped(&cursor, flush);
+        else if (metric->type.kind == METRIC_FLOW)
             add_flow(&cursor, flush);
         else if (metric == known_metric(loader->profile, METRIC_HEAP_LIVE))
             set_live(&cursor, flush);
@@ -215,7 +246,7 @@ void load_flush(FileLoader *loader, const Assay__Flush *record)
     }
 }
 
-static gboolean range_holds_true_peak(const Profile *profile, const LoadedImage *image)
+static gboolean range_holds_true_peak(const Profile *profile, const Image *image)
 {
     return profile_is_whole_time(profile) ||
            (image->heap_peak_ns != NOT_MEASURED && image->heap_peak_ns >= profile->from_ns &&
@@ -235,8 +266,9 @@ void tally_finish(FileLoader *loader)
     Metric *peak = known_metric(loader->profile, METRIC_HEAP_PEAK);
     for (guint i = 0; i < tally->slots->len; i++) {
         Slot *slot = &g_array_index(tally->slots, Slot, i);
-        gboolean true_peak = range_holds_true_peak(loader->profile, slot->thread->image);
-        if (slot->metric != peak || true_peak)
+        gboolean true_peak = range_holds_true_peak(loader->profile, slot->thread->image->image);
+        if (slot->metric != known_metric(loader->profile, METRIC_GROWTH) &&
+            (slot->metric != peak || true_peak))
             keep(slot->metric, slot->sample);
         if (slot->metric == live && !true_peak) {
             consider_as_largest(slot->image);

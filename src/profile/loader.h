@@ -6,6 +6,8 @@
 
 #define PB_FIGURE(message, field) ((message)->has_##field ? (message)->field : NOT_MEASURED)
 
+#define HEAP_WAS_OFF "the run had --heap off"
+
 typedef struct Tally Tally;
 
 /* The state of reading one collector's file. */
@@ -14,7 +16,7 @@ typedef struct {
     const LoadOptions *options;
     Collector *collector;
     /* From the Run record. */
-    gboolean has_run, heap_on;
+    gboolean has_run, heap_on, heap_exact;
     guint64 cpu_period_ns, event_period;
     Metric *event;
     guint32 collector_pid;
@@ -23,11 +25,12 @@ typedef struct {
     GHashTable *modules, *processes, *images, *threads;
     GArray *stacks;
     Tally *tally;
+    GArray *changes;              /* of HeapChange */
+    GArray *resident, *untouched; /* the samples of the best scan so far */
 } FileLoader;
 
 typedef struct {
     Image *image;
-    guint64 heap_peak_ns;
     /* The largest stored live heap within the range of time: see load_values.c. */
     guint64 live, largest_live;
     guint32 largest_epoch, last_flush;
@@ -57,6 +60,14 @@ Tally *tally_new(void);
 void load_flush(FileLoader *loader, const Assay__Flush *flush);
 /* Moves the tally into the profile's samples, and frees it. */
 void tally_finish(FileLoader *loader);
+
+/* load_scans.c */
+void load_scan(FileLoader *loader, const Assay__Scan *scan);
+/* Moves the best scan into the profile. */
+void scans_finish(FileLoader *loader);
+
+/* load_history.c; after the images have their ends. */
+void history_finish(FileLoader *loader);
 
 /* load_levels.c */
 /* Keeps, of each process's images, those that its levels are about. */

@@ -7,6 +7,11 @@ const MetricType metric_types[METRIC_TYPE_COUNT] = {
     [METRIC_HEAP_LIVE] = {"heap-live", UNIT_BYTES, METRIC_LEVEL, "Heap in use", NULL},
     [METRIC_ALLOCATED] = {"allocated", UNIT_BYTES, METRIC_FLOW, "Bytes allocated", NULL},
     [METRIC_ALLOCATIONS] = {"allocations", UNIT_COUNT, METRIC_FLOW, "Allocations", NULL},
+    [METRIC_TEMPORARY] = {"temporary", UNIT_COUNT, METRIC_FLOW, "Temporary allocations", NULL},
+    [METRIC_RESIDENT] = {"resident", UNIT_BYTES, METRIC_LEVEL, "In RAM", NULL},
+    [METRIC_UNTOUCHED] = {"untouched", UNIT_BYTES, METRIC_LEVEL, "Allocated but not in RAM", NULL},
+    [METRIC_GROWTH] = {"growth", UNIT_BYTES, METRIC_LEVEL, "Gained by memory that keeps rising",
+                       NULL},
 };
 
 MetricType metric_type_of_event(const char *name)

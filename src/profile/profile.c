@@ -65,6 +65,7 @@ Profile *profile_new(void)
         .locations = g_ptr_array_new_with_free_func(free_location),
         .notes = g_ptr_array_new_with_free_func(g_free),
         .nodes = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(StackNode)), 1),
+        .heap_history = g_array_new(FALSE, FALSE, sizeof(HeapChange)),
         .strings = g_string_chunk_new(1 << 16),
         .modules = g_hash_table_new_full(NULL, NULL, NULL, free_module),
         .markers = g_hash_table_new(g_str_hash, g_str_equal),
@@ -87,6 +88,7 @@ void profile_free(Profile *profile)
     g_ptr_array_unref(profile->locations);
     g_ptr_array_unref(profile->notes);
     g_array_unref(profile->nodes);
+    g_array_unref(profile->heap_history);
     g_string_chunk_free(profile->strings);
     g_hash_table_unref(profile->modules);
     g_hash_table_unref(profile->markers);
@@ -259,6 +261,7 @@ Collector *recording_add_collector(Recording *recording)
     collector->recording = recording;
     collector->command = g_new0(char *, 1);
     collector->rank = NO_RANK;
+    collector->out_of_memory_kills = NOT_MEASURED;
     collector->processes = g_ptr_array_new();
     account_init(&collector->account);
     return collector;
@@ -279,7 +282,7 @@ Process *profile_add_process(Profile *profile, Collector *collector)
 Image *profile_add_image(Profile *profile)
 {
     Image *image = APPEND_NEW(Image, profile->images);
-    image->end_ns = NOT_MEASURED;
+    image->end_ns = image->heap_peak_ns = NOT_MEASURED;
     return image;
 }
 

@@ -19,8 +19,16 @@
 #define MARKER_DROPPED "[dropped]"
 #define MARKER_ASSAY "[assay]"
 #define MARKER_KERNEL "[kernel]"
+#define MARKER_STATIC "[static data and stacks]"
+#define MARKER_FILE_BACKED "[file-backed]"
+#define MARKER_INHERITED "[inherited]"
+#define MARKER_OTHER "[other]"
 #define MARKER_LOST "[lost]"
 #define MARKER_HIDDEN "[hidden]"
+
+/* A reason for which a metric is not measured, and yet nothing is missing from its sum. */
+#define ABSENT_FROM_SCAN \
+    "the process was not running at the scan with the highest RSS; choose another with --time"
 
 typedef struct {
     const char *path;
@@ -96,6 +104,14 @@ typedef struct {
     Ending ending;
     Account account;
     GPtrArray *processes;
+
+    /* Each of these is 0 or NULL where there is none, or it is not known. */
+    guint64 memory_limit;
+    const char *memory_limit_source;
+    guint64 killed_at_memory;    /* for passing --limit-memory */
+    guint64 highest_rss;         /* of its processes together, within the range of time */
+    guint64 scan_ns, scan_rss;   /* of the scan behind `resident` */
+    guint64 out_of_memory_kills; /* NOT_MEASURED if the kernel does not say */
 } Collector;
 
 typedef struct Process {
@@ -122,6 +138,7 @@ typedef struct {
     guint64 start_ns, end_ns;
     Watch watch;
     gboolean heap_measured;
+    guint64 heap_peak_ns;
 } Image;
 
 typedef struct {
@@ -136,13 +153,23 @@ typedef struct {
     guint32 thread, context, stack;
     guint32 count; /* of the samples behind the value, where the metric counts them */
     guint64 value;
+    guint64 largest; /* block, where the metric knows it; else 0 */
 } Sample;
+
+/* A stored change of a stack's live bytes. */
+typedef struct {
+    guint64 time_ns;
+    gint64 bytes;
+    guint32 thread, stack;
+    gboolean is_mapping;
+} HeapChange;
 
 typedef struct {
     MetricType type;
     gboolean estimated;      /* scaled up from a sample of the allocations */
     gboolean counts_samples; /* Sample.count is filled */
     gboolean of_heap;        /* its stacks lead to an allocation */
+    gboolean is_scanned;     /* it is about the moment of each collector's scan */
     GArray *samples;
     GHashTable *unmeasured; /* Process -> why the metric was not measured in it */
 } Metric;
@@ -160,6 +187,7 @@ typedef struct {
     GPtrArray *metrics; /* the first METRIC_TYPE_COUNT are indexed by MetricId */
     GPtrArray *recordings, *processes, *images, *threads, *locations, *notes;
     GArray *nodes;
+    GArray *heap_history; /* of HeapChange, without mappings; filled only with all_series */
     guint32 frame_count;
     GStringChunk *strings;
     GHashTable *modules, *markers, *node_index, *note_index;

@@ -145,6 +145,11 @@ gboolean query_has_process(const Query *query, const Process *process)
     return g_hash_table_contains(query->process_set, process);
 }
 
+gboolean query_has_thread(const Query *query, const Thread *thread)
+{
+    return query->thread_chosen[thread->index];
+}
+
 gboolean query_has_collector(const Query *query, const Collector *collector)
 {
     return g_hash_table_contains(query->collector_set, collector);
@@ -155,6 +160,9 @@ const char *query_unmeasured(const Query *query, const Metric *metric)
     const char *first_reason = NULL;
     if (metric->type.kind == METRIC_FLOW && query->profile->from_ns == query->profile->to_ns)
         return "it adds up over time, and --time names one moment; give FROM:TO";
+    if (metric == query->profile->metrics->pdata[METRIC_GROWTH] &&
+        query->profile->from_ns == query->profile->to_ns)
+        return "it takes time to show, and --time names one moment; give FROM:TO";
     foreach(const Process, process, query->processes) {
         const char *reason = g_hash_table_lookup(metric->unmeasured, process);
         if (!reason)
@@ -192,11 +200,13 @@ void query_note_caveats(Query *query, const Metric *metric)
     const char *reason = NULL;
     foreach(const Process, process, query->processes) {
         const char *own_reason = g_hash_table_lookup(metric->unmeasured, process);
-        missing += own_reason != NULL;
+        if (!own_reason || g_str_equal(own_reason, ABSENT_FROM_SCAN))
+            continue;
+        missing++;
         reason = reason ? reason : own_reason;
     }
     if (missing)
         profile_note(profile, "partly-measured", "%s was not measured in %u of %u processes: %s",
-                     metric->of_heap ? "the heap" : metric->type.name, missing,
-                     query->processes->len, reason);
+                     metric->of_heap && !metric->is_scanned ? "the heap" : metric->type.name,
+                     missing, query->processes->len, reason);
 }

@@ -37,6 +37,7 @@ typedef struct {
 
 typedef struct {
     guint64 value, samples;
+    guint64 largest; /* block; 0 if that is not known */
 } Weight;
 
 typedef struct Query {
@@ -57,6 +58,7 @@ void query_free(Query *query);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Query, query_free)
 
 gboolean query_has_process(const Query *query, const Process *process);
+gboolean query_has_thread(const Query *query, const Thread *thread);
 /* Whether all of its processes are chosen. */
 gboolean query_has_collector(const Query *query, const Collector *collector);
 
@@ -91,4 +93,10 @@ static inline void weight_add(Weight *sum, Weight more)
 {
     sum->value += more.value;
     sum->samples += more.samples;
+    sum->largest = MAX(sum->largest, more.largest);
+}
+
+static inline Weight weight_of(const Sample *sample)
+{
+    return (Weight){sample->value, sample->count, sample->largest};
 }

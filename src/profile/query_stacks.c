@@ -180,7 +180,7 @@ void query_each_stack(Query *query, const Metric *metric, StackFound found, gpoi
     for (guint i = 0; i < metric->samples->len; i++) {
         const Sample *sample = &g_array_index(metric->samples, Sample, i);
         if (query->thread_chosen[sample->thread])
-            weight_add(&weights[sample->stack], (Weight){sample->value, sample->count});
+            weight_add(&weights[sample->stack], weight_of(sample));
     }
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     for (guint32 stack = 1; stack < stack_count; stack++)
@@ -213,9 +213,9 @@ GPtrArray *query_samples(Query *query, const Metric *metric)
 
 Weight query_total(Query *query, const Metric *metric)
 {
-    Weight total = {0, 0};
+    Weight total = {0};
     g_autoptr(GPtrArray) samples = query_samples(query, metric);
     foreach(const Sample, sample, samples)
-        weight_add(&total, (Weight){sample->value, sample->count});
+        weight_add(&total, weight_of(sample));
     return total;
 }

@@ -16,8 +16,8 @@ typedef struct {
     GHashTable *verdicts; /* Frame -> whether it is the user's */
     GHashTable *indices;  /* Frame, for its line -> index in sites, plus 1 */
     GArray *sites;
-    gboolean adding_peak;
-    guint64 peak, allocated;
+    guint column; /* that is being added up */
+    guint64 totals[SITE_METRICS];
 } Finder;
 
 static gboolean is_users(Finder *finder, const Frame *frame)
@@ -41,13 +41,13 @@ static const Frame *site_frame(Finder *finder, const GPtrArray *frames)
     return frames->pdata[frames->len - 1];
 }
 
-static guint hash_line(gconstpointer data)
+guint site_hash(gconstpointer data)
 {
     const Frame *frame = data;
     return wide_hash(frame->name) + frame->line;
 }
 
-static gboolean same_line(gconstpointer left, gconstpointer right)
+gboolean site_equal(gconstpointer left, gconstpointer right)
 {
     const Frame *a = left, *b = right;
     return a->name == b->name && a->file == b->file && a->line == b->line &&
@@ -65,14 +65,16 @@ static void add_stack(G_GNUC_UNUSED guint32 stack, const GPtrArray *frames, Weig
         g_hash_table_insert(finder->indices, (gpointer)frame, GUINT_TO_POINTER(index));
     }
     Site *site = &g_array_index(finder->sites, Site, index - 1);
-    *(finder->adding_peak ? &site->peak : &site->allocated) += weight.value;
-    *(finder->adding_peak ? &finder->peak : &finder->allocated) += weight.value;
+    weight_add(&site->weights[finder->column], weight);
+    finder->totals[finder->column] += weight.value;
 }
 
 static double importance(const Finder *finder, const Site *site)
 {
-    return MAX((double)site->peak / MAX(finder->peak, 1),
-               (double)site->allocated / MAX(finder->allocated, 1));
+    double share = 0;
+    for (guint i = 0; i < SITE_METRICS; i++)
+        share = MAX(share, (double)site->weights[i].value / MAX(finder->totals[i], 1));
+    return share;
 }
 
 static int by_importance(gconstpointer a, gconstpointer b, gpointer finder)
@@ -80,13 +82,13 @@ static int by_importance(gconstpointer a, gconstpointer b, gpointer finder)
     return COMPARE(importance(finder, b), importance(finder, a));
 }
 
-GArray *breakdown_sites(Query *query)
+GArray *breakdown_sites(Query *query, const Metric *const *metrics, guint count)
 {
     g_autoptr(GRegex) modules = g_regex_new(RUNTIME_MODULES, G_REGEX_RAW, 0, NULL);
     g_autoptr(GRegex) functions = g_regex_new(RUNTIME_FUNCTIONS, G_REGEX_RAW, 0, NULL);
     g_autoptr(GRegex) headers = g_regex_new(RUNTIME_HEADERS, G_REGEX_RAW, 0, NULL);
     g_autoptr(GHashTable) verdicts = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) indices = g_hash_table_new(hash_line, same_line);
+    g_autoptr(GHashTable) indices = g_hash_table_new(site_hash, site_equal);
     Finder finder = {
         .modules = modules,
         .functions = functions,
@@ -94,11 +96,9 @@ GArray *breakdown_sites(Query *query)
         .verdicts = verdicts,
         .indices = indices,
         .sites = g_array_new(FALSE, FALSE, sizeof(Site)),
-        .adding_peak = TRUE,
     };
-    query_each_stack(query, query->profile->metrics->pdata[METRIC_HEAP_PEAK], add_stack, &finder);
-    finder.adding_peak = FALSE;
-    query_each_stack(query, query->profile->metrics->pdata[METRIC_ALLOCATED], add_stack, &finder);
+    for (; finder.column < count; finder.column++)
+        query_each_stack(query, metrics[finder.column], add_stack, &finder);
     g_array_sort_with_data(finder.sites, by_importance, &finder);
     return finder.sites;
 }

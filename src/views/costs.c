@@ -16,6 +16,7 @@ static json_t *append_cost(json_t *rows, const Cost *cost, const Metric *metric,
     put_share(row, "total_share", cost->total.value, total.value);
     put_figure(row, "self_samples", metric->counts_samples ? cost->self.samples : NOT_MEASURED);
     put_figure(row, "total_samples", metric->counts_samples ? cost->total.samples : NOT_MEASURED);
+    put_nonzero(row, "largest_block", cost->total.largest);
     return row;
 }
 
@@ -75,6 +76,7 @@ static void print_flat(const ViewRequest *request, const json_t *document, Page 
         {"%", "self_share", show_share, FALSE, 0},
         {"Total", "total", show_value, FALSE, 0},
         {"%", "total_share", show_share, FALSE, 0},
+        {"Largest", "largest_block", show_size, FALSE, 0},
         {"Module", name_has_module ? "" : "module", show_basename, TRUE, MODULE_WIDTH},
         {name_heading(request, page), "name", show_text, TRUE, 0},
         {0},
@@ -97,6 +99,7 @@ static void print_tree(const ViewRequest *request, const json_t *document, Page 
         {"Total", "total", show_value, FALSE, 0},
         {"%", "total_share", show_share, FALSE, 0},
         {"Self", "self", show_value, FALSE, 0},
+        {"Largest", "largest_block", show_size, FALSE, 0},
         {name_heading(request, page), "name", show_indented, TRUE, 0},
         {0},
     };

@@ -107,10 +107,47 @@ void put_label(json_t *object, const Label *label)
     put_figure(object, "address", label->location ? label->location->address : NOT_MEASURED);
 }
 
+void put_site(json_t *object, const Query *query, const Frame *frame)
+{
+    const Module *module = frame->location->module;
+    put_text(object, "function", query->filter->full_names ? frame->full_name : frame->name);
+    put_text(object, "file", frame->file);
+    put_nonzero(object, "line", frame->line);
+    put_text(object, "module", module ? module->path : NULL);
+}
+
+void append_figure(json_t *array, guint64 figure)
+{
+    json_array_append_new(array, json_integer(MIN(figure, G_MAXINT64)));
+}
+
+/* Each `assay run` has its own scan. */
+static void put_scans(json_t *object, const Query *query)
+{
+    g_autoptr(GHashTable) met = g_hash_table_new(NULL, NULL);
+    guint64 first_ns = NOT_MEASURED, last_ns = NOT_MEASURED, scanned = 0, peak = 0;
+    foreach(const Process, process, query->processes) {
+        const Collector *collector = process->collector;
+        if (!collector->scan_rss || !g_hash_table_add(met, (gpointer)collector))
+            continue;
+        first_ns = MIN(first_ns, collector->scan_ns);
+        last_ns = figure_max(last_ns, collector->scan_ns);
+        guint64 highest = MAX(collector->highest_rss, collector->scan_rss);
+        scanned += collector->scan_rss;
+        peak += profile_is_whole_time(query->profile)
+                    ? figure_max(highest, collector->account.usage[USAGE_PEAK_RSS])
+                    : highest;
+    }
+    put_figure(object, "first_scan_ns", first_ns);
+    put_figure(object, "last_scan_ns", last_ns);
+    put_share(object, "share_of_peak", scanned,
+              query->profile->from_ns == query->profile->to_ns ? 0 : peak);
+}
+
 Weight put_metric(json_t *object, Query *query, const Metric *metric)
 {
     const char *reason = query_unmeasured(query, metric);
-    Weight total = reason ? (Weight){NOT_MEASURED, NOT_MEASURED} : query_total(query, metric);
+    Weight total = reason ? (Weight){NOT_MEASURED, NOT_MEASURED, 0} : query_total(query, metric);
     query_note_caveats(query, metric);
     put_text(object, "metric", metric->type.name);
     put_text(object, "title", metric->type.title);
@@ -119,6 +156,8 @@ Weight put_metric(json_t *object, Query *query, const Metric *metric)
     put_figure(object, "total", total.value);
     put_figure(object, "samples", metric->counts_samples ? total.samples : NOT_MEASURED);
     put_text(object, "not_measured", reason);
+    if (metric->is_scanned)
+        put_scans(object, query);
     return total;
 }
 

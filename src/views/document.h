@@ -18,6 +18,9 @@ void put_ending(json_t *object, Ending ending);
 /* Its rank, pid and host. */
 void put_process(json_t *object, const Process *process);
 void put_label(json_t *object, const Label *label);
+/* An allocation site's function, file, line and module. */
+void put_site(json_t *object, const Query *query, const Frame *frame);
+void append_figure(json_t *array, guint64 figure);
 /* The metric's name, unit and total. Returns that total. */
 Weight put_metric(json_t *object, Query *query, const Metric *metric);
 /* How the chosen ranks ended, equal endings together and the rarest first. */

@@ -43,6 +43,11 @@ const char *show_ending(Page *page, const json_t *object, const char *key);
 const char *show_endings(Page *page, const json_t *object, const char *key);
 const char *show_estimated_size(Page *page, const json_t *object, const char *key);
 
+/* Of an allocation site: "file.c:12", or failing that its module. */
+const char *show_place(Page *page, const json_t *site, const char *key);
+/* "at 3.20 s (99.1% of peak RSS)", for a metric that comes from a scan; else NULL. */
+const char *describe_scan(Page *page, const json_t *document);
+
 /* For values of the metric that put_metric() has put into `document`. */
 Show show_for_metric(const json_t *document);
 /* "CPU time: 1.20 s in 300 samples", or why it was not measured. */

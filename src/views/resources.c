@@ -2,6 +2,7 @@
 #include "base/containers.h"
 #include "profile/totals.h"
 #include "views/document.h"
+#include "views/heap_chart.h"
 #include "views/views.h"
 
 #define LABEL_WIDTH 34
@@ -112,6 +113,7 @@ static void build_resources(const ViewRequest *request, json_t *document)
     put_nonzero(document, "page_size", page_size);
     put_words(document, "never_filled", never_filled);
     put_series(document, query, request->limit);
+    put_heap_series(put_object(document, "heap_series"), request->query);
     if (totals.usage[USAGE_MINOR_FAULTS] == NOT_MEASURED)
         profile_note(query->profile, "no-usage",
                      "the kernel gives faults, switches and blocks only for the whole of a run "
@@ -180,11 +182,12 @@ static void print_resources(G_GNUC_UNUSED const ViewRequest *request, const json
     page_field(page, "Never filled by Linux", LABEL_WIDTH,
                page_keep(page, g_strjoinv(", ", (char **)never_filled)));
     print_series(document, page);
+    print_heap_chart(json_object_get(document, "heap_series"), page);
 }
 
 const View resources_view = {
     .name = "resources",
-    .summary = "what 'time -v' reports, and memory, CPU and I/O over time",
+    .summary = "what 'time -v' reports, and memory, CPU, I/O and the heap over time",
     .build = build_resources,
     .print = print_resources,
     .text_rows = 20,

@@ -81,6 +81,28 @@ Show show_for_metric(const json_t *document)
     return estimated ? show_estimated_count : show_count;
 }
 
+const char *show_place(Page *page, const json_t *site, const char *key)
+{
+    const char *file = show_basename(page, site, key), *line = show_id(page, site, "line");
+    if (!file)
+        return show_basename(page, site, "module");
+    return line ? page_format(page, "%s:%s", file, line) : file;
+}
+
+const char *describe_scan(Page *page, const json_t *document)
+{
+    const char *first = show_duration(page, document, "first_scan_ns"),
+               *last = show_duration(page, document, "last_scan_ns");
+    if (!first)
+        return NULL;
+    const char *when =
+        g_str_equal(first, last)
+            ? page_format(page, "at %s", first)
+            : page_format(page, "at each rank's own peak, between %s and %s", first, last);
+    const char *share = show_share(page, document, "share_of_peak");
+    return share ? page_format(page, "%s (%s of peak RSS)", when, share) : when;
+}
+
 const char *describe_metric(Page *page, const json_t *document)
 {
     const char *title = get_text(document, "title"), *reason = get_text(document, "not_measured");
@@ -92,6 +114,9 @@ const char *describe_metric(Page *page, const json_t *document)
         return page_format(page, "%s: %s in %s sample%s", title, total, samples,
                            g_str_equal(samples, "1") ? "" : "s");
     gboolean estimated = json_is_true(json_object_get(document, "estimated"));
+    const char *scan = describe_scan(page, document);
+    if (scan)
+        return page_format(page, "%s %s: %s (~ marks an estimate)", title, scan, total);
     return page_format(page, "%s: %s%s", title, total,
                        estimated ? " (~ marks an estimate from sampled allocations)" : "");
 }

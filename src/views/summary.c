@@ -8,6 +8,7 @@
 #include "profile/breakdown.h"
 #include "profile/totals.h"
 #include "views/document.h"
+#include "views/memory.h"
 
 /* With fewer, the error of a function's share passes five points. */
 #define ENOUGH_SAMPLES 100
@@ -58,7 +59,7 @@ static void put_cpu(json_t *cpu, Query *query, const Totals *totals)
 {
     const Metric *metric = query->profile->metrics->pdata[METRIC_CPU];
     const char *reason = query_unmeasured(query, metric);
-    Weight total = {NOT_MEASURED, NOT_MEASURED};
+    Weight total = {NOT_MEASURED, NOT_MEASURED, 0};
     guint64 complete = NOT_MEASURED;
     const guint64 *usage = totals->usage;
     guint64 accounted_ns = figure_sum(usage[USAGE_USER], usage[USAGE_SYSTEM]);
@@ -77,33 +78,47 @@ static void put_cpu(json_t *cpu, Query *query, const Totals *totals)
     put_text(cpu, "not_measured", reason);
 }
 
-static void put_sites(json_t *heap, Query *query, guint limit, gboolean has_allocated)
+static void put_sites(json_t *heap, Query *query, guint limit)
 {
-    json_t *rows = put_array(heap, "sites");
-    g_autoptr(GArray) sites = breakdown_sites(query);
-    guint count = limit ? MIN(limit, sites->len) : sites->len;
-    put_figure(heap, "omitted_sites", sites->len - count);
-    for (guint i = 0; i < count; i++) {
-        const Site *site = &g_array_index(sites, Site, i);
-        const Frame *frame = site->frame;
-        const Module *module = frame->location->module;
-        json_t *row = append_object(rows);
-        put_text(row, "function", query->filter->full_names ? frame->full_name : frame->name);
-        put_text(row, "file", frame->file);
-        put_nonzero(row, "line", frame->line);
-        put_text(row, "module", module ? module->path : NULL);
-        put_figure(row, "peak", site->peak);
-        put_figure(row, "allocated", has_allocated ? site->allocated : NOT_MEASURED);
+    static const MetricId ids[SITE_METRICS] = {METRIC_HEAP_PEAK, METRIC_ALLOCATED, METRIC_RESIDENT};
+    static const char *const keys[SITE_METRICS] = {"peak", "allocated", "resident"};
+    const Metric *metrics[SITE_METRICS];
+    gboolean measured[SITE_METRICS];
+    for (guint i = 0; i < SITE_METRICS; i++) {
+        metrics[i] = query->profile->metrics->pdata[ids[i]];
+        measured[i] = !query_unmeasured(query, metrics[i]);
     }
+    json_t *rows = put_array(heap, "sites");
+    g_autoptr(GArray) sites = breakdown_sites(query, metrics, SITE_METRICS);
+    guint omitted = 0;
+    for (guint i = 0; i < sites->len; i++) {
+        const Site *site = &g_array_index(sites, Site, i);
+        gboolean is_of_heap = site->weights[0].value || site->weights[1].value;
+        if (!is_of_heap && !site->frame->location->module)
+            continue;
+        if (limit && json_array_size(rows) == limit) {
+            omitted++;
+            continue;
+        }
+        json_t *row = append_object(rows);
+        put_site(row, query, site->frame);
+        /* A site that only maps memory has no figures of the heap. */
+        for (guint column = 0; column < SITE_METRICS; column++)
+            put_figure(row, keys[column],
+                       measured[column] && (is_of_heap || ids[column] == METRIC_RESIDENT)
+                           ? site->weights[column].value
+                           : NOT_MEASURED);
+        put_nonzero(row, "largest_block", site->weights[1].largest);
+    }
+    put_figure(heap, "omitted_sites", omitted);
 }
 
 static void put_heap(json_t *heap, Query *query, guint limit)
 {
     static const char *const keys[METRIC_TYPE_COUNT] = {
-        [METRIC_HEAP_PEAK] = "peak",
-        [METRIC_HEAP_LIVE] = "live",
-        [METRIC_ALLOCATED] = "allocated",
-        [METRIC_ALLOCATIONS] = "allocations",
+        [METRIC_HEAP_PEAK] = "peak",      [METRIC_HEAP_LIVE] = "live",
+        [METRIC_ALLOCATED] = "allocated", [METRIC_ALLOCATIONS] = "allocations",
+        [METRIC_TEMPORARY] = "temporary",
     };
     Metric **metrics = (Metric **)query->profile->metrics->pdata;
     for (MetricId id = 0; id < METRIC_TYPE_COUNT; id++)
@@ -115,7 +130,7 @@ static void put_heap(json_t *heap, Query *query, guint limit)
     query_note_caveats(query, metrics[METRIC_HEAP_PEAK]);
     put_flag(heap, "estimated", metrics[METRIC_HEAP_PEAK]->estimated);
     put_text(heap, "not_measured", query_unmeasured(query, metrics[METRIC_HEAP_PEAK]));
-    put_sites(heap, query, limit, !query_unmeasured(query, metrics[METRIC_ALLOCATED]));
+    put_sites(heap, query, limit);
 }
 
 static void put_events(json_t *events, Query *query)
@@ -125,7 +140,8 @@ static void put_events(json_t *events, Query *query)
         put_metric(append_object(events), query, metrics->pdata[i]);
 }
 
-/* The call tree, of an event if the user asked to count one; failing stacks, the resources. */
+/* The call tree, of what killed the job or of an event that the user asked for; failing stacks, the
+ * resources. */
 static void put_next_command(json_t *document, const ViewRequest *request)
 {
     const Query *query = request->query;
@@ -133,6 +149,9 @@ static void put_next_command(json_t *document, const ViewRequest *request)
     const Metric *metric = !query->filter->metric && metrics->len > METRIC_TYPE_COUNT
                                ? metrics->pdata[METRIC_TYPE_COUNT]
                                : query->metric;
+    const char *of_interest = query->filter->metric ? NULL : memory_metric_of_interest(document);
+    if (of_interest)
+        metric = profile_find_metric(query->profile, of_interest);
     gboolean has_stacks = metric->samples->len && !query_unmeasured(query, metric);
     g_autofree char *name = text_shell_word(metric->type.name);
     g_autofree char *option =
@@ -157,6 +176,7 @@ static void build_summary(const ViewRequest *request, json_t *document)
     put_events(put_array(document, "events"), query);
     build_flat(query, request->limit, put_object(document, "functions"));
     put_heap(put_object(document, "heap"), query, request->limit);
+    put_memory(put_object(document, "memory"), query, request->limit, totals.wall_ns);
     put_next_command(document, request);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "views/document.h"
+#include "views/memory.h"
 
 #define INDENT 13
 #define TEXT_WIDTH (PAGE_WIDTH - INDENT)
@@ -10,6 +11,12 @@
 static void print_field(Page *page, const char *label, const char *text)
 {
     page_field(page, label, INDENT, or_not_measured(text));
+}
+
+static void print_if_any(Page *page, const char *label, const char *text)
+{
+    if (text)
+        print_field(page, label, text);
 }
 
 static const char *describe_cpu(Page *page, const json_t *document)
@@ -44,6 +51,12 @@ static const char *describe_heap(Page *page, const json_t *heap)
     const char *reason = get_text(heap, "not_measured");
     if (reason)
         return page_format(page, "not measured: %s", reason);
+    if (!json_is_true(json_object_get(heap, "estimated")))
+        return page_format(page, "%s at its peak; %s allocated in %s blocks, %s of them temporary",
+                           or_not_measured(show_size(page, heap, "peak")),
+                           or_not_measured(show_size(page, heap, "allocated")),
+                           or_not_measured(show_count(page, heap, "allocations")),
+                           or_not_measured(show_count(page, heap, "temporary")));
     if (!get_figure(heap, "peak") && !get_figure(heap, "allocated"))
         return "too little was allocated for sampling to see it";
     const char *peak = or_not_measured(show_estimated_size(page, heap, "peak"));
@@ -66,9 +79,13 @@ static void print_facts(const ViewRequest *request, const json_t *document, Page
     if (recordings > 1)
         print_field(page, "Recordings", page_format(page, "%zu; their times add up", recordings));
     print_field(page, "Ended", show_endings(page, document, "endings"));
+    print_if_any(page, "Killed", describe_kill(page, document));
     print_field(page, "Wall time", wall);
     print_field(page, "CPU time", describe_cpu(page, document));
     print_field(page, "Peak memory", describe_memory(page, document));
+    print_if_any(page, "Memory limit", describe_limit(page, document));
+    print_if_any(page, "In RAM", describe_resident(page, document));
+    print_if_any(page, "Growth", describe_growth(page, document));
     print_field(page, "Heap", describe_heap(page, json_object_get(document, "heap")));
     const json_t *events = json_object_get(document, "events");
     for (gsize i = 0; i < json_array_size(events); i++)
@@ -107,19 +124,15 @@ static void print_functions(const ViewRequest *request, const json_t *functions,
     page_narrow_table(page, columns, rows);
 }
 
-static const char *show_place(Page *page, const json_t *site, const char *key)
-{
-    const char *file = show_basename(page, site, key), *line = show_id(page, site, "line");
-    if (!file)
-        return show_basename(page, site, "module");
-    return line ? page_format(page, "%s:%s", file, line) : file;
-}
-
 static void print_sites(const json_t *heap, Page *page)
 {
-    static const Column columns[] = {
-        {"At peak", "peak", show_estimated_size, FALSE, 0},
-        {"Allocated", "allocated", show_estimated_size, FALSE, 0},
+    Show show_heap =
+        json_is_true(json_object_get(heap, "estimated")) ? show_estimated_size : show_size;
+    const Column columns[] = {
+        {"In RAM", "resident", show_estimated_size, FALSE, 0},
+        {"At peak", "peak", show_heap, FALSE, 0},
+        {"Allocated", "allocated", show_heap, FALSE, 0},
+        {"Largest", "largest_block", show_size, FALSE, 0},
         {"Where", "file", show_place, TRUE, PLACE_WIDTH},
         {"Top allocation sites", "function", show_text, TRUE, 0},
         {0},

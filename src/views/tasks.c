@@ -48,7 +48,7 @@ static GArray *list_tasks(Query *query, gboolean of_threads)
         const Thread *thread = query->profile->threads->pdata[sample->thread];
         gconstpointer owner = of_threads ? (gconstpointer)thread : thread->image->process;
         Task *task = g_hash_table_lookup(by_owner, owner);
-        weight_add(&task->weight, (Weight){sample->value, sample->count});
+        weight_add(&task->weight, weight_of(sample));
     }
     guint kept = 0;
     for (guint i = 0; i < tasks->len; i++)

@@ -1,0 +1,199 @@
+#include "views/memory.h"
+
+#include "base/containers.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "profile/breakdown.h"
+#include "views/document.h"
+
+#include <signal.h>
+
+#define NAMED_SITES 3
+#define NAME_WIDTH 48
+/* Of the RAM in use: what a site must hold, have reserved, or have gained, to be spoken of. */
+#define NOTABLE_HOLDER 0.1
+#define NOTABLE_RESERVE 0.5
+#define NOTABLE_GROWTH 0.02
+#define LEAST_NOTABLE_BYTES (1 << 20)
+#define LEAST_NOTABLE_RESERVE (64 << 20)
+
+static gboolean was_killed(Ending ending)
+{
+    return (ending.kind == ENDING_SIGNALLED && ending.code == SIGKILL) ||
+           (ending.kind == ENDING_EXITED && ending.code == 128 + SIGKILL);
+}
+
+/* The kernel counts kills for a whole cgroup, so one is ours only if a process of ours got SIGKILL.
+ */
+static const char *kill_cause(const Collector *collector)
+{
+    if (collector->killed_at_memory)
+        return "limit-memory";
+    gboolean any = was_killed(collector->ending);
+    foreach(const Process, process, collector->processes)
+        any |= was_killed(process->ending);
+    if (!any || collector->out_of_memory_kills == NOT_MEASURED)
+        return NULL;
+    if (collector->out_of_memory_kills)
+        return "out-of-memory";
+    return was_killed(collector->ending) ? "other" : NULL;
+}
+
+static void put_limit_and_kill(json_t *memory, const Query *query)
+{
+    const Collector *tightest = NULL, *killed = NULL;
+    foreach(const Process, process, query->processes) {
+        const Collector *collector = process->collector;
+        if (collector->processes->pdata[0] != process && query_has_collector(query, collector))
+            continue;
+        if (collector->memory_limit &&
+            (!tightest || collector->memory_limit < tightest->memory_limit))
+            tightest = collector;
+        /* The launcher kills the other ranks, so any cause but "other" is the first one. */
+        if (kill_cause(collector) && (!killed || g_str_equal(kill_cause(killed), "other")))
+            killed = collector;
+    }
+    put_nonzero(memory, "limit", tightest ? tightest->memory_limit : 0);
+    put_text(memory, "limit_source", tightest ? tightest->memory_limit_source : NULL);
+    put_text(memory, "kill_cause", killed ? kill_cause(killed) : NULL);
+    put_nonzero(memory, "killed_at", killed ? killed->killed_at_memory : 0);
+}
+
+static json_t *put_sites_of(json_t *memory, Query *query, MetricId id, guint limit)
+{
+    const Metric *metric = query->profile->metrics->pdata[id];
+    json_t *object = put_object(memory, metric->type.name);
+    guint64 total = put_metric(object, query, metric).value;
+    json_t *rows = put_array(object, "sites");
+    g_autoptr(GArray) sites = breakdown_sites(query, &metric, 1);
+    for (guint i = 0; total != NOT_MEASURED && i < (limit ? MIN(limit, sites->len) : sites->len);
+         i++) {
+        const Site *site = &g_array_index(sites, Site, i);
+        json_t *row = append_object(rows);
+        put_site(row, query, site->frame);
+        put_figure(row, "bytes", site->weights[0].value);
+        put_share(row, "share", site->weights[0].value, total);
+    }
+    return rows;
+}
+
+void put_memory(json_t *memory, Query *query, guint limit, guint64 wall_ns)
+{
+    put_limit_and_kill(memory, query);
+    put_sites_of(memory, query, METRIC_RESIDENT, limit);
+    put_sites_of(memory, query, METRIC_UNTOUCHED, limit);
+    json_t *growing = put_sites_of(memory, query, METRIC_GROWTH, limit);
+    for (gsize i = 0; i < json_array_size(growing); i++) {
+        json_t *row = json_array_get(growing, i);
+        put_figure(row, "bytes_per_second",
+                   (double)get_figure(row, "bytes") * NS_PER_SECOND / MAX(wall_ns, 1));
+    }
+}
+
+static const json_t *part_of(const json_t *summary, const char *name)
+{
+    return json_object_get(json_object_get(summary, "memory"), name);
+}
+
+static const json_t *site_of(const json_t *summary, const char *metric, gsize index)
+{
+    return json_array_get(json_object_get(part_of(summary, metric), "sites"), index);
+}
+
+const char *describe_limit(Page *page, const json_t *summary)
+{
+    const json_t *memory = json_object_get(summary, "memory");
+    const char *limit = show_size(page, memory, "limit");
+    if (!limit)
+        return NULL;
+    const char *source = get_text(memory, "limit_source");
+    const char *text = page_format(page, "%s (%s)", limit, source ? source : "unknown");
+    guint64 peak = get_figure(summary, "peak_memory");
+    /* The limit is one node's or one rank's, and the peak is the whole job's. */
+    if (peak == NOT_MEASURED || get_figure(summary, "rank_count") > 1)
+        return text;
+    return page_format(page, "%s; the peak was %s of it", text,
+                       page_keep(page, format_percent((double)peak / get_figure(memory, "limit"))));
+}
+
+const char *describe_kill(Page *page, const json_t *summary)
+{
+    const json_t *memory = json_object_get(summary, "memory");
+    const char *cause = get_text(memory, "kill_cause");
+    if (!cause)
+        return NULL;
+    if (g_str_equal(cause, "limit-memory"))
+        return page_format(page, "by Assay, when its memory reached %s and passed --limit-memory",
+                           show_size(page, memory, "killed_at"));
+    if (g_str_equal(cause, "out-of-memory"))
+        return "by the kernel, for lack of memory";
+    return "by another process or by itself: the kernel counted no out-of-memory kill";
+}
+
+static const char *name_site(Page *page, const json_t *site)
+{
+    const char *name = page_keep(page, text_clipped(get_text(site, "function"), NAME_WIDTH));
+    return get_text(site, "file")
+               ? page_format(page, "%s (%s)", name, show_place(page, site, "file"))
+               : name;
+}
+
+static const char *describe_reserve(Page *page, const json_t *summary)
+{
+    const json_t *site = site_of(summary, "untouched", 0);
+    guint64 in_ram = get_figure(part_of(summary, "resident"), "total");
+    if (!site || get_figure(site, "bytes") < MAX(NOTABLE_RESERVE * in_ram, LEAST_NOTABLE_RESERVE))
+        return "";
+    return page_format(page, " The %s that %s reserved and has not touched take no RAM.",
+                       show_size(page, site, "bytes"), name_site(page, site));
+}
+
+const char *describe_resident(Page *page, const json_t *summary)
+{
+    const json_t *resident = part_of(summary, "resident"), *site;
+    if (!site_of(summary, "resident", 0))
+        return NULL;
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%s %s:", show_size(page, resident, "total"),
+                    describe_scan(page, resident));
+    for (gsize i = 0; i < NAMED_SITES && (site = site_of(summary, "resident", i)); i++) {
+        double share = json_real_value(json_object_get(site, "share"));
+        if (i == 0 || share >= NOTABLE_HOLDER)
+            g_string_append_printf(text, "%s %s %s%d%%", i ? "," : "", name_site(page, site),
+                                   i ? "" : "held ", (int)(100 * share + 0.5));
+    }
+    g_string_append_printf(text, ".%s", describe_reserve(page, summary));
+    return page_keep(page, g_string_free(text, FALSE));
+}
+
+static gboolean grows_notably(const json_t *summary, const json_t *site)
+{
+    guint64 peak = get_figure(summary, "peak_memory");
+    return site && get_figure(site, "bytes") >=
+                       MAX(LEAST_NOTABLE_BYTES, peak == NOT_MEASURED ? 0 : NOTABLE_GROWTH * peak);
+}
+
+const char *describe_growth(Page *page, const json_t *summary)
+{
+    Show show_bytes = show_for_metric(part_of(summary, "growth"));
+    const char *text = NULL;
+    const json_t *site;
+    for (gsize i = 0;
+         i < NAMED_SITES && grows_notably(summary, site = site_of(summary, "growth", i)); i++) {
+        const char *gain = show_bytes(page, site, "bytes"),
+                   *rate = show_bytes(page, site, "bytes_per_second");
+        text = text ? page_format(page, "%s; %s by %s/s, %s in all", text, name_site(page, site),
+                                  rate, gain)
+                    : page_format(page, "%s keeps growing by %s/s, %s in all",
+                                  name_site(page, site), rate, gain);
+    }
+    return text;
+}
+
+const char *memory_metric_of_interest(const json_t *summary)
+{
+    const json_t *memory = json_object_get(summary, "memory");
+    const char *cause = get_text(memory, "kill_cause");
+    return cause && !g_str_equal(cause, "other") && site_of(summary, "resident", 0) ? "resident"
+                                                                                    : NULL;
+}
