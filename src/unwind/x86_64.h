@@ -22,10 +22,10 @@
 /* Fills a Registers with the state of the calling function, which must not return meanwhile. */
 #define ARCH_CAPTURE_REGISTERS(registers)                                                 \
     do {                                                                                  \
-        __asm__ volatile("mov %%rbx, 3*8(%0); mov %%rbp, 6*8(%0); mov %%rsp, 7*8(%0);"    \
-                         "mov %%r12, 12*8(%0); mov %%r13, 13*8(%0); mov %%r14, 14*8(%0);" \
-                         "mov %%r15, 15*8(%0); lea 0(%%rip), %%rax; mov %%rax, 16*8(%0)"  \
-                         :                                                                \
+        __asm__ volatile("mov %%rbx, 3*8(%1); mov %%rbp, 6*8(%1); mov %%rsp, 7*8(%1);"    \
+                         "mov %%r12, 12*8(%1); mov %%r13, 13*8(%1); mov %%r14, 14*8(%1);" \
+                         "mov %%r15, 15*8(%1); lea 0(%%rip), %%rax; mov %%rax, 16*8(%1)"  \
+                         : "=m"((registers)->value)                                       \
                          : "D"((registers)->value)                                        \
                          : "rax", "memory");                                              \
         (registers)->known = ARCH_CALLEE_SAVED_MASK | 1u << ARCH_SP | 1u << ARCH_PC;      \

@@ -41,6 +41,7 @@
     }
 
 /* Defines name(blocks): mallocs and fills that many 4 KiB blocks; returns them as a list. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a definition, not an expression */
 #define DEFINE_ALLOC(name)                        \
     NAMED void *name(int blocks)                  \
     {                                             \
@@ -54,6 +55,7 @@
         }                                         \
         return head;                              \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Frees a list made by a DEFINE_ALLOC function. */
 static inline void release(void *head)

@@ -60,7 +60,9 @@ static void compare(int signal)
         return;
     Registers registers;
     ARCH_CAPTURE_REGISTERS(&registers);
+    /* NOLINTNEXTLINE(bugprone-signal-handler): made for handlers */
     unwind_stack(&(Unwinder){find_module, &everything, &cache, 0}, &registers, &stack);
+    /* NOLINTNEXTLINE(bugprone-signal-handler): start has already loaded libgcc */
     uint32_t length = backtrace(theirs, STACK_LEAF_FRAMES);
     bool same = length == (stack.length < STACK_LEAF_FRAMES ? stack.length : STACK_LEAF_FRAMES);
     /* We subtract one from return addresses, and not from an interrupted instruction's. */

@@ -12,7 +12,7 @@ volatile long sink;
 namespace physics
 {
 template <typename T> struct Grid {
-    std::vector<T> cells;
+    std::vector<T> cells; // NOLINT(misc-non-private-member-variables-in-classes)
 
     KEPT bool operator<(const Grid &other) const
     {
