@@ -149,7 +149,9 @@ static void after_fork_in_child(void)
     errno = saved_errno;
 }
 
+#if !__GLIBC_PREREQ(2, 34)
 pid_t _Fork(void);
+#endif
 EXPORTED pid_t _Fork(void)
 {
     agent_start();
@@ -176,4 +178,11 @@ __attribute__((constructor)) static void register_with_libc(void)
     exit_watch();
     this_thread.busy = false;
     errno = saved_errno;
+}
+
+/* Or a program that gcc built with AddressSanitizer refuses to start behind us. */
+const char *__asan_default_options(void);
+EXPORTED const char *__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
 }

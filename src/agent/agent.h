@@ -26,6 +26,7 @@ typedef struct {
     bool heap_has_gap;
     bool busy; /* inside the agent, whose own allocations are not the program's */
     bool in_mapping_call;
+    bool lifting_shield; /* a sample that comes now was held back by us */
     bool ended;
     bool stand_in_differs; /* the program blocks just one of our signal and its stand-in */
     bool holds_our_signal; /* really blocked, since one is pending for the program */

@@ -2,6 +2,11 @@
 
 #include "agent/loads.h"
 
+#include <unistd.h>
+
+/* Enough to reach the instruction after the system call in libc's syscall(). */
+#define SYSCALL_FUNCTION_SIZE 48
+
 static RuleCache rule_cache;
 
 static bool find_module(Unwinder *unwinder, uintptr_t pc, UnwindModule *module)
@@ -70,9 +75,15 @@ void capture_interrupted(Scratch *scratch, StackBounds bounds, const ucontext_t 
     /* While the agent is busy, whatever it has called is its cost too. */
     Stack *stack = &scratch->stack;
     uint32_t first = 0;
+    bool in_system_call =
+        FRAME_ADDRESS(stack->frames[0]) - (uintptr_t)syscall < SYSCALL_FUNCTION_SIZE;
+    if (in_system_call && stack->length > 1 && is_ours(stack->frames[1]))
+        first = 1;
     while (this_thread.busy && first + 1 < stack->length && !is_ours(stack->frames[first]))
         first++;
-    if (is_ours(stack->frames[first])) {
+    if (this_thread.lifting_shield) {
+        hide_agent(stack, 0, first); /* the time is that of the call that we shielded */
+    } else if (is_ours(stack->frames[first])) {
         stack->frames[0] = FRAME_ASSAY;
         hide_agent(stack, 1, first + 1);
     } else {

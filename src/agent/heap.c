@@ -53,7 +53,7 @@ static void change_live(SharedTally *tally, int64_t change)
         atomic_store_explicit(&tally->values[HEAP_AT_PEAK], before, RELAXED);
         atomic_store_explicit(&tally->values[HEAP_PEAK_NUMBER], peak_number, memory_order_release);
     }
-    uint64_t live = header->heap_live += change, peak = header->heap_peak;
+    uint64_t live = atomic_fetch_add(&header->heap_live, change) + change, peak = header->heap_peak;
     while (live > peak) {
         if (atomic_compare_exchange_weak(&header->heap_peak, &peak, live)) {
             header->heap_peak_number++;

@@ -40,10 +40,14 @@ static bool maps_for_itself(const struct dl_phdr_info *module, uint16_t id)
 static void meet(const struct dl_phdr_info *module)
 {
     const ElfW(Phdr) * header, *end = module->dlpi_phdr + module->dlpi_phnum;
-    uint16_t id = 0;
+    uintptr_t code = 0;
     for (header = module->dlpi_phdr; header < end; header++)
         if (header->p_type == PT_LOAD && header->p_flags & PF_X)
-            id = loads_initial_id(module->dlpi_addr + header->p_vaddr);
+            code = module->dlpi_addr + header->p_vaddr;
+    uint16_t id = loads_initial_id(code);
+    /* A relative path must be completed before the program changes its folder. */
+    if (!id && module->dlpi_name[0] != '/')
+        loads_find(code, &(Peeker){0}, &(UnwindModule){0});
     for (header = module->dlpi_phdr; header < end; header++) {
         uintptr_t start = module->dlpi_addr + header->p_vaddr;
         if (header->p_type == PT_LOAD && header->p_flags & PF_W && id)

@@ -71,6 +71,8 @@ static bool set_path(Load *load, Memory *memory, uintptr_t name)
         end += folder_size;
         end[-1] = '/';
     }
+    size_t reserved_to = offset + room;
+    atomic_compare_exchange_strong(&name_pool_used, &reserved_to, end + length + 1 - name_pool);
     load->path = path;
     load->name = end;
     load->name_address = name;

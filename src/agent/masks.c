@@ -67,8 +67,11 @@ void masks_shield(void)
 
 void masks_unshield(void)
 {
-    if (signals_are_taken_over() && !this_thread.holds_our_signal)
-        system_mask_signals(SIG_UNBLOCK, OUR_BIT);
+    if (!signals_are_taken_over() || this_thread.holds_our_signal)
+        return;
+    this_thread.lifting_shield = true;
+    system_mask_signals(SIG_UNBLOCK, OUR_BIT);
+    this_thread.lifting_shield = false;
 }
 
 /* So that no signal of ours becomes pending, for the program to find. */

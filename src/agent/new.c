@@ -60,8 +60,10 @@ static Operator find_late(Form form, const void *caller)
     for (size_t i = 0; i < sizeof libraries / sizeof *libraries; i++) {
         void *library = dlopen(libraries[i], RTLD_LAZY | RTLD_NOLOAD);
         void *found = library ? next_lookup(library, form_names[form]) : NULL;
-        if (found && !loads_is_ours(found))
-            return next_forms[form] = found;
+        if (found && !loads_is_ours(found)) {
+            next_forms[form] = found;
+            return found;
+        }
     }
     abort(); /* the loader could not have bound the caller either */
 }

@@ -143,7 +143,8 @@ static ThreadKind *kind_of_this_thread(void)
 void sampler_settle_thread(uint64_t cpu_ns, uint64_t sampled_ns)
 {
     ThreadKind *kind = kind_of_this_thread();
-    int64_t waiting = kind->unsampled_ns += (int64_t)(cpu_ns - sampled_ns);
+    int64_t missed = (int64_t)(cpu_ns - sampled_ns);
+    int64_t waiting = atomic_fetch_add(&kind->unsampled_ns, missed) + missed;
     if (waiting < (int64_t)(MOST_PERIODS_WAITING * timer_period_ns) || !kind->last_first_sample ||
         !atomic_compare_exchange_strong(&kind->unsampled_ns, &waiting, 0))
         return;
@@ -211,6 +212,12 @@ static void count_perf_clock(Sampler *sampler, const Stack *stack, uint64_t over
     }
 }
 
+static bool was_long(const Sampler *sampler)
+{
+    return sampler->last_cpu_ns && system_clock_ns(CLOCK_THREAD_CPUTIME_ID) - sampler->last_cpu_ns >
+                                       MOST_PERIODS_WAITING * timer_period_ns;
+}
+
 void sampler_take(const siginfo_t *info, const ucontext_t *context)
 {
     AgentThread *thread = this_thread.thread;
@@ -222,7 +229,14 @@ void sampler_take(const siginfo_t *info, const ucontext_t *context)
         return;
     }
     capture_interrupted(&thread->for_samples, thread->bounds, context);
-    const Stack *stack = &thread->for_samples.stack;
+    Stack *stack = &thread->for_samples.stack;
+    /* The program blocked our signal behind our back: this is not where the time went. */
+    if (!this_thread.lifting_shield && arch_just_changed_mask(context) && was_long(sampler)) {
+        agent_report(TROUBLE_SIGNAL_BLOCKED);
+        stack->frames[0] = FRAME_UNKNOWN;
+        stack->frames[1] = FRAME_CUT;
+        stack->length = 2;
+    }
     sampler->to_skip = stack->walked / FRAMES_PER_SKIP;
 
     count(TALLY_EVENT, stack->frames, stack->length, new_overflows(&sampler->event));

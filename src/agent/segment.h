@@ -151,6 +151,7 @@ typedef enum {
     TROUBLE_MANY_LOADS = 1 << 7,
     TROUBLE_NO_MEMORY = 1 << 8,
     TROUBLE_LEDGER_FULL = 1 << 9,
+    TROUBLE_SIGNAL_BLOCKED = 1 << 10,
 } Trouble;
 
 typedef struct {

@@ -7,7 +7,7 @@
 #include <signal.h>
 
 /* Also serves the program's SA_ONSTACK handlers in threads to which it gave no stack. */
-#define SIGNAL_STACK_SIZE (128 << 10)
+#define SIGNAL_STACK_SIZE (1 << 20)
 
 typedef struct AgentThread {
     struct AgentThread *older;

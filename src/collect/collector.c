@@ -234,13 +234,13 @@ gboolean collect(const CollectorOptions *options, Folder *folder, Outcome *outco
     Launch launch;
     if (!environment || !launch_fork(&launch, options->command, environment, error))
         return FALSE;
+    launch_release_descriptors();
     relay_start(&collector.relay, launch.pid, launch.signals);
     *outcome = (Outcome){.exec_error = launch_await_exec(&launch)};
     if (outcome->exec_error) {
         relay_finish(&collector.relay);
         return TRUE;
     }
-    launch_release_standard_descriptors();
     raise_descriptor_limit();
     folder_remove_other_run(folder);
 

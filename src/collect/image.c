@@ -25,6 +25,7 @@ static const Wording trouble_wordings[] = {
      "has threads that were not measured: there was no memory for them (raise ulimit -v)."},
     {"ledger-full", "has blocks that are missing from its live heap: there was no memory to list "
                     "them (raise ulimit -v)."},
+    {"signal-blocked", "blocked SIGURG by a way that Assay cannot see; that time reads [unknown]."},
 };
 
 static const Wording absence_wordings[] = {

@@ -98,8 +98,17 @@ void launch_guard_standard_descriptors(void)
             open("/dev/null", O_RDWR | O_CLOEXEC);
 }
 
-void launch_release_standard_descriptors(void)
+void launch_release_descriptors(void)
 {
+    /* When this one closes, MPICH kills the job, and us before we have written. */
+    const char *to_launcher = g_getenv("PMI_FD");
+    g_autoptr(GDir) listing = g_dir_open("/proc/self/fd", 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        int fd = atoi(name);
+        /* All of our own are close-on-exec. */
+        if (fd > STDERR_FILENO && fcntl(fd, F_GETFD) == 0 && g_strcmp0(name, to_launcher) != 0)
+            close(fd);
+    }
     int null = open("/dev/null", O_RDWR | O_CLOEXEC);
     if (null < 0)
         return;

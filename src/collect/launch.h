@@ -23,8 +23,9 @@ int launch_await_exec(Launch *launch);
 /* Gives standard descriptors that are closed a stand-in, which the program does not inherit. */
 void launch_guard_standard_descriptors(void);
 
-/* Lets go of stdin and stdout, so that the other end of a pipe notices the program alone. */
-void launch_release_standard_descriptors(void);
+/* Lets go of all that we inherited but stderr, so that the other end of a pipe sees the program
+ * alone. */
+void launch_release_descriptors(void);
 
 /* Dies of the signal in a wait status; or returns the status with which to exit. */
 int launch_end_alike(int status);

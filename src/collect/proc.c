@@ -23,11 +23,22 @@ enum {
     STAT_START_STACK = 28,
 };
 
+gboolean proc_is_usable(void)
+{
+    static int usable = -1;
+    if (usable < 0) {
+        g_autofree char *self = g_file_read_link("/proc/self", NULL);
+        usable = self && atoi(self) == getpid();
+    }
+    return usable;
+}
+
 char *proc_read(pid_t pid, const char *name, gsize *length)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
     char *text = NULL;
-    g_file_get_contents(path, &text, length, NULL);
+    if (proc_is_usable())
+        g_file_get_contents(path, &text, length, NULL);
     return text;
 }
 
@@ -140,7 +151,7 @@ GArray *proc_threads(pid_t pid)
 {
     GArray *threads = g_array_new(FALSE, FALSE, sizeof(pid_t));
     g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
-    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    g_autoptr(GDir) folder = proc_is_usable() ? g_dir_open(path, 0, NULL) : NULL;
     for (const char *name; folder && (name = g_dir_read_name(folder));) {
         pid_t tid = atoi(name);
         g_array_append_val(threads, tid);

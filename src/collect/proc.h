@@ -26,6 +26,9 @@ typedef struct {
     guint64 read_chars, written_chars, read_bytes, written_bytes;
 } ProcIo;
 
+/* Whether /proc is there, and its pids are ours. If not, every function fails. */
+gboolean proc_is_usable(void);
+
 /* The file /proc/PID/NAME, or NULL. `length` may be NULL. */
 char *proc_read(pid_t pid, const char *name, gsize *length);
 

@@ -9,7 +9,7 @@
 
 /* How long an agent may take to register: after a fork, and after an exec with a slow loader. */
 #define FORK_GRACE (50 * MILLISECOND)
-#define EXEC_GRACE (2 * SECOND)
+#define EXEC_GRACE (250 * MILLISECOND)
 
 Process *process_new(Journal *journal, const AgentSettings *settings, guint32 id, pid_t pid,
                      const Process *parent, guint64 start_ns)
@@ -114,13 +114,13 @@ static void begin_image_without_agent(Process *process, const char *executable, 
     forget_exec(process);
 }
 
-/* An image that came and went unseen is named all the same, if we know why it had no agent. */
-static void name_missed_image(Process *process, guint64 end_ns)
+/* An image that came and went unseen is named, unless it may be the one that now registers. */
+static void name_missed_image(Process *process, guint64 end_ns, gboolean is_last)
 {
     const char *path = process->exec.path;
     g_autofree char *found = path ? g_find_program_in_path(path) : NULL;
     Absence absence = found && executable_is_static(found) ? ABSENCE_STATIC : process->exec.absence;
-    if (!path || absence == ABSENCE_UNKNOWN)
+    if (!path || (absence == ABSENCE_UNKNOWN && !is_last))
         return;
     g_autofree char *executable = g_strdup(found ? found : path);
     end_image(process, process->exec.time_ns, FALSE);
@@ -139,7 +139,7 @@ void process_agent_registered(Process *process, SegmentView *segment)
     /* After a vfork or a spawn, the exec's announcement may be older or newer than this. */
     gboolean is_announced = process->exec.time_ns && process->exec.time_ns <= start_ns;
     if (is_announced && process->exec.absence != ABSENCE_ENVIRONMENT)
-        name_missed_image(process, start_ns);
+        name_missed_image(process, start_ns, FALSE);
     end_image(process, is_announced ? process->exec.time_ns : start_ns, TRUE);
     if (process->exec.time_ns <= start_ns)
         forget_exec(process);
@@ -166,7 +166,7 @@ void process_exec_announced(Process *process, guint64 time_ns, const char *path,
     process->exec = (PendingExec){time_ns, *path ? g_strdup(path) : NULL,
                                   drops_agent ? ABSENCE_ENVIRONMENT : ABSENCE_UNKNOWN};
     if (process->end_ns)
-        name_missed_image(process, process->end_ns);
+        name_missed_image(process, process->end_ns, TRUE);
 }
 
 void process_exec_failed(Process *process)
@@ -280,7 +280,7 @@ void process_end(Process *process, guint64 now)
         if (!process->ending.has_kind)
             process_set_wait_status(process, W_EXITCODE(exit->status, 0));
     } else {
-        name_missed_image(process, now);
+        name_missed_image(process, now, TRUE);
     }
     if (!process->ending.has_kind)
         PB_SET(&process->ending, kind, ASSAY__ENDING__KIND__LAST_SEEN);

@@ -36,8 +36,6 @@ static void disguise(void)
 /* Answers each signal number with itself if that signal came here too, else with its negative. */
 G_GNUC_NORETURN static void witness(int line)
 {
-    close(STDIN_FILENO);
-    close(STDOUT_FILENO);
     disguise();
     for (int signal; read(line, &signal, sizeof signal) == sizeof signal;) {
         int answer = take_pending(signal, WITNESS_WAITS_NS) ? signal : -signal;
@@ -109,7 +107,9 @@ static void pass_on(Relay *relay, const struct signalfd_siginfo *info)
     if (to_group && signal < SIGRTMIN)
         take_pending(signal, 0);
     gboolean has_it = to_group && getpgid(relay->program) == getpgrp();
-    if (!has_it && (pid_t)info->ssi_pid != relay->program) {
+    if (!to_group && (pid_t)info->ssi_pid == relay->program) {
+        kill(getppid(), signal); /* it meant its parent */
+    } else if (!has_it && (pid_t)info->ssi_pid != relay->program) {
         if (info->ssi_code == SI_QUEUE)
             sigqueue(relay->program, signal,
                      (union sigval){.sival_ptr = (void *)(uintptr_t)info->ssi_ptr});

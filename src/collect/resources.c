@@ -153,6 +153,8 @@ static void keep_from_falling(Assay__Reading *reading, const Assay__Reading *bef
 
 void resources_store(Resources *resources, Tree *tree, guint64 now)
 {
+    if (!proc_is_usable())
+        return;
     gboolean with_pss = FALSE;
     if (now >= resources->pss_budget.next_ns) {
         budget_begin(&resources->pss_budget);

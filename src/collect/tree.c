@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define MOST_RETRIES 8
 #define MAX_NAMED_SURVIVORS 5
 
 typedef struct {
@@ -67,6 +68,10 @@ Tree *tree_new(Journal *journal, const AgentSettings *settings, Listener *listen
     process->command = g_strdupv(command);
     process->rank = launcher_rank(environ);
     process_exec_announced(process, start_ns, command[0], FALSE);
+    if (!proc_is_usable())
+        journal_note(journal, "no-proc",
+                     "/proc is missing or belongs to another PID namespace, so memory over time, "
+                     "resident memory and --limit-memory were not measured.");
     return tree;
 }
 
@@ -111,12 +116,14 @@ static void read_events(Tree *tree, Process *process)
         Event event = {.shared = *shared, .teller = process->pid};
         event.path = segment_view_string(image->segment, event.shared.path);
         /* Its own execs bear on the registration that may be next in line. */
-        if (event.shared.pid == process->pid) {
+        pid_t own_pid = segment_view_header(image->segment)->pid;
+        if (event.shared.pid == own_pid)
             tell_of_exec(process, &event);
-            clear_event(&event);
-        } else {
+        /* In a PID namespace of its own, its children's pids mean nothing to us. */
+        if (event.shared.pid != own_pid && own_pid == process->pid)
             g_array_append_val(tree->events, event);
-        }
+        else
+            clear_event(&event);
     }
 }
 
@@ -129,10 +136,14 @@ void tree_agent_registered(Tree *tree, pid_t pid, SegmentView *segment)
             process_agent_registered(process, NULL);
         return;
     }
-    Process *process = find_or_add(tree, pid, header->parent_pid, header->start_ns);
+    ProcStat stat;
+    pid_t parent = header->pid == pid      ? header->parent_pid
+                   : proc_stat(pid, &stat) ? stat.parent
+                                           : 0;
+    Process *process = find_or_add(tree, pid, parent, header->start_ns);
     /* A fork makes a new process, whatever we knew under this pid. */
     if (process->end_ns || (header->forked && process->image && process->image->segment))
-        process = add(tree, pid, header->parent_pid, header->start_ns);
+        process = add(tree, pid, parent, header->start_ns);
     read_events(tree, process);
     process_agent_registered(process, segment);
 }
@@ -189,13 +200,32 @@ static gboolean borrows_memory(const Tree *tree, const Process *process)
     return order >= 0 ? order == 0 : proc_stat(parent->pid, &stat) && stat.state == 'D';
 }
 
-/* Returns whether it still runs. */
+/* Whatever an agent says, we look at, sample and kill only our own descendants. */
+static gboolean is_descendant(const Tree *tree, pid_t pid, pid_t parent)
+{
+    for (int retries = 0; parent > 1 || parent == getpid();) {
+        const Process *known = find(tree, parent);
+        if (parent == getpid() || (known && known->seen_ns && !known->gone_ns))
+            return TRUE;
+        /* If an ancestor has just ended, the process has a new line of them. */
+        ProcStat stat;
+        if (!proc_stat(parent, &stat) && (++retries > MOST_RETRIES || !proc_stat(pid, &stat)))
+            break;
+        parent = stat.parent;
+    }
+    return FALSE;
+}
+
+/* Returns whether it still runs, as far as /proc shows. */
 static gboolean check(Tree *tree, Process *process)
 {
+    if (!proc_is_usable())
+        return FALSE;
     ProcStat stat;
     guint64 now = now_ns(), last_seen_ns = process->seen_ns;
     gboolean exists = proc_stat(process->pid, &stat) &&
-                      (!process->seen_ns || stat.start_ticks == process->stat.start_ticks);
+                      (process->seen_ns ? stat.start_ticks == process->stat.start_ticks
+                                        : is_descendant(tree, process->pid, stat.parent));
     const Image *image = process->image;
     guint32 image_id = image ? image->id : 0;
     gboolean replaced = exists && process_seen(process, &stat, now);
@@ -321,7 +351,7 @@ gboolean tree_reap(Tree *tree, pid_t pid, int *status, struct rusage *usage)
     tree->reaped_user_ns += timeval_to_ns(usage->ru_utime);
     tree->reaped_system_ns += timeval_to_ns(usage->ru_stime);
     /* With no children in them, these are its own figures, and better than the last look's. */
-    if (!process->stat.reaped_any) {
+    if (process->seen_ns && !process->stat.reaped_any) {
         process->user_ns = timeval_to_ns(usage->ru_utime);
         process->system_ns = timeval_to_ns(usage->ru_stime);
         if (process->id == 1)

@@ -8,8 +8,9 @@
 
 #define NOT_FOLLOWED "Assay could not follow the program"
 #define START_LOST "the start of the recording is lost"
-#define HEAP_UNSEEN \
-    "Assay could not watch the program's allocator (it may be linked statically or be setuid)"
+#define HEAP_UNSEEN                                                                                \
+    "Assay could not watch the program's allocator (it may be static or setuid, or have lost the " \
+    "agent)"
 
 static const MetricId heap_metrics[] = {METRIC_HEAP_PEAK,   METRIC_HEAP_LIVE, METRIC_ALLOCATED,
                                         METRIC_ALLOCATIONS, METRIC_TEMPORARY, METRIC_GROWTH};
@@ -52,7 +53,9 @@ static const char *why_no_samples(const Process *process)
 static const char *why_no_heap(const Process *process)
 {
     foreach(const Image, image, process->images)
-        if (image->heap_measured)
+        /* A wrapper such as env has seen nothing of the program that it became. */
+        if (image->heap_measured &&
+            (image_index + 1 == process->images->len || image->heap_peak_ns != NOT_MEASURED))
             return NULL;
     return only_just_started(process) ? NULL : why_no_samples(process) ? NOT_FOLLOWED : HEAP_UNSEEN;
 }

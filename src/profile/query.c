@@ -172,8 +172,10 @@ const char *query_unmeasured(const Query *query, const Metric *metric)
     return first_reason ? first_reason : "the recording holds no process";
 }
 
-static gboolean sums_several_processes(const Query *query, const Metric *metric)
+gboolean query_sums_several_peaks(const Query *query, const Metric *metric)
 {
+    if (!metric->type.sum_caveat || query->profile->from_ns == query->profile->to_ns)
+        return FALSE;
     const Process *first = NULL;
     for (guint i = 0; i < metric->samples->len; i++) {
         const Sample *sample = &g_array_index(metric->samples, Sample, i);
@@ -192,8 +194,7 @@ void query_note_caveats(Query *query, const Metric *metric)
     Profile *profile = query->profile;
     if (query_unmeasured(query, metric))
         return;
-    if (metric->type.sum_caveat && profile->from_ns != profile->to_ns &&
-        sums_several_processes(query, metric))
+    if (query_sums_several_peaks(query, metric))
         profile_note(profile, "not-simultaneous", "%s", metric->type.sum_caveat);
 
     guint missing = 0;

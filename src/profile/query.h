@@ -64,6 +64,8 @@ gboolean query_has_collector(const Query *query, const Collector *collector);
 
 /* Why the metric was not measured in any chosen process, or NULL. */
 const char *query_unmeasured(const Query *query, const Metric *metric);
+/* Whether its total adds up figures of different moments. */
+gboolean query_sums_several_peaks(const Query *query, const Metric *metric);
 /* Adds the notes that must go with a sum of the metric. */
 void query_note_caveats(Query *query, const Metric *metric);
 

@@ -16,6 +16,7 @@ enum {
     IGNORED = 4,
     HIDDEN = 8,
     ALLOCATOR = 16,
+    CONTAINER = 32,
 };
 
 static Label describe(const Filter *filter, const Frame *frame, GString *name)
@@ -108,6 +109,12 @@ static gboolean is_allocator(const char *name)
     return g_str_has_prefix(name, "operator new") || g_strv_contains(family, name);
 }
 
+static gboolean is_container(const Filter *filter, const char *name)
+{
+    return !filter->full_names &&
+           (g_str_has_prefix(name, "std::") || g_str_has_prefix(name, "__gnu_cxx::"));
+}
+
 static gboolean matches(Query *query, const GRegex *regex, const Frame *frame)
 {
     if (!regex)
@@ -125,7 +132,8 @@ static guint8 traits_of(Query *query, const Frame *frame)
         *traits = TRAITS_KNOWN | (matches(query, filter->focus, frame) ? FOCUSED : 0) |
                   (matches(query, filter->ignore, frame) ? IGNORED : 0) |
                   (matches(query, filter->hide, frame) ? HIDDEN : 0) |
-                  (is_allocator(frame->name) ? ALLOCATOR : 0);
+                  (is_allocator(frame->name) ? ALLOCATOR : 0) |
+                  (is_container(filter, frame->name) ? CONTAINER : 0);
     return *traits;
 }
 
@@ -150,7 +158,7 @@ static guint32 first_frame_outside_allocator(Query *query, const Location *locat
 gboolean query_frames(Query *query, const Metric *metric, guint32 stack, GPtrArray *frames)
 {
     Profile *profile = query->profile;
-    gboolean in_allocator = metric->of_heap;
+    gboolean in_allocator = metric->of_heap, in_container = metric->of_heap;
     guint8 seen = 0;
     g_ptr_array_set_size(frames, 0);
     while (stack) {
@@ -162,7 +170,9 @@ gboolean query_frames(Query *query, const Metric *metric, guint32 stack, GPtrArr
         for (guint32 i = first; i < location->frame_count; i++) {
             guint8 traits = traits_of(query, &location->frames[i]);
             seen |= traits;
-            if (!(traits & HIDDEN))
+            /* Memory belongs to the function that used the container. */
+            in_container &= traits & CONTAINER && (node.parent || i + 1 < location->frame_count);
+            if (!(traits & HIDDEN) && !in_container)
                 g_ptr_array_add(frames, &location->frames[i]);
         }
         stack = node.parent;

@@ -32,5 +32,8 @@ uint64_t arch_shorten_rules(const struct FrameRules *rules);
 /* The short rule for an instruction that has no unwind data but needs none, as in a PLT; or 0. */
 uint64_t arch_stub_rule(struct Memory *code, uintptr_t pc);
 
+/* Whether a signal came just as the system call that changes the signal mask returned. */
+bool arch_just_changed_mask(const ucontext_t *context);
+
 /* Whether the instruction before `address` can be a call. */
 bool arch_follows_call(struct Memory *code, uintptr_t address);

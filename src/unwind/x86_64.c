@@ -2,6 +2,7 @@
 #include "unwind/cfi.h"
 #include "unwind/rule.h"
 
+#include <signal.h>
 #include <stddef.h>
 
 #define WORD ((intptr_t)sizeof(uintptr_t))
@@ -87,4 +88,13 @@ bool arch_follows_call(Memory *code, uintptr_t address)
         if (end[-length] == 0xff && (end[1 - length] & 0x38) == 0x10)
             return true;
     return false;
+}
+
+/* The call's number is gone, but syscall leaves its own end in rcx, and the arguments remain. */
+bool arch_just_changed_mask(const ucontext_t *context)
+{
+    const greg_t *registers = context->uc_mcontext.gregs;
+    return registers[REG_RCX] == registers[REG_RIP] && registers[REG_RAX] == 0 &&
+           registers[REG_R10] == sizeof(uint64_t) && registers[REG_RSI] &&
+           ((int)registers[REG_RDI] == SIG_UNBLOCK || (int)registers[REG_RDI] == SIG_SETMASK);
 }

@@ -59,13 +59,38 @@ static void put_limit_and_kill(json_t *memory, const Query *query)
     put_nonzero(memory, "killed_at", killed ? killed->killed_at_memory : 0);
 }
 
+static int most_bytes_first(gconstpointer a, gconstpointer b)
+{
+    return COMPARE(((const Site *)b)->weights[0].value, ((const Site *)a)->weights[0].value);
+}
+
+/* One site for each function, at the line that has the most. */
+static GArray *functions_of(Query *query, const Metric *metric)
+{
+    g_autoptr(GArray) lines = breakdown_sites(query, &metric, 1);
+    g_autoptr(GHashTable) indices = g_hash_table_new(NULL, NULL);
+    GArray *functions = g_array_new(FALSE, FALSE, sizeof(Site));
+    for (guint i = 0; i < lines->len; i++) {
+        const Site *line = &g_array_index(lines, Site, i);
+        const char *name = query->filter->full_names ? line->frame->full_name : line->frame->name;
+        guint index = lookup_uint(indices, name);
+        if (index)
+            weight_add(g_array_index(functions, Site, index - 1).weights, line->weights[0]);
+        else
+            g_hash_table_insert(indices, (gpointer)name,
+                                GUINT_TO_POINTER(g_array_append_vals(functions, line, 1)->len));
+    }
+    g_array_sort(functions, most_bytes_first);
+    return functions;
+}
+
 static json_t *put_sites_of(json_t *memory, Query *query, MetricId id, guint limit)
 {
     const Metric *metric = query->profile->metrics->pdata[id];
     json_t *object = put_object(memory, metric->type.name);
     guint64 total = put_metric(object, query, metric).value;
     json_t *rows = put_array(object, "sites");
-    g_autoptr(GArray) sites = breakdown_sites(query, &metric, 1);
+    g_autoptr(GArray) sites = functions_of(query, metric);
     for (guint i = 0; total != NOT_MEASURED && i < (limit ? MIN(limit, sites->len) : sites->len);
          i++) {
         const Site *site = &g_array_index(sites, Site, i);

@@ -128,6 +128,7 @@ static void put_heap(json_t *heap, Query *query, guint limit)
                            ? NOT_MEASURED
                            : query_total(query, metrics[id]).value);
     query_note_caveats(query, metrics[METRIC_HEAP_PEAK]);
+    put_flag(heap, "sums_peaks", query_sums_several_peaks(query, metrics[METRIC_HEAP_PEAK]));
     put_flag(heap, "estimated", metrics[METRIC_HEAP_PEAK]->estimated);
     put_text(heap, "not_measured", query_unmeasured(query, metrics[METRIC_HEAP_PEAK]));
     put_sites(heap, query, limit);

@@ -42,18 +42,21 @@ static const char *describe_memory(Page *page, const json_t *document)
     const char *largest = show_size(page, document, "peak_rss");
     if (!together || !largest || get_figure(document, "process_count") < 2)
         return together;
-    return page_format(page, "%s in the %s processes together; %s in the largest one", together,
-                       show_count(page, document, "process_count"), largest);
+    return page_format(page, "%s in all processes at once; %s in the largest one", together,
+                       largest);
 }
 
 static const char *describe_heap(Page *page, const json_t *heap)
 {
+    const char *when = json_is_true(json_object_get(heap, "sums_peaks"))
+                           ? "summed over the processes' peaks"
+                           : "at its peak";
     const char *reason = get_text(heap, "not_measured");
     if (reason)
         return page_format(page, "not measured: %s", reason);
     if (!json_is_true(json_object_get(heap, "estimated")))
-        return page_format(page, "%s at its peak; %s allocated in %s blocks, %s of them temporary",
-                           or_not_measured(show_size(page, heap, "peak")),
+        return page_format(page, "%s %s; %s allocated in %s blocks, %s of them temporary",
+                           or_not_measured(show_size(page, heap, "peak")), when,
                            or_not_measured(show_size(page, heap, "allocated")),
                            or_not_measured(show_count(page, heap, "allocations")),
                            or_not_measured(show_count(page, heap, "temporary")));
@@ -63,8 +66,7 @@ static const char *describe_heap(Page *page, const json_t *heap)
     const char *allocated = show_estimated_size(page, heap, "allocated");
     if (!allocated)
         return page_format(page, "%s (~ marks an estimate)", peak);
-    return page_format(page, "%s at its peak; %s allocated in all (~ marks an estimate)", peak,
-                       allocated);
+    return page_format(page, "%s %s; %s allocated (~: estimated)", peak, when, allocated);
 }
 
 static void print_facts(const ViewRequest *request, const json_t *document, Page *page)
