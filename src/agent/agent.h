@@ -69,6 +69,17 @@ static inline bool agent_is_active(void)
     return this_image && atomic_load_explicit(&this_image->active, memory_order_acquire);
 }
 
+/* glibc has had it since 2.32, and clears it before it starts a second thread. */
+#pragma GCC visibility push(default)
+extern char __libc_single_threaded __attribute__((weak));
+#pragma GCC visibility pop
+
+/* If so, the hottest paths can do without locked instructions. */
+static inline bool agent_is_single_threaded(void)
+{
+    return &__libc_single_threaded && __libc_single_threaded;
+}
+
 /* Marks the thread busy for a hook's own work. False if it is so already, or nothing is measured.
  */
 static inline bool agent_enter(void)

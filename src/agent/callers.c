@@ -59,6 +59,7 @@ static bool still_holds(const Memo *memo, uintptr_t sp)
         memo->context != this_thread.context)
         return false;
     uintptr_t differences = 0;
+#pragma GCC unroll 4
     for (uint32_t i = 0; i < memo->reads.count; i++)
         differences |= *(const uintptr_t *)(sp + memo->reads.offsets[i]) ^ memo->reads.words[i];
     return !differences;

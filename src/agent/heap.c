@@ -34,26 +34,28 @@ void heap_begin_image(void)
 
 #define RELAXED memory_order_relaxed
 
-/* For values that only the tally's own thread changes, unless many threads share its record. */
-static void add_own(_Atomic uint64_t *value, uint64_t amount, const SharedThread *owner)
+/* Returns the value before. */
+static inline uint64_t add(_Atomic uint64_t *value, uint64_t amount, bool is_alone)
 {
-    if (owner->tid)
-        atomic_store_explicit(value, atomic_load_explicit(value, RELAXED) + amount, RELAXED);
-    else
-        *value += amount;
+    if (!is_alone)
+        return atomic_fetch_add(value, amount);
+    uint64_t before = atomic_load_explicit(value, RELAXED);
+    atomic_store_explicit(value, before + amount, RELAXED);
+    return before;
 }
 
 /* Nobody copies all tallies at a peak: each saves its own value when it first changes after one. */
-static void change_live(SharedTally *tally, int64_t change)
+static inline void change_live(SharedTally *tally, int64_t change)
 {
+    bool is_alone = agent_is_single_threaded();
     SegmentHeader *header = segment();
     uint64_t peak_number = header->heap_peak_number;
-    uint64_t before = atomic_fetch_add(&tally->values[HEAP_LIVE], change);
+    uint64_t before = add(&tally->values[HEAP_LIVE], change, is_alone);
     if (tally->values[HEAP_PEAK_NUMBER] != peak_number) {
         atomic_store_explicit(&tally->values[HEAP_AT_PEAK], before, RELAXED);
         atomic_store_explicit(&tally->values[HEAP_PEAK_NUMBER], peak_number, memory_order_release);
     }
-    uint64_t live = atomic_fetch_add(&header->heap_live, change) + change, peak = header->heap_peak;
+    uint64_t live = add(&header->heap_live, change, is_alone) + change, peak = header->heap_peak;
     while (live > peak) {
         if (atomic_compare_exchange_weak(&header->heap_peak, &peak, live)) {
             header->heap_peak_number++;
@@ -64,11 +66,12 @@ static void change_live(SharedTally *tally, int64_t change)
     }
 }
 
-static void count_allocation(SharedTally *tally, Weight weight)
+/* Only the tally's own thread changes these, unless it shares its record with others. */
+static inline void count_allocation(SharedTally *tally, Weight weight)
 {
-    const SharedThread *owner = arena_at(tally->thread);
-    add_own(&tally->values[HEAP_ALLOCATED], weight.bytes, owner);
-    add_own(&tally->values[HEAP_ALLOCATIONS], weight.blocks, owner);
+    bool is_alone = ((const SharedThread *)arena_at(tally->thread))->tid;
+    add(&tally->values[HEAP_ALLOCATED], weight.bytes, is_alone);
+    add(&tally->values[HEAP_ALLOCATIONS], weight.blocks, is_alone);
 }
 
 static bool insert_sample(void *address, Block sample)
@@ -80,7 +83,7 @@ static bool insert_sample(void *address, Block sample)
     return inserted;
 }
 
-static Block remove_sample(void *address)
+static inline Block remove_sample(void *address)
 {
     Block sample =
         *heap_filter_for(address) ? blocks_remove(TABLE_SAMPLES, (uintptr_t)address) : (Block){0};
@@ -178,19 +181,13 @@ void *heap_allocated(void *address, size_t size, uintptr_t caller)
     return address;
 }
 
-Detached heap_detach(void *address)
+static inline Detached detach(void *address)
 {
-    Detached block = {0};
-    if (address && agent_enter()) {
-        block.sample = remove_sample(address);
-        if (heap_is_exact)
-            block.entry = ledger_remove((uintptr_t)address);
-        agent_leave();
-    }
-    return block;
+    return (Detached){remove_sample(address),
+                      heap_is_exact ? ledger_remove((uintptr_t)address) : (LedgerEntry){0}};
 }
 
-void heap_release(const void *address, Detached block)
+static inline void release(const void *address, Detached block)
 {
     release_sample(block.sample);
     if (!block.entry.tally)
@@ -201,9 +198,30 @@ void heap_release(const void *address, Detached block)
     release_entry(block.entry);
 }
 
-void heap_freed(void *address)
+__attribute__((flatten)) void heap_freed(void *address)
 {
-    heap_release(address, heap_detach(address));
+    if (address && agent_enter()) {
+        release(address, detach(address));
+        agent_leave();
+    }
+}
+
+Detached heap_detach(void *address)
+{
+    Detached block = {0};
+    if (address && agent_enter()) {
+        block = detach(address);
+        agent_leave();
+    }
+    return block;
+}
+
+void heap_release(const void *address, Detached block)
+{
+    if (agent_enter()) {
+        release(address, block);
+        agent_leave();
+    }
 }
 
 void heap_reattach(void *address, Detached block)

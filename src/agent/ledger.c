@@ -12,6 +12,7 @@
 /* Threads allocate from arenas of their own, so neighbours in memory share a shard. */
 #define NEIGHBOURHOOD_BITS 16
 #define ROWS_PER_PAGE 256
+#define SMALL_TABLE_ROWS 2048
 #define ADDRESS_MASK (((uint64_t)1 << 48) - 1)
 
 typedef struct LedgerRow {
@@ -24,6 +25,8 @@ static LedgerShard *lock_shard(uintptr_t address)
 {
     LedgerShard *shard =
         &this_image->ledger[bucket_of(address >> NEIGHBOURHOOD_BITS, LEDGER_SHARD_BITS)];
+    if (agent_is_single_threaded())
+        return shard;
     for (unsigned tries = 0; atomic_exchange_explicit(&shard->locked, true, memory_order_acquire);
          tries++)
         system_back_off(tries);
@@ -59,7 +62,14 @@ static LedgerEntry entry_of(Row row)
     return (LedgerEntry){row.key >> 48 << 32 | row.size_low, row.tally};
 }
 
-/* By half, at 80% full. */
+/* A small table can afford to be sparse, which makes it faster. */
+static bool is_full(const LedgerShard *shard)
+{
+    return shard->count >=
+           (shard->capacity < SMALL_TABLE_ROWS ? shard->capacity / 8 : shard->capacity / 5 * 4);
+}
+
+/* By half. */
 __attribute__((noinline)) static bool grow(LedgerShard *shard)
 {
     int saved_errno = errno;
@@ -86,7 +96,7 @@ __attribute__((noinline)) static bool grow(LedgerShard *shard)
 LedgerEntry ledger_insert(uintptr_t address, LedgerEntry entry)
 {
     LedgerShard *shard = lock_shard(address);
-    if (shard->count < shard->capacity / 5 * 4 || grow(shard)) {
+    if (!is_full(shard) || grow(shard)) {
         Row *row = &shard->rows[find(shard, address)], old = *row;
         *row = (Row){address | entry.size >> 32 << 48, (uint32_t)entry.size, entry.tally};
         shard->count += !old.key;
