@@ -6,6 +6,7 @@
 #include "agent/loads.h"
 #include "agent/system.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* A longer command line is cut here. */
@@ -46,6 +47,9 @@ void identity_publish(bool forked)
     header->pid = getpid();
     header->parent_pid = getppid();
     header->forked = forked;
+    struct rusage usage;
+    if (forked && getrusage(RUSAGE_SELF, &usage) == 0)
+        header->inherited_rss = (uint64_t)usage.ru_maxrss << 10;
     header->initial_sp = (uintptr_t)__libc_stack_end;
     header->executable = arena_copy_string(loads_executable());
     header->command = copy_command();

@@ -166,6 +166,7 @@ typedef struct {
     int32_t pid, parent_pid;
     uint32_t forked; /* the image is a copy of the parent's */
     uint64_t initial_sp;
+    uint64_t inherited_rss; /* of a fork */
     Ref executable, command, environment;
     _Atomic uint32_t troubles;
     _Atomic Ref threads, tallies, events, samples, mappings; /* the newest of each */

@@ -185,9 +185,9 @@ static void kill_stragglers(Collector *collector)
 {
     for (int round = 0; round < MOST_KILL_ROUNDS && tree_kill(collector->tree); round++) {
         g_usleep(KILL_ROUND_US);
-        reap_children(collector);
         tree_look(collector->tree);
     }
+    reap_children(collector);
 }
 
 static void finish(Collector *collector, const CollectorOptions *options, const Folder *folder)

@@ -301,6 +301,10 @@ static void read_counters(Tree *tree, Process *process)
     const Process *parent = find(tree, process->stat.parent);
     if (is_new && parent && process->stat.never_execed) {
         process->base.anonymous = MIN(process->memory.anonymous, parent->memory.anonymous);
+        if (process->image && process->image->segment)
+            process->base.anonymous =
+                MIN(process->base.anonymous,
+                    segment_view_header(process->image->segment)->inherited_rss);
         process->inherited = process->base.anonymous;
         process->base.rss =
             process->base.anonymous + process->memory.rss - process->memory.anonymous;

@@ -9,6 +9,10 @@
 #define FEWEST_RISES 3
 /* Of the gain: what a dip may take, and what must come late. */
 #define TOLERANCE 0.1
+/* Of the gain; a vector that doubles makes half of it in its last step. */
+#define LARGEST_STEP 0.7
+/* The lows of a fast saw-tooth drift a little, as it beats against our readings. */
+#define LEAST_OF_SWING 0.5
 /* Just before the middle, so that a vector that doubles always has a step after it. */
 #define LATE (WINDOWS / 2 - 1)
 #define CLEAN_UP (WINDOWS * 3 / 4)
@@ -52,16 +56,18 @@ guint64 growth_of(const Point *levels, gsize count, guint64 from_ns, guint64 to_
     while (lows[last] < top - slack)
         last--;
 
-    double reached = base, steepest = 0;
+    double reached = base, steepest = 0, swing = 0;
     int rises = 0;
     for (int window = 2; window <= last; window++) {
         if (lows[window] < reached - slack)
             return 0;
+        swing += (envelope.highs[window - 1] - lows[window - 1]) / (last - 1);
         rises += lows[window] > reached;
         steepest = MAX(steepest, lows[window] - reached);
         reached = MAX(reached, lows[window]);
     }
-    if (rises < FEWEST_RISES || last < CLEAN_UP || top - lows[LATE] < slack)
+    if (rises < FEWEST_RISES || last < CLEAN_UP || top - lows[LATE] < slack ||
+        steepest > LARGEST_STEP * (top - base) || top - base < LEAST_OF_SWING * swing)
         return 0;
     /* The two ends count as far as they look like the rest. */
     double final = MAX(envelope.highs[last], envelope.highs[MIN(last + 1, WINDOWS)]);

@@ -1,6 +1,7 @@
 """Programs that profilers tend to break: each must behave as it does alone, and be measured.
 
-tests/programs/awkward/cases.tsv lists them. ASSAY_REPEAT=N records each case N times.
+tests/programs/awkward/cases.tsv lists them. ASSAY_REPEAT=N records each case N times,
+and then once more with --heap exact.
 """
 import os
 import signal
@@ -77,8 +78,8 @@ def test_behaves_as_alone_and_is_measured(work, built, case):
     alone = work.run(built / name, *arguments, **options)
     assert alone.returncode == case.returncode, alone.stdout
 
-    for _ in range(REPEAT):
-        recorded = work.record(built / name, *arguments, **options)
+    for heap in ["sampled"] * REPEAT + ["exact"]:
+        recorded = work.record(built / name, *arguments, flags=["--heap", heap], **options)
         assert recorded.stdout == alone.stdout, recorded.stderr
         assert recorded.returncode == alone.returncode, recorded.stderr
         if case.cpu != "-":
@@ -128,6 +129,9 @@ def test_plugins_at_one_address_keep_their_own_samples(work, built):
     work.record(built / "dlopen_loop")
     stacks = work.stacks()
     assert 3 < under(stacks, "plugin_a_burn") / under(stacks, "plugin_b_burn") < 8
+    work.record(built / "dlopen_loop", flags=["--heap", "exact"])
+    counts = work.stacks("--metric", "allocations")
+    assert (under(counts, "plugin_a_alloc"), under(counts, "plugin_b_alloc")) == (2048, 256)
 
 
 def test_threads_shorter_than_a_tick_are_sampled_in_proportion(work, built):

@@ -69,7 +69,9 @@ start_thread;solve;dot 500000000
 
 def test_folded_heap_ends_at_the_allocators_caller(job):
     assert job.stacks("--metric", "heap-peak") == {
-        ("main", "load", "std::vector::resize"): 48 * MIB, ("main", "label", "__strdup"): 2 * MIB}
+        ("main", "load"): 48 * MIB, ("main", "label", "__strdup"): 2 * MIB}
+    whole = job.stacks("--metric", "heap-peak", "--full-names")
+    assert whole["main", "load", "std::vector::resize"] == 48 * MIB
     done = job.assay("export", "--format", "folded", "--metric", "heap-peak", "rec")
     assert "not simultaneous" in done.stderr
 
@@ -82,7 +84,7 @@ def test_folded_by_module_joins_runs_of_frames(job):
 def test_pprof_holds_every_metric(job):
     profile = Pprof(job)
     assert profile.types == [("cpu", "nanoseconds"), ("heap-peak", "bytes"), ("heap-live", "bytes"),
-                             ("allocated", "bytes"), ("allocations", "count")]
+                             ("allocated", "bytes"), ("allocations", "count"), ("growth", "bytes")]
     for metric, _ in profile.types:
         assert profile.stacks(metric) == job.stacks("--metric", metric)
     assert profile.strings[0] == "" and profile.text(profile.fields, 14) == "cpu"

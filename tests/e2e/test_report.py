@@ -66,8 +66,8 @@ Command      ./app 'in put'
 Ended        rank 0: exit status 0; rank 1: signal 9 (Killed)
 Wall time    5.00 s
 CPU time     6.10 s (user 5.10 s, system 1.00 s); on average 1.22 cores were busy
-Peak memory  110 MiB in the 2 processes together; 90.0 MiB in the largest one
-Heap         ~50.0 MiB at its peak; ~100 MiB allocated in all (~ marks an estimate)
+Peak memory  110 MiB in all processes at once; 90.0 MiB in the largest one
+Heap         ~50.0 MiB summed over the processes' peaks; ~100 MiB allocated (~: estimated)
 
 CPU time: 6.00 s in 1,000 samples
   Self      %  Top functions
@@ -132,7 +132,7 @@ def test_filters(job, flags, expected):
 ])
 def test_heap_over_time(job, metric, time, vector, string):
     found = costs(job, "--metric", metric, "--time", time)
-    expected = {"std::vector::resize": vector * MIB, "__strdup": string * MIB}
+    expected = {"load": vector * MIB, "__strdup": string * MIB}
     assert found == {name: size for name, size in expected.items() if size}
 
 

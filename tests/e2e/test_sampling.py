@@ -117,13 +117,15 @@ def test_heap_levels(work, heap):
 
 
 def test_sampled_heap_is_unbiased_and_follows_its_seed(work, heap):
-    def estimate(seed):
-        work.record(heap, "mixed", flags=["-q", "--cpu", "off"], env={"ASSAY_SEED": str(seed)})
+    def estimate(seed, mode="sampled"):
+        flags = ["-q", "--cpu", "off", "--heap", mode]
+        work.record(heap, "mixed", flags=flags, env={"ASSAY_SEED": str(seed)})
         found = work.report("summary")["heap"]
         return found["allocated"], found["allocations"]
 
     estimates = [estimate(seed) for seed in range(100)]
     assert estimate(0) == estimates[0] and len(set(estimates)) > 90
+    assert estimate(0, "exact") == (128e6, 4000160)
     sizes, counts = zip(*estimates)
     assert statistics.mean(sizes) == pytest.approx(128e6, rel=0.02)
     assert statistics.mean(counts) == pytest.approx(4000160, rel=0.02)

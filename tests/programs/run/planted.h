@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../awkward/awkward.h"
+#include <stdint.h>
 #include <sys/mman.h>
 #include <time.h>
 

@@ -90,7 +90,8 @@ static void test_scribbled_segment(void)
 static void register_fork(Tree *tree, pid_t pid, guint64 start_ns)
 {
     g_autofree char *bytes = g_malloc0(SEGMENT_SIZE);
-    memcpy(bytes, &(SegmentHeader){.start_ns = start_ns, .parent_pid = 100, .forked = TRUE},
+    memcpy(bytes,
+           &(SegmentHeader){.start_ns = start_ns, .pid = pid, .parent_pid = 100, .forked = TRUE},
            sizeof(SegmentHeader));
     tree_agent_registered(tree, pid, view_of(bytes));
 }
