@@ -69,6 +69,8 @@ static void look(Collector *collector)
     Budget budget;
     budget_begin(&budget);
     tree_look(collector->tree);
+    if (schedule_wants_reading(&collector->schedule, now_ns()))
+        tree_store_levels(collector->tree, now_ns());
     budget_end(&budget, LOOK_BUDGET_PARTS);
     if (collector->memory_limit && !collector->end.killed_at_memory)
         enforce_limit(collector);
@@ -77,7 +79,9 @@ static void look(Collector *collector)
     guint64 now = now_ns();
     schedule_looked(&collector->schedule, now, resources_memory(collector->tree), budget.next_ns);
     if (schedule_wants_reading(&collector->schedule, now)) {
-        resources_store(&collector->resources, collector->tree, now);
+        if (collector->schedule.interval_ns || collector->schedule.is_peak ||
+            !resources_are_steady(&collector->resources, collector->tree, now))
+            resources_store(&collector->resources, collector->tree, now);
         schedule_stored(&collector->schedule, now);
         if (!collector->end.killed_at_memory)
             scan_if_due(collector, now);

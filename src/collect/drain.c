@@ -9,6 +9,8 @@ typedef struct {
     gboolean is_level;
 } Column;
 
+#define NOTABLE_CHANGE (64 << 10)
+
 #define MAX_COLUMNS HEAP_PEAK_NUMBER
 static const Column columns[][MAX_COLUMNS] = {
     [TALLY_CPU] = {{ASSAY__METRIC__METRIC_CPU, FALSE}},
@@ -225,12 +227,39 @@ static void store_account(gpointer key, gpointer unused, gpointer data)
     }
 }
 
-static void store_tallies(Drain *drain)
+static void store_level(gpointer key, gpointer unused, gpointer data)
+{
+    (void)unused;
+    Account *account = key;
+    int live = account->kind == TALLY_HEAP ? HEAP_LIVE : 0;
+    Column column = columns[account->kind][live];
+    guint64 now = account->now[live], stored = account->stored[live];
+    memset(account->now, 0, sizeof account->now);
+    if (!column.is_level || MAX(now, stored) - MIN(now, stored) < NOTABLE_CHANGE)
+        return;
+    journal_add_to_moment(((Drain *)data)->journal,
+                          (JournalValue){column.metric, account->thread->record.id,
+                                         account->context, account->stack, now, 0});
+    account->stored[live] = now;
+}
+
+static void read_tallies(Drain *drain)
 {
     find_news(drain);
     guint64 peak_number = segment_view_header(drain->view)->heap_peak_number;
     for (guint i = 0; i < drain->tallies->len; i++)
         read_tally(drain, &g_array_index(drain->tallies, Tally, i), peak_number);
+}
+
+void drain_levels(Drain *drain)
+{
+    read_tallies(drain);
+    g_hash_table_foreach(drain->accounts, store_level, drain);
+}
+
+static void store_tallies(Drain *drain)
+{
+    read_tallies(drain);
     for (guint i = 0; i < drain->threads->len; i++) {
         Thread *thread = drain->threads->pdata[i];
         guint64 sampled_ns = shared_thread(drain, thread->ref)->sampled_ns;

@@ -13,6 +13,9 @@ Drain *drain_new(SegmentView *view, Journal *journal, const AgentSettings *setti
 /* While the image runs, as process `pid`. */
 void drain_changes(Drain *drain, pid_t pid);
 
+/* Adds to the journal's moment the live memory of the stacks where that has changed much. */
+void drain_levels(Drain *drain);
+
 /* A sampled block or a mapping, with the journal's ids of its owner. */
 typedef struct {
     guint64 address, size, weight;

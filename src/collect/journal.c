@@ -20,7 +20,7 @@ struct Journal {
     GHashTable *modules; /* identity as text -> id */
     GHashTable *nodes;   /* Node -> id */
     GPtrArray *new_nodes;
-    GArray *values, *scan;
+    GArray *values, *moment;
     GHashTable *notes;       /* texts */
     GHashTable *note_counts; /* code -> count */
     GHashTable *pins;        /* path -> descriptor */
@@ -53,7 +53,7 @@ Journal *journal_new(int fd, guint64 start_ns)
         .nodes = g_hash_table_new_full(hash_node, nodes_are_equal, g_free, NULL),
         .new_nodes = g_ptr_array_new(),
         .values = g_array_new(FALSE, FALSE, sizeof(JournalValue)),
-        .scan = g_array_new(FALSE, FALSE, sizeof(JournalValue)),
+        .moment = g_array_new(FALSE, FALSE, sizeof(JournalValue)),
         .notes = new_string_table(),
         .note_counts = new_string_table(),
         .pins = new_string_table(),
@@ -68,7 +68,7 @@ void journal_free(Journal *journal)
     g_hash_table_unref(journal->nodes);
     g_ptr_array_unref(journal->new_nodes);
     g_array_unref(journal->values);
-    g_array_unref(journal->scan);
+    g_array_unref(journal->moment);
     g_hash_table_unref(journal->notes);
     g_hash_table_unref(journal->note_counts);
     g_hash_table_unref(journal->pins);
@@ -166,9 +166,9 @@ void journal_add(Journal *journal, JournalValue value)
     g_array_append_val(journal->values, value);
 }
 
-void journal_add_to_scan(Journal *journal, JournalValue value)
+void journal_add_to_moment(Journal *journal, JournalValue value)
 {
-    g_array_append_val(journal->scan, value);
+    g_array_append_val(journal->moment, value);
 }
 
 void journal_note(Journal *journal, const char *code, const char *format, ...)
@@ -273,21 +273,32 @@ static GPtrArray *take_groups(Journal *journal, GArray *pending)
     return groups;
 }
 
-void journal_end_flush(Journal *journal, guint64 now)
+static void write_flush(Journal *journal, GArray *pending, guint64 from_ns, guint64 to_ns)
 {
-    g_autoptr(GPtrArray) groups = take_groups(journal, journal->values);
+    g_autoptr(GPtrArray) groups = take_groups(journal, pending);
     Assay__Flush flush = ASSAY__FLUSH__INIT;
-    PB_SET(&flush, from_ns, journal_time(journal, journal->flushed_ns));
-    PB_SET(&flush, to_ns, journal_time(journal, now));
+    PB_SET(&flush, from_ns, journal_time(journal, from_ns));
+    PB_SET(&flush, to_ns, journal_time(journal, to_ns));
     flush.n_values = groups->len;
     flush.values = (Assay__Values **)groups->pdata;
     WRITER_ADD(journal->writer, FLUSH, flush, &flush);
+}
+
+void journal_end_flush(Journal *journal, guint64 now)
+{
+    write_flush(journal, journal->values, journal->flushed_ns, now);
     journal->flushed_ns = now;
+}
+
+void journal_end_levels(Journal *journal, guint64 now)
+{
+    if (journal->moment->len)
+        write_flush(journal, journal->moment, now, now);
 }
 
 void journal_end_scan(Journal *journal, guint64 now)
 {
-    g_autoptr(GPtrArray) groups = take_groups(journal, journal->scan);
+    g_autoptr(GPtrArray) groups = take_groups(journal, journal->moment);
     Assay__Scan scan = ASSAY__SCAN__INIT;
     PB_SET(&scan, time_ns, journal_time(journal, now));
     scan.n_values = groups->len;

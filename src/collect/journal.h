@@ -41,9 +41,11 @@ typedef struct {
 /* For the next flush. Values with the same key add up. */
 void journal_add(Journal *journal, JournalValue value);
 
-/* The same for a scan, which the second adds to the writer if it has any values. */
-void journal_add_to_scan(Journal *journal, JournalValue value);
+/* For one moment between flushes, which the next two end. They write nothing if it has no values.
+ */
+void journal_add_to_moment(Journal *journal, JournalValue value);
 void journal_end_scan(Journal *journal, guint64 now);
+void journal_end_levels(Journal *journal, guint64 now);
 
 /* Says what could not be measured. A repeated text is dropped, as are all but a few of one code. */
 void journal_note(Journal *journal, const char *code, const char *format, ...) G_GNUC_PRINTF(3, 4);

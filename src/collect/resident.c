@@ -87,7 +87,7 @@ static guint64 take(guint64 *left, double wanted)
 static void add(const Scan *scan, Assay__Metric metric, const LiveBlock *owner, guint64 bytes)
 {
     if (bytes)
-        journal_add_to_scan(
+        journal_add_to_moment(
             scan->process->journal,
             (JournalValue){metric, owner->thread, owner->context, owner->stack, bytes, 0});
 }

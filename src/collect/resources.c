@@ -2,6 +2,7 @@
 
 /* PSS takes 7 ms for each resident GiB, and stalls the program's mmap meanwhile. */
 #define PSS_BUDGET_PARTS 200
+#define LONGEST_STEADY (900 * MILLISECOND)
 
 static gboolean is_live(const Process *process)
 {
@@ -151,6 +152,19 @@ static void keep_from_falling(Assay__Reading *reading, const Assay__Reading *bef
     reading->written_bytes = MAX(reading->written_bytes, before->written_bytes);
 }
 
+static gboolean is_near(guint64 value, guint64 before)
+{
+    return MAX(value, before) - MIN(value, before) <= before / 100;
+}
+
+gboolean resources_are_steady(const Resources *resources, const Tree *tree, guint64 now)
+{
+    Assay__Reading total = read_tree(tree, FALSE);
+    const Assay__Reading *stored = &resources->stored;
+    return now < resources->stored_ns + LONGEST_STEADY && is_near(total.rss, stored->rss) &&
+           is_near(total.vsize, stored->vsize) && total.threads == stored->threads;
+}
+
 void resources_store(Resources *resources, Tree *tree, guint64 now)
 {
     if (!proc_is_usable())
@@ -172,6 +186,7 @@ void resources_store(Resources *resources, Tree *tree, guint64 now)
     Assay__Reading total = read_tree(tree, with_pss);
     keep_from_falling(&total, &resources->stored);
     resources->stored = total;
+    resources->stored_ns = now;
 
     Assay__Resources record = ASSAY__RESOURCES__INIT;
     PB_SET(&record, time_ns, journal_time(tree->journal, now));

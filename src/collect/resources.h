@@ -7,6 +7,7 @@
 /* Starts zeroed. */
 typedef struct {
     Assay__Reading stored; /* the tree's latest */
+    guint64 stored_ns;
     Budget pss_budget;
 } Resources;
 
@@ -15,6 +16,9 @@ guint64 resources_memory(const Tree *tree);
 
 /* No less than its largest process's RSS. PSS is read anew if the answer is over `limit`. */
 guint64 resources_memory_against(Tree *tree, guint64 limit);
+
+/* Whether a reading would show little but more CPU time and I/O, and the last is not old. */
+gboolean resources_are_steady(const Resources *resources, const Tree *tree, guint64 now);
 
 /* Reads PSS too if its budget allows, and writes the readings. */
 void resources_store(Resources *resources, Tree *tree, guint64 now);

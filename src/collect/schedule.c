@@ -4,9 +4,7 @@
 #define SLOWEST_LOOK (400 * MILLISECOND)
 #define FASTEST_READING (100 * MILLISECOND)
 /* A little under the second that a kill may cost. */
-#define USUAL_FLUSH (950 * MILLISECOND)
-/* So that a short run, too, shows how its heap changed. */
-#define FASTEST_FLUSH (100 * MILLISECOND)
+#define FASTEST_FLUSH (950 * MILLISECOND)
 #define FASTEST_LOOK_AT_LIMIT (5 * MILLISECOND)
 
 Schedule schedule_start(guint64 start_ns, guint64 interval_ns)
@@ -22,8 +20,7 @@ Schedule schedule_start(guint64 start_ns, guint64 interval_ns)
 
 static guint64 flush_period(const Schedule *schedule, guint64 now)
 {
-    guint64 age = now - schedule->start_ns;
-    return MAX(CLAMP(age / 16, FASTEST_FLUSH, USUAL_FLUSH), age / 1000);
+    return MAX(FASTEST_FLUSH, (now - schedule->start_ns) / 1000);
 }
 
 /* Half the time in which memory would reach the limit, if it went on as it has. */

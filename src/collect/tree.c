@@ -377,6 +377,15 @@ guint tree_kill(Tree *tree)
     return count;
 }
 
+void tree_store_levels(Tree *tree, guint64 now)
+{
+    Process *process;
+    FOR_EACH_PROCESS(process, tree)
+        if (process->image && process->image->drain)
+            drain_levels(process->image->drain);
+    journal_end_levels(tree->journal, now);
+}
+
 void tree_drain(Tree *tree, guint64 now)
 {
     guint kept = 0;

@@ -58,6 +58,9 @@ gboolean tree_reap(Tree *tree, pid_t pid, int *status, struct rusage *usage);
 /* Sends SIGKILL to all that ran at the latest look, the program first. Returns how many. */
 guint tree_kill(Tree *tree);
 
+/* Stores large changes of live memory, so that a short run too shows how its heap went. */
+void tree_store_levels(Tree *tree, guint64 now);
+
 /* Moves all changes into the journal. */
 void tree_drain(Tree *tree, guint64 now);
 
