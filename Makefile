@@ -42,9 +42,11 @@ lint:
 	PYTHON=$(PYTHON) JOBS=$(JOBS) scripts/lint $(BUILD)/clang
 
 bench:
-	@scripts/install-packages build workloads
+	@scripts/install-packages build workloads bench
 	$(call build,$(BUILD))
 	$(CXX) -O2 -g -o $(BUILD)/churn bench/workloads/churn.cpp
+	$(CXX) -O2 -g -o $(BUILD)/grow bench/workloads/grow.cpp
+	$(CC) -O2 -g -o $(BUILD)/live_blocks bench/workloads/live_blocks.c
 	$(PYTHON) bench --build $(BUILD) $(CASE)
 
 clean:

@@ -2,7 +2,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from trials import Figure, Trial, collector_memory, paired
+from trials import Figure, Trial, collector_cost, memory_per_block, paired, scaled, side_by_side
 
 WORKLOADS = Path(__file__).resolve().parent / "workloads"
 
@@ -21,16 +21,21 @@ def all_cases(build: Path) -> dict[str, Case]:
     lammps = ["lmp", "-in", str(WORKLOADS / "in.imbalanced"), "-log", "none"]
     lammps_limits = {Figure.SLOWDOWN: 1.02, Figure.ADDED_AFTER: 1.0}
     churn = [str(build / "churn"), "50000"]
+    exact = ["--heap", "exact"]
+    record_exactly = [assay, "run", "-q", *exact, "--"]
+    short_churn = [churn[0], "10000"]
     return {
         "lammps-ranks": Case(
             "mpirun -n 2 assay run -- lmp, against the bare job",
             paired(mpirun + lammps, mpirun + record + lammps),
             lammps_limits,
+            cap=640,
         ),
         "lammps-launcher": Case(
             "assay run -- mpirun -n 2 lmp, against the bare job",
             paired(mpirun + lammps, record + mpirun + lammps),
             lammps_limits,
+            cap=640,
         ),
         "churn": Case(
             "assay run -- churn, against the bare program",
@@ -45,8 +50,37 @@ def all_cases(build: Path) -> dict[str, Case]:
         ),
         "collector-memory": Case(
             "assay run -- mpirun -n 2 lmp, while recording",
-            collector_memory(record, mpirun + lammps),
+            collector_cost(record, mpirun + lammps),
             {Figure.COLLECTOR_RSS: 20},
             cap=20,
+        ),
+        "collector-cpu": Case(
+            "assay run -- grow, which takes 3 GB, with looks, PSS and scans of RAM",
+            collector_cost(record, [str(build / "grow")]),
+            {Figure.COLLECTOR_RSS: 20, Figure.COLLECTOR_CPU: 0.02},
+            cap=10,
+        ),
+        "exact-heaptrack": Case(
+            "assay run --heap exact -- churn, against heaptrack",
+            paired(["heaptrack", *short_churn], record_exactly + short_churn),
+            {Figure.CPU: 1 / 3},
+        ),
+        "exact-bare": Case(
+            "assay run --heap exact -- churn, against the bare program",
+            side_by_side(churn, record_exactly + churn),
+            {Figure.CPU: 2},
+            cap=20,
+        ),
+        "exact-scale": Case(
+            "churn with --heap exact, ten times the allocations against once",
+            scaled(assay, [*exact, "--cpu", "off"], [churn[0], "5000"], churn),
+            {Figure.RECORDING_SIZE: 1.5, Figure.PEAK_RSS: 1.1},
+            cap=10,
+        ),
+        "exact-blocks": Case(
+            "10 million live blocks with --heap exact, against the bare program",
+            memory_per_block(assay, exact, [str(build / "live_blocks"), "10000000"], 10000000),
+            {Figure.BYTES_A_BLOCK: 40},
+            cap=10,
         ),
     }

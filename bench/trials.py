@@ -1,4 +1,5 @@
 """Ways to measure a command. Each trial runs in the current folder and yields some figures."""
+import json
 import os
 import re
 import shlex
@@ -6,6 +7,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from enum import Enum
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -18,6 +20,11 @@ class Figure(Enum):
     SLOWDOWN = ("time until the program ends", "{:.3f}x")
     ADDED_AFTER = ("time added after it ends", "{:.3f} s")
     WHOLE_RUN = ("time of the whole command", "{:.2f}x")
+    CPU = ("CPU time of all processes", "{:.3f}x")
+    RECORDING_SIZE = ("size of the recording", "{:.2f}x")
+    PEAK_RSS = ("program's peak RSS", "{:.2f}x")
+    BYTES_A_BLOCK = ("memory added for each block", "{:.1f} B")
+    COLLECTOR_CPU = ("collector's share of a core", "{:.2%}")
     COLLECTOR_RSS = ("collector's peak RSS", "{:.1f} MB")
 
     def __init__(self, label: str, layout: str) -> None:
@@ -46,6 +53,12 @@ class Timing(NamedTuple):
 
     running: float
     after: float
+    cpu: float
+    peak_rss: int
+
+    @property
+    def wall(self) -> float:
+        return self.running + self.after
 
 
 def timed(command: Command) -> Timing:
@@ -63,12 +76,13 @@ def timed(command: Command) -> Timing:
         os.close(writer)
         while stdout.read(1 << 16):
             last_output = time.perf_counter()
-        _, status = os.waitpid(pid, 0)
+        _, status, usage = os.wait4(pid, 0)
         end = time.perf_counter()
         if status:
             raise CommandFailed(command, os.waitstatus_to_exitcode(status), stderr)
     ended = last_output or end
-    return Timing(ended - start, end - ended)
+    return Timing(ended - start, end - ended, usage.ru_utime + usage.ru_stime,
+                  usage.ru_maxrss * 1024)
 
 
 def paired(baseline: Command, candidate: Command) -> Trial:
@@ -80,17 +94,56 @@ def paired(baseline: Command, candidate: Command) -> Trial:
         else:
             base, new = timed(baseline), timed(candidate)
         return {
-            Figure.BASELINE: sum(base),
+            Figure.BASELINE: base.wall,
             Figure.SLOWDOWN: new.running / base.running,
             Figure.ADDED_AFTER: new.after - base.after,
-            Figure.WHOLE_RUN: sum(new) / sum(base),
+            Figure.WHOLE_RUN: new.wall / base.wall,
+            Figure.CPU: new.cpu / base.cpu,
         }
 
     return trial
 
 
-def collector_memory(recorder: Command, program: Command) -> Trial:
-    """Reads the recorder's high-water mark while a shell keeps the recording open."""
+def side_by_side(baseline: Command, candidate: Command) -> Trial:
+    """Runs both at once on one core, so that both meet the same noise, and compares CPU time."""
+
+    def trial(number: int) -> dict[Figure, float]:
+        cores = sorted(os.sched_getaffinity(0))
+        pin = ["taskset", "-c", str(cores[number % len(cores)])]
+        order = [0, 1] if number // 2 % 2 else [1, 0]
+        with ThreadPoolExecutor(2) as pool:
+            runs = {side: pool.submit(timed, pin + (baseline, candidate)[side]) for side in order}
+        return {Figure.CPU: runs[1].result().cpu / runs[0].result().cpu}
+
+    return trial
+
+
+def recorded(assay: str, flags: Command, program: Command) -> tuple[int, int]:
+    """The bytes of the recording, and the program's peak RSS."""
+    timed([assay, "run", "-q", "-o", "recording", "--force", *flags, "--", *program])
+    report = subprocess.check_output([assay, "report", "--json", "recording"])
+    size = sum(path.stat().st_size for path in Path("recording").iterdir())
+    return size, json.loads(report)["peak_rss"]
+
+
+def scaled(assay: str, flags: Command, small: Command, large: Command) -> Trial:
+    def trial(_: int) -> dict[Figure, float]:
+        before, after = recorded(assay, flags, small), recorded(assay, flags, large)
+        return {Figure.RECORDING_SIZE: after[0] / before[0], Figure.PEAK_RSS: after[1] / before[1]}
+
+    return trial
+
+
+def memory_per_block(assay: str, flags: Command, program: Command, blocks: int) -> Trial:
+    def trial(_: int) -> dict[Figure, float]:
+        added = recorded(assay, flags, program)[1] - timed(program).peak_rss
+        return {Figure.BYTES_A_BLOCK: added / blocks}
+
+    return trial
+
+
+def collector_cost(recorder: Command, program: Command) -> Trial:
+    """Reads the recorder's own figures while a shell keeps the recording open."""
     script = '"$@" </dev/null >/dev/null && echo && read -r _'
     command = [*recorder, "sh", "-c", script, "sh", *program]
 
@@ -99,12 +152,18 @@ def collector_memory(recorder: Command, program: Command) -> Trial:
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=stderr
         ) as process:
             assert process.stdout
+            start = time.perf_counter()
             process.stdout.readline()
+            seconds = time.perf_counter() - start
+            cpu_ns = int(Path(f"/proc/{process.pid}/schedstat").read_text().split()[0])
             status = Path(f"/proc/{process.pid}/status").read_text()
             process.communicate(b"\n")
             if process.returncode:
                 raise CommandFailed(command, process.returncode, stderr)
         (kibibytes,) = re.findall(r"^VmHWM:\s*(\d+) kB$", status, re.MULTILINE)
-        return {Figure.COLLECTOR_RSS: int(kibibytes) * 1024 / 1e6}
+        return {
+            Figure.COLLECTOR_RSS: int(kibibytes) * 1024 / 1e6,
+            Figure.COLLECTOR_CPU: cpu_ns / 1e9 / seconds,
+        }
 
     return trial
