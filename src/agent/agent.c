@@ -127,8 +127,17 @@ void agent_start(void)
 /* A signal that is pending makes fork start again, and a large process needs more than a tick. */
 static void before_fork(void)
 {
+    int saved_errno = errno;
     forks++;
+    loader_before_fork();
     masks_shield();
+    errno = saved_errno;
+}
+
+static void after_fork_in_parent(void)
+{
+    loader_after_fork();
+    masks_unshield();
 }
 
 static void after_fork_in_child(void)
@@ -162,7 +171,7 @@ EXPORTED pid_t _Fork(void)
     if (pid == 0)
         after_fork_in_child();
     else
-        masks_unshield();
+        after_fork_in_parent();
     return pid;
 }
 
@@ -174,7 +183,7 @@ __attribute__((constructor)) static void register_with_libc(void)
         return;
     int saved_errno = errno;
     this_thread.busy = true;
-    pthread_atfork(before_fork, masks_unshield, after_fork_in_child);
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
     exit_watch();
     this_thread.busy = false;
     errno = saved_errno;

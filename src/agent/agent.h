@@ -38,7 +38,7 @@ extern __thread ThreadState this_thread;
 #define NODE_BUCKET_BITS 15
 #define TALLY_BUCKET_BITS 14
 #define SAMPLE_BUCKET_BITS 14
-#define MAPPING_BUCKET_BITS 10
+#define MAPPING_BUCKET_BITS 12
 
 /* The threads that share a start routine. */
 typedef struct {
@@ -58,6 +58,9 @@ typedef struct {
     _Atomic Ref samples[1 << SAMPLE_BUCKET_BITS];
     _Atomic Ref mappings[1 << MAPPING_BUCKET_BITS];
     _Atomic bool carving_mappings;
+    _Atomic uint32_t loader_visits, forks_under_way;
+    /* Not in a fork until it loads a library: another thread may have left the loader locked. */
+    _Atomic bool may_visit_loader;
     LedgerShard ledger[1 << LEDGER_SHARD_BITS];
 } ImageState;
 

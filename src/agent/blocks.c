@@ -2,13 +2,6 @@
 
 #include "agent/arena.h"
 
-static _Atomic Ref *bucket_for(BlockTable table, uintptr_t address)
-{
-    if (table == TABLE_SAMPLES)
-        return &this_image->samples[bucket_of(address, SAMPLE_BUCKET_BITS)];
-    return &this_image->mappings[bucket_of(address, MAPPING_BUCKET_BITS)];
-}
-
 static SharedSlot *claim(Ref ref, uintptr_t wanted)
 {
     while (ref) {
@@ -22,7 +15,7 @@ static SharedSlot *claim(Ref ref, uintptr_t wanted)
     return NULL;
 }
 
-static SharedSlot *add_slot(BlockTable table, _Atomic Ref *bucket)
+static SharedSlot *add_slot(_Atomic Ref *bucket, _Atomic Ref *list)
 {
     Ref ref = arena_allocate(sizeof(SharedSlot));
     if (!ref)
@@ -32,24 +25,23 @@ static SharedSlot *add_slot(BlockTable table, _Atomic Ref *bucket)
     slot->chain = *bucket;
     while (!atomic_compare_exchange_weak(bucket, &slot->chain, ref))
         continue;
-    arena_push(table == TABLE_SAMPLES ? &segment()->samples : &segment()->mappings, ref);
+    arena_push(list, ref);
     return slot;
 }
 
-bool blocks_insert(BlockTable table, uintptr_t address, Block block)
+bool blocks_insert(_Atomic Ref *bucket, _Atomic Ref *list, uintptr_t address, Block block)
 {
-    _Atomic Ref *bucket = bucket_for(table, address);
     SharedSlot *slot = claim(*bucket, SLOT_FREE);
-    if (!slot && !(slot = add_slot(table, bucket)))
+    if (!slot && !(slot = add_slot(bucket, list)))
         return false;
     slot->block = block;
     slot->address = address;
     return true;
 }
 
-Block blocks_remove(BlockTable table, uintptr_t address)
+Block blocks_remove(const _Atomic Ref *bucket, uintptr_t address)
 {
-    SharedSlot *slot = address > SLOT_CHANGING ? claim(*bucket_for(table, address), address) : NULL;
+    SharedSlot *slot = address > SLOT_CHANGING ? claim(*bucket, address) : NULL;
     if (!slot)
         return (Block){0};
     Block block = slot->block;

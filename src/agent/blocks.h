@@ -6,13 +6,8 @@
 
 #include "agent/agent.h"
 
-typedef enum {
-    TABLE_SAMPLES,
-    TABLE_MAPPINGS,
-} BlockTable;
+/* False if there is no room. `bucket` heads a hash chain; `list` is the collector's way to it. */
+bool blocks_insert(_Atomic Ref *bucket, _Atomic Ref *list, uintptr_t address, Block block);
 
-/* False if there is no room. */
-bool blocks_insert(BlockTable table, uintptr_t address, Block block);
-
-/* Its tally is 0 if no block starts there. */
-Block blocks_remove(BlockTable table, uintptr_t address);
+/* Its tally is 0 if no block of this chain starts there. */
+Block blocks_remove(const _Atomic Ref *bucket, uintptr_t address);

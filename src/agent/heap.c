@@ -74,10 +74,16 @@ static inline void count_allocation(SharedTally *tally, Weight weight)
     add(&tally->values[HEAP_ALLOCATIONS], weight.blocks, is_alone);
 }
 
+static _Atomic Ref *bucket_for(const void *address)
+{
+    return &this_image->samples[bucket_of((uintptr_t)address, SAMPLE_BUCKET_BITS)];
+}
+
 static bool insert_sample(void *address, Block sample)
 {
     int saved_errno = errno;
-    bool inserted = blocks_insert(TABLE_SAMPLES, (uintptr_t)address, sample);
+    bool inserted =
+        blocks_insert(bucket_for(address), &segment()->samples, (uintptr_t)address, sample);
     *heap_filter_for(address) += inserted;
     errno = saved_errno;
     return inserted;
@@ -85,8 +91,9 @@ static bool insert_sample(void *address, Block sample)
 
 static inline Block remove_sample(void *address)
 {
-    Block sample =
-        *heap_filter_for(address) ? blocks_remove(TABLE_SAMPLES, (uintptr_t)address) : (Block){0};
+    Block sample = *heap_filter_for(address)
+                       ? blocks_remove(bucket_for(address), (uintptr_t)address)
+                       : (Block){0};
     if (sample.tally)
         --*heap_filter_for(address);
     return sample;

@@ -11,8 +11,12 @@
 #include "agent/mappings.h"
 #include "agent/mmap.h"
 #include "agent/next.h"
+#include "agent/system.h"
 
 #include <errno.h>
+
+/* Some seconds. Only a visit that waits for the forking thread itself lasts so long. */
+#define MOST_TRIES 20000
 
 enum {
     IMPORT_DLOPEN,
@@ -87,21 +91,43 @@ static int meet_if_new(struct dl_phdr_info *module, size_t size, void *data)
     return 0;
 }
 
+/* A fork must not copy the loader's lock while we hold it. */
+static bool iterate(int (*visit)(struct dl_phdr_info *, size_t, void *), Census *census)
+{
+    this_image->loader_visits++;
+    bool allowed = !this_image->forks_under_way;
+    if (allowed)
+        dl_iterate_phdr(visit, census);
+    this_image->loader_visits--;
+    return allowed;
+}
+
+void loader_before_fork(void)
+{
+    this_image->forks_under_way++;
+    for (unsigned tries = 0; this_image->loader_visits && tries < MOST_TRIES; tries++)
+        system_back_off(tries);
+}
+
+void loader_after_fork(void)
+{
+    this_image->forks_under_way--;
+}
+
 static void meet_new_modules(void)
 {
     Census census = {0};
-    dl_iterate_phdr(take_census, &census);
-    if (census.adds == known_adds)
+    if (!iterate(take_census, &census) || census.adds == known_adds)
         return;
     /* This waits for another thread's dlopen, so that all that we counted is relocated. */
     Dl_info unused;
     dladdr(&unused, &unused);
-    dl_iterate_phdr(meet_if_new, &census);
+    iterate(meet_if_new, &census);
 }
 
 __attribute__((noinline)) static void catch_up(void)
 {
-    if (!agent_enter())
+    if (!agent_is_active() || !this_image->may_visit_loader || !agent_enter())
         return;
     int saved_errno = errno;
     meet_new_modules();
@@ -115,6 +141,8 @@ static void *hook_dlopen(const char *file, int mode)
     if (mode & RTLD_DEEPBIND && agent_is_active())
         agent_report(TROUBLE_DEEPBIND);
     catch_up();
+    if (agent_is_active())
+        this_image->may_visit_loader = true;
     return ((__typeof__(dlopen) *)loader_imports[IMPORT_DLOPEN].original)(file, mode);
 }
 
@@ -131,6 +159,7 @@ static Import loader_imports[LOADER_IMPORTS] = {
 
 void loader_start(void)
 {
+    this_image->may_visit_loader = true;
     imports_resolve(loader_imports, LOADER_IMPORTS);
     imports_resolve(mapping_imports, MAPPING_IMPORTS);
     meet_new_modules();

@@ -5,3 +5,7 @@
  * loaded. Not safe in a signal handler.
  */
 void loader_start(void);
+
+/* In the parent. */
+void loader_before_fork(void);
+void loader_after_fork(void);

@@ -8,6 +8,18 @@
 /* Some milliseconds. Going on without the lock risks a stale record, and nothing worse. */
 #define MOST_TRIES 200
 
+/*
+ * A block is filed under the region in which it starts, on the finest grid whose regions are no
+ * smaller than it. So whatever overlaps an address is filed under that region or the one before.
+ */
+static const uint8_t grid_bits[] = {16, 21, 26, 32, 48};
+#define GRIDS sizeof grid_bits
+
+static _Atomic Ref *bucket_for(size_t grid, uintptr_t region)
+{
+    return &this_image->mappings[bucket_of(region * GRIDS + grid, MAPPING_BUCKET_BITS)];
+}
+
 static _Atomic uint64_t *mapped_bytes(Ref tally)
 {
     return ((SharedTally *)arena_at(tally))->values;
@@ -17,13 +29,19 @@ static void insert(uintptr_t address, size_t size, Block like)
 {
     like.size = size;
     like.weight = like.weight ? size : 0;
-    if (size && blocks_insert(TABLE_MAPPINGS, address, like))
+    size_t grid = 0;
+    while (grid + 1 < GRIDS && size > (size_t)1 << grid_bits[grid])
+        grid++;
+    if (size && blocks_insert(bucket_for(grid, address >> grid_bits[grid]), &segment()->mappings,
+                              address, like))
         *mapped_bytes(like.tally) += like.weight;
 }
 
 static Block take(uintptr_t address)
 {
-    Block block = blocks_remove(TABLE_MAPPINGS, address);
+    Block block = {0};
+    for (size_t grid = 0; grid < GRIDS && !block.tally; grid++)
+        block = blocks_remove(bucket_for(grid, address >> grid_bits[grid]), address);
     if (block.tally)
         *mapped_bytes(block.tally) -= block.weight;
     return block;
@@ -47,19 +65,31 @@ static Block carve(uintptr_t start, uintptr_t from, uintptr_t to)
     return block;
 }
 
-/* Newest first, since allocators trim what they have just mapped. */
-static Block carve_all(uintptr_t from, uintptr_t to)
+static void carve_chain(Ref ref, uintptr_t from, uintptr_t to, Block *met)
 {
-    Block met = {0};
-    for (Ref ref = segment()->mappings; ref;) {
+    while (ref) {
         const SharedSlot *slot = arena_at(ref);
         uintptr_t start = slot->address, end = start + slot->block.size;
-        ref = slot->older;
-        if (start <= SLOT_CHANGING || to <= start || end <= from)
-            continue;
-        met = carve(start, from, to);
-        if (start <= from && to <= end)
-            break;
+        ref = slot->chain;
+        if (start > SLOT_CHANGING && start < to && from < end)
+            *met = carve(start, from, to);
+    }
+}
+
+static Block carve_all(uintptr_t from, uintptr_t to)
+{
+    const size_t buckets = (size_t)1 << MAPPING_BUCKET_BITS;
+    Block met = {0};
+    if ((to - from) >> grid_bits[0] > buckets) {
+        for (size_t i = 0; i < buckets; i++)
+            carve_chain(this_image->mappings[i], from, to, &met);
+        return met;
+    }
+    for (size_t grid = 0; grid < GRIDS; grid++) {
+        uintptr_t first = from >> grid_bits[grid];
+        for (uintptr_t region = first - (first > 0); region <= (to - 1) >> grid_bits[grid];
+             region++)
+            carve_chain(*bucket_for(grid, region), from, to, &met);
     }
     return met;
 }

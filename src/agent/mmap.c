@@ -30,7 +30,8 @@ static size_t whole_pages(size_t size)
 static Block forget(uintptr_t address, size_t size)
 {
     Block block = {0};
-    if (size && address + size > address && !this_thread.in_mapping_call && agent_enter()) {
+    bool is_possible = address + size > address && address + size <= ARCH_USER_SPACE_END;
+    if (is_possible && !this_thread.in_mapping_call && agent_enter()) {
         int saved_errno = errno;
         block = mappings_remove(address, size);
         errno = saved_errno;

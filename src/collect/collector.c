@@ -44,7 +44,8 @@ static void flush(Collector *collector, guint64 now)
 /* As a scheduler would, but first we see who holds the memory. */
 static void enforce_limit(Collector *collector)
 {
-    guint64 memory = resources_memory_against(collector->tree, collector->memory_limit);
+    guint64 memory = resources_footprint_against(&collector->resources, collector->tree,
+                                                 collector->memory_limit);
     if (memory <= collector->memory_limit)
         return;
     collector->end.killed_at_memory = memory;

@@ -296,11 +296,12 @@ void journal_end_levels(Journal *journal, guint64 now)
         write_flush(journal, journal->moment, now, now);
 }
 
-void journal_end_scan(Journal *journal, guint64 now)
+void journal_end_scan(Journal *journal, guint64 now, guint64 memory)
 {
     g_autoptr(GPtrArray) groups = take_groups(journal, journal->moment);
     Assay__Scan scan = ASSAY__SCAN__INIT;
     PB_SET(&scan, time_ns, journal_time(journal, now));
+    PB_SET(&scan, memory, memory);
     scan.n_values = groups->len;
     scan.values = (Assay__Values **)groups->pdata;
     if (groups->len)

@@ -44,7 +44,7 @@ void journal_add(Journal *journal, JournalValue value);
 /* For one moment between flushes, which the next two end. They write nothing if it has no values.
  */
 void journal_add_to_moment(Journal *journal, JournalValue value);
-void journal_end_scan(Journal *journal, guint64 now);
+void journal_end_scan(Journal *journal, guint64 now, guint64 memory);
 void journal_end_levels(Journal *journal, guint64 now);
 
 /* Says what could not be measured. A repeated text is dropped, as are all but a few of one code. */

@@ -1,7 +1,9 @@
 #include "collect/resident.h"
 
 #include "collect/pagemap.h"
+#include "collect/resources.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -31,9 +33,9 @@ static gboolean is_scanned(const Process *process)
            process->settings->heap_mode != HEAP_MODE_OFF;
 }
 
-static gboolean is_small_sample(const LiveBlock *block)
+static gboolean is_small(const LiveBlock *block)
 {
-    return block->is_sample && block->size < HEAP_GAP;
+    return !(block->flags & BLOCK_LABEL) && block->size < HEAP_GAP;
 }
 
 static void measure(Scan *scan, const GArray *blocks, int pagemap)
@@ -43,13 +45,13 @@ static void measure(Scan *scan, const GArray *blocks, int pagemap)
     guint small_count = 0, large_count = 0;
     double large_bytes = 0;
     for (const LiveBlock *block = first; block < end; block++) {
-        small_count += is_small_sample(block);
+        small_count += is_small(block);
         large_count += block->size >= HEAP_GAP;
         large_bytes += block->size >= HEAP_GAP ? block->size : 0;
     }
     guint stride = small_count / MOST_SMALL_BLOCKS + 1, turn = g_rand_int(random) % stride;
     for (const LiveBlock *block = first; block < end; block++) {
-        if (!block->size || (is_small_sample(block) && turn++ % stride))
+        if (!block->size || (is_small(block) && turn++ % stride))
             continue;
         /* Half of the probes go by count and half by size, lest a vast reservation take all. */
         double part =
@@ -57,17 +59,19 @@ static void measure(Scan *scan, const GArray *blocks, int pagemap)
         Presence found =
             pagemap_measure(pagemap, block->address, block->size, block->flags & BLOCK_PRIVATE,
                             MAX(FEWEST_PROBES, part * PROBES), random);
-        double scale = is_small_sample(block) ? (double)stride * block->weight / block->size : 1;
+        double scale = is_small(block)
+                           ? stride * (block->is_sample ? (double)block->weight / block->size : 1)
+                           : 1;
         Finding finding = {
             block,
-            {found.own * scale, block->flags & BLOCK_LABEL ? 0 : found.file,
+            {found.own * scale, block->flags & BLOCK_LABEL ? 0 : found.file * scale,
              found.doubtful * scale},
             (block->weight ? block->size - found.own - found.file - found.doubtful : 0) * scale};
         g_array_append_val(scan->findings, finding);
         scan->total.own += finding.presence.own;
         scan->total.file += finding.presence.file;
         scan->total.doubtful += finding.presence.doubtful;
-        scan->estimated += is_small_sample(block) ? finding.presence.own : 0;
+        scan->estimated += is_small(block) ? finding.presence.own : 0;
     }
 }
 
@@ -105,7 +109,7 @@ static void share_out(Scan *scan, gboolean may_share_pages)
         const Finding *finding = &g_array_index(scan->findings, Finding, i);
         const LiveBlock *block = finding->block;
         double anonymous =
-            finding->presence.own * (is_small_sample(block) ? estimated_fit : measured_fit) +
+            finding->presence.own * (is_small(block) ? estimated_fit : measured_fit) +
             finding->presence.doubtful * doubtful_fit;
         add(scan, ASSAY__METRIC__METRIC_RESIDENT, block,
             take(&scan->anonymous, anonymous) +
@@ -133,14 +137,21 @@ static gboolean has_live_fork(const Tree *tree, const Process *process)
     return FALSE;
 }
 
-/* Returns its RSS, or 0 if it could not be scanned. */
-static guint64 scan_process(const Tree *tree, Process *process)
+static gboolean scan_process(const Tree *tree, Process *process)
 {
     pid_t thread = proc_live_thread(process->pid, &process->stat);
     g_autofree char *path = g_strdup_printf("/proc/%d/pagemap", thread);
     int pagemap = open(path, O_RDONLY | O_CLOEXEC);
+    /* The file is closed to us, too, in a process that is on its way out. */
+    if (pagemap < 0 && errno == EACCES && proc_memory(thread, &(ProcMemory){0})) {
+        g_autofree char *name = g_path_get_basename(process->image->executable);
+        journal_note(process->journal, "scan-denied",
+                     "%s has made itself undumpable, so what it has in RAM could not be scanned "
+                     "from then on.",
+                     name);
+    }
     if (pagemap < 0)
-        return 0;
+        return FALSE;
     g_autoptr(GArray) blocks = drain_live_blocks(process->image->drain);
     g_autoptr(GArray) findings = g_array_new(FALSE, FALSE, sizeof(Finding));
     Scan scan = {.process = process, .findings = findings};
@@ -151,7 +162,7 @@ static guint64 scan_process(const Tree *tree, Process *process)
     ProcStat stat;
     if (!proc_memory(thread, &memory) || !proc_stat(process->pid, &stat) ||
         stat.start_stack != process->stat.start_stack || !drain_first_thread(process->image->drain))
-        return 0;
+        return FALSE;
     scan.anonymous = MIN(memory.anonymous, memory.rss);
     scan.file = memory.rss - scan.anonymous;
     add_marker(&scan, ASSAY__MARKER__MARKER_ASSAY,
@@ -161,37 +172,29 @@ static guint64 scan_process(const Tree *tree, Process *process)
                take(&scan.anonymous, stat.never_execed ? process->inherited : 0));
     add_marker(&scan, ASSAY__MARKER__MARKER_FILE_BACKED, scan.file);
     add_marker(&scan, ASSAY__MARKER__MARKER_OTHER, scan.anonymous);
-    return memory.rss;
-}
-
-static guint64 scannable_rss(const Tree *tree)
-{
-    guint64 rss = 0;
-    const Process *process;
-    FOR_EACH_PROCESS(process, tree)
-        rss += is_scanned(process) ? process->memory.rss : 0;
-    return rss;
+    return TRUE;
 }
 
 /* A new peak matters most. Other changes are for --time, and would swell a long recording. */
 gboolean scanner_is_behind(const Scanner *scanner, const Tree *tree)
 {
-    double rss = scannable_rss(tree);
-    return rss && (rss > 1.01 * scanner->highest_rss || rss > 1.1 * scanner->stored_rss ||
-                   rss < 0.9 * scanner->stored_rss);
+    double memory = resources_footprint(tree);
+    return memory > 1.01 * scanner->highest || memory > 1.1 * scanner->latest ||
+           memory < 0.9 * scanner->latest;
 }
 
 void scanner_scan(Scanner *scanner, Tree *tree)
 {
     budget_begin(&scanner->budget);
-    guint64 now = now_ns(), rss = 0;
+    guint64 now = now_ns(), memory = resources_footprint(tree);
+    gboolean any = FALSE;
     Process *process;
     FOR_EACH_PROCESS(process, tree)
-        if (is_scanned(process))
-            rss += scan_process(tree, process);
-    journal_end_scan(tree->journal, now);
-    /* Those that refuse a scan must not make us try for ever. */
-    scanner->stored_rss = MAX(rss, scannable_rss(tree));
-    scanner->highest_rss = MAX(scanner->highest_rss, scanner->stored_rss);
+        any |= is_scanned(process) && scan_process(tree, process);
+    journal_end_scan(tree->journal, now, memory);
+    if (any) {
+        scanner->latest = memory;
+        scanner->highest = MAX(scanner->highest, memory);
+    }
     budget_end(&scanner->budget, SCAN_BUDGET_PARTS);
 }

@@ -5,12 +5,11 @@
 #include "collect/tree.h"
 
 typedef struct {
-    guint64 stored_rss;  /* of the latest scan */
-    guint64 highest_rss; /* of any */
+    guint64 latest, highest; /* the tree's memory at those scans */
     Budget budget;
 } Scanner;
 
-/* Whether the tree's RSS has changed enough to be worth a scan, when the budget allows one. */
+/* Whether the tree's memory has changed enough to be worth a scan, when the budget allows one. */
 gboolean scanner_is_behind(const Scanner *scanner, const Tree *tree);
 
 /* Scans every process that has an agent, and adds the result to the journal. */

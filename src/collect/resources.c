@@ -2,6 +2,7 @@
 
 /* PSS takes 7 ms for each resident GiB, and stalls the program's mmap meanwhile. */
 #define PSS_BUDGET_PARTS 200
+#define LIMIT_BUDGET_PARTS 20
 #define LONGEST_STEADY (900 * MILLISECOND)
 
 static gboolean is_live(const Process *process)
@@ -67,11 +68,24 @@ static guint64 largest_rss(const Tree *tree)
     return largest;
 }
 
-guint64 resources_memory_against(Tree *tree, guint64 limit)
+guint64 resources_footprint(const Tree *tree)
 {
-    if (largest_rss(tree) <= limit && resources_memory(tree) > limit)
-        read_pss(tree);
     return MAX(largest_rss(tree), resources_memory(tree));
+}
+
+guint64 resources_footprint_against(Resources *resources, Tree *tree, guint64 limit)
+{
+    guint64 summed_rss = 0;
+    const Process *process;
+    FOR_EACH_PROCESS(process, tree)
+        summed_rss += is_live(process) ? process->memory.rss : 0;
+    gboolean is_due = resources_memory(tree) > limit || now_ns() >= resources->limit_budget.next_ns;
+    if (largest_rss(tree) <= limit && summed_rss > limit && is_due) {
+        budget_begin(&resources->limit_budget);
+        read_pss(tree);
+        budget_end(&resources->limit_budget, LIMIT_BUDGET_PARTS);
+    }
+    return resources_footprint(tree);
 }
 
 static void set_io(Assay__Reading *reading, const ProcIo *io)

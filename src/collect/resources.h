@@ -8,14 +8,17 @@
 typedef struct {
     Assay__Reading stored; /* the tree's latest */
     guint64 stored_ns;
-    Budget pss_budget;
+    Budget pss_budget, limit_budget;
 } Resources;
 
 /* The tree's memory, with shared pages counted once. */
 guint64 resources_memory(const Tree *tree);
 
-/* No less than its largest process's RSS. PSS is read anew if the answer is over `limit`. */
-guint64 resources_memory_against(Tree *tree, guint64 limit);
+/* The same, but no less than its largest process's RSS. */
+guint64 resources_footprint(const Tree *tree);
+
+/* The footprint. Where only PSS can tell which side of `limit` that is on, PSS is read anew. */
+guint64 resources_footprint_against(Resources *resources, Tree *tree, guint64 limit);
 
 /* Whether a reading would show little but more CPU time and I/O, and the last is not old. */
 gboolean resources_are_steady(const Resources *resources, const Tree *tree, guint64 now);

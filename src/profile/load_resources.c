@@ -53,7 +53,7 @@ void load_resources(FileLoader *loader, const Assay__Resources *record)
     if (record->tree)
         load_reading(loader, &collector->account, time_ns, record->tree);
     if (record->tree && loader->profile->from_ns <= time_ns && time_ns <= loader->profile->to_ns)
-        collector->highest_rss = MAX(collector->highest_rss, record->tree->rss);
+        collector->highest_memory = MAX(collector->highest_memory, record->tree->memory);
     for (gsize i = 0; i < record->n_processes; i++) {
         const Assay__Reading *reading = record->processes[i];
         load_reading(loader, &loader_process(loader, reading->process)->account, time_ns, reading);

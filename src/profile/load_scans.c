@@ -1,22 +1,11 @@
 /*
- * Chooses a file's scan of RAM: the one with the highest RSS in the range of time, or failing any,
+ * Chooses a file's scan of RAM: the one with the most memory in the range of time, or failing any,
  * the last before it.
  */
 #include "base/containers.h"
 #include "profile/loader.h"
 
-#define NO_SCAN "no scan of RAM was made by then; the first comes after 50 ms"
-
-static guint64 rss_of(const Assay__Scan *scan)
-{
-    guint64 rss = 0;
-    for (gsize i = 0; i < scan->n_values; i++)
-        for (gsize j = 0; scan->values[i]->metric == ASSAY__METRIC__METRIC_RESIDENT &&
-                          j < scan->values[i]->n_values;
-             j++)
-            rss += scan->values[i]->values[j];
-    return rss;
-}
+#define NO_SCAN "there is no scan of RAM: the first comes after 50 ms, if the program allows it"
 
 static void add_samples(FileLoader *loader, GArray *samples, const Assay__Values *values)
 {
@@ -33,13 +22,13 @@ static void add_samples(FileLoader *loader, GArray *samples, const Assay__Values
 void load_scan(FileLoader *loader, const Assay__Scan *scan)
 {
     Collector *collector = loader->collector;
-    guint64 time_ns = loader_time(loader, scan->time_ns), rss = rss_of(scan);
+    guint64 time_ns = loader_time(loader, scan->time_ns), memory = MAX(scan->memory, 1);
     gboolean has_one_in_range =
-        collector->scan_rss && collector->scan_ns >= loader->profile->from_ns;
-    if (time_ns > loader->profile->to_ns || (has_one_in_range && rss < collector->scan_rss))
+        collector->scan_memory && collector->scan_ns >= loader->profile->from_ns;
+    if (time_ns > loader->profile->to_ns || (has_one_in_range && memory < collector->scan_memory))
         return;
     collector->scan_ns = time_ns;
-    collector->scan_rss = rss;
+    collector->scan_memory = memory;
     g_array_set_size(loader->resident, 0);
     g_array_set_size(loader->untouched, 0);
     for (gsize i = 0; i < scan->n_values; i++) {
@@ -53,7 +42,7 @@ void load_scan(FileLoader *loader, const Assay__Scan *scan)
 static const char *why_not_scanned(const Collector *collector, const Process *process)
 {
     const Account *life = &process->account;
-    if (!collector->scan_rss)
+    if (!collector->scan_memory)
         return NO_SCAN;
     if (collector->scan_ns < life->start_ns || life->end_ns < collector->scan_ns)
         return ABSENT_FROM_SCAN;

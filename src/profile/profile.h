@@ -28,7 +28,7 @@
 
 /* A reason for which a metric is not measured, and yet nothing is missing from its sum. */
 #define ABSENT_FROM_SCAN \
-    "the process was not running at the scan with the highest RSS; choose another with --time"
+    "the process was not running at the scan with the most memory; choose another with --time"
 
 typedef struct {
     const char *path;
@@ -108,10 +108,10 @@ typedef struct {
     /* Each of these is 0 or NULL where there is none, or it is not known. */
     guint64 memory_limit;
     const char *memory_limit_source;
-    guint64 killed_at_memory;    /* for passing --limit-memory */
-    guint64 highest_rss;         /* of its processes together, within the range of time */
-    guint64 scan_ns, scan_rss;   /* of the scan behind `resident` */
-    guint64 out_of_memory_kills; /* NOT_MEASURED if the kernel does not say */
+    guint64 killed_at_memory;     /* for passing --limit-memory */
+    guint64 highest_memory;       /* of its processes together, within the range of time */
+    guint64 scan_ns, scan_memory; /* of the scan behind `resident` */
+    guint64 out_of_memory_kills;  /* NOT_MEASURED if the kernel does not say */
 } Collector;
 
 typedef struct Process {

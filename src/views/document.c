@@ -122,26 +122,42 @@ void append_figure(json_t *array, guint64 figure)
 }
 
 /* Each `assay run` has its own scan. */
-static void put_scans(json_t *object, const Query *query)
+typedef struct {
+    guint64 first_ns, last_ns, memory, peak;
+} Scans;
+
+static Scans sum_scans(const Query *query)
 {
     g_autoptr(GHashTable) met = g_hash_table_new(NULL, NULL);
-    guint64 first_ns = NOT_MEASURED, last_ns = NOT_MEASURED, scanned = 0, peak = 0;
+    Scans scans = {NOT_MEASURED, NOT_MEASURED, 0, 0};
     foreach(const Process, process, query->processes) {
         const Collector *collector = process->collector;
-        if (!collector->scan_rss || !g_hash_table_add(met, (gpointer)collector))
+        if (!collector->scan_memory || !g_hash_table_add(met, (gpointer)collector))
             continue;
-        first_ns = MIN(first_ns, collector->scan_ns);
-        last_ns = figure_max(last_ns, collector->scan_ns);
-        guint64 highest = MAX(collector->highest_rss, collector->scan_rss);
-        scanned += collector->scan_rss;
-        peak += profile_is_whole_time(query->profile)
-                    ? figure_max(highest, collector->account.usage[USAGE_PEAK_RSS])
-                    : highest;
+        scans.first_ns = MIN(scans.first_ns, collector->scan_ns);
+        scans.last_ns = figure_max(scans.last_ns, collector->scan_ns);
+        guint64 highest = MAX(collector->highest_memory, collector->scan_memory);
+        scans.memory += collector->scan_memory;
+        scans.peak += profile_is_whole_time(query->profile)
+                          ? figure_max(highest, collector->account.usage[USAGE_PEAK_RSS])
+                          : highest;
     }
-    put_figure(object, "first_scan_ns", first_ns);
-    put_figure(object, "last_scan_ns", last_ns);
-    put_share(object, "share_of_peak", scanned,
-              query->profile->from_ns == query->profile->to_ns ? 0 : peak);
+    return scans;
+}
+
+gboolean scan_is_near_peak(const Query *query)
+{
+    Scans scans = sum_scans(query);
+    return scans.memory >= scans.peak / 2;
+}
+
+static void put_scans(json_t *object, const Query *query)
+{
+    Scans scans = sum_scans(query);
+    put_figure(object, "first_scan_ns", scans.first_ns);
+    put_figure(object, "last_scan_ns", scans.last_ns);
+    put_share(object, "share_of_peak", scans.memory,
+              query->profile->from_ns == query->profile->to_ns ? 0 : scans.peak);
 }
 
 Weight put_metric(json_t *object, Query *query, const Metric *metric)

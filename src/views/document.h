@@ -23,6 +23,8 @@ void put_site(json_t *object, const Query *query, const Frame *frame);
 void append_figure(json_t *array, guint64 figure);
 /* The metric's name, unit and total. Returns that total. */
 Weight put_metric(json_t *object, Query *query, const Metric *metric);
+/* If not, a site that has nothing in RAM may only have come later. */
+gboolean scan_is_near_peak(const Query *query);
 /* How the chosen ranks ended, equal endings together and the rarest first. */
 void put_endings(json_t *object, const Query *query);
 /* The command, and the recordings that it ran in. */

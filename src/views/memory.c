@@ -169,23 +169,34 @@ static const char *describe_reserve(Page *page, const json_t *summary)
     guint64 in_ram = get_figure(part_of(summary, "resident"), "total");
     if (!site || get_figure(site, "bytes") < MAX(NOTABLE_RESERVE * in_ram, LEAST_NOTABLE_RESERVE))
         return "";
-    return page_format(page, " The %s that %s reserved and has not touched take no RAM.",
-                       show_size(page, site, "bytes"), name_site(page, site));
+    return page_format(page, " %s reserved %s that take no RAM.", name_site(page, site),
+                       show_size(page, site, "bytes"));
 }
 
+static gboolean is_inherited(const json_t *site)
+{
+    return g_str_equal(get_text(site, "function"), MARKER_INHERITED);
+}
+
+/* Without what forks inherited, which their parents' rows hold already. */
 const char *describe_resident(Page *page, const json_t *summary)
 {
     const json_t *resident = part_of(summary, "resident"), *site;
     if (!site_of(summary, "resident", 0))
         return NULL;
+    guint64 total = get_figure(resident, "total");
+    for (gsize i = 0; (site = site_of(summary, "resident", i)); i++)
+        total -= is_inherited(site) ? get_figure(site, "bytes") : 0;
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "%s %s:", show_size(page, resident, "total"),
+    g_string_printf(text, "%s %s:", page_keep(page, format_size(total)),
                     describe_scan(page, resident));
-    for (gsize i = 0; i < NAMED_SITES && (site = site_of(summary, "resident", i)); i++) {
-        double share = json_real_value(json_object_get(site, "share"));
-        if (i == 0 || share >= NOTABLE_HOLDER)
-            g_string_append_printf(text, "%s %s %s%d%%", i ? "," : "", name_site(page, site),
-                                   i ? "" : "held ", (int)(100 * share + 0.5));
+    for (gsize i = 0, named = 0; named < NAMED_SITES && (site = site_of(summary, "resident", i));
+         i++) {
+        double share = (double)get_figure(site, "bytes") / MAX(total, 1);
+        if (is_inherited(site) || (named && share < NOTABLE_HOLDER))
+            continue;
+        g_string_append_printf(text, named++ ? ", %s ~%d%%" : " %s held ~%d%%",
+                               name_site(page, site), (int)(100 * share + 0.5));
     }
     g_string_append_printf(text, ".%s", describe_reserve(page, summary));
     return page_keep(page, g_string_free(text, FALSE));

@@ -100,7 +100,7 @@ const char *describe_scan(Page *page, const json_t *document)
             ? page_format(page, "at %s", first)
             : page_format(page, "at each rank's own peak, between %s and %s", first, last);
     const char *share = show_share(page, document, "share_of_peak");
-    return share ? page_format(page, "%s (%s of peak RSS)", when, share) : when;
+    return share ? page_format(page, "%s (%s of the peak)", when, share) : when;
 }
 
 const char *describe_metric(Page *page, const json_t *document)

@@ -88,6 +88,7 @@ static void put_sites(json_t *heap, Query *query, guint limit)
         metrics[i] = query->profile->metrics->pdata[ids[i]];
         measured[i] = !query_unmeasured(query, metrics[i]);
     }
+    measured[2] &= scan_is_near_peak(query);
     json_t *rows = put_array(heap, "sites");
     g_autoptr(GArray) sites = breakdown_sites(query, metrics, SITE_METRICS);
     guint omitted = 0;

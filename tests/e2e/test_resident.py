@@ -35,8 +35,8 @@ def check_grow(work):
     assert share(stacks, "cache_hits") == pytest.approx(0.4, abs=0.03)
     assert share(stacks, "reserve_pool") < 0.01
     said = " ".join(work.assay("report", "rec").stdout.split())
-    assert re.search(r"map_conditions \(grow.cpp:\d+\) held (5[7-9]|6[0-3])%, cache_hits", said)
-    assert re.search(r"3.00 GiB that reserve_pool \S+ reserved and has not touched", said)
+    assert re.search(r"map_conditions \(grow.cpp:\d+\) held ~(5[7-9]|6[0-3])%, cache_hits", said)
+    assert re.search(r"reserve_pool \S+ reserved 3.00 GiB that take no RAM", said)
     return sum(stacks.values())
 
 
@@ -178,6 +178,20 @@ def test_limit_counts_shared_memory_once_and_kills_the_whole_tree(work, family):
     assert "left-running" not in notes(work.report("summary"))
     assert {row["signal"] for row in work.report("processes")["rows"]} == {signal.SIGKILL}
     assert work.report("summary")["memory"]["killed_at"] > 150 * MIB
+
+
+@pytest.mark.parametrize("scene", ["after-forks", "separate-shared"])
+def test_limit_in_a_family_of_processes(work, scene):
+    program = work.compile("memory/owners.c", "-fno-builtin")
+    work.record(program, scene, flags=["--limit-memory", "200M"], status=-signal.SIGKILL)
+    assert share(work.stacks("--metric", "resident"), "culprit") > 0.6
+
+
+def test_program_that_refuses_a_scan(work):
+    work.record(work.compile("memory/owners.c", "-fno-builtin"), "undumpable")
+    summary = work.report("summary")
+    assert "scan-denied" in notes(summary)
+    assert summary["heap"]["sites"][0]["resident"] is None
 
 
 @pytest.mark.parametrize("size", ["2", "lots", "0", "-1G"])

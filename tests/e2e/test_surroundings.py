@@ -75,3 +75,7 @@ def test_relative_plugin_keeps_its_names_after_chdir(work, odd_ways):
     work.compile("memory/mapper.c", "-shared", "-fPIC", name="mapper.so")
     work.record(odd_ways, "relative-plugin")
     assert under(work.stacks("--metric", "resident"), "plugin_maps") > 0
+
+
+def test_fork_never_copies_a_lock_that_the_agent_holds(work, odd_ways):
+    work.record(odd_ways, "fork-during-dlsym")

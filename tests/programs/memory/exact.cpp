@@ -30,6 +30,7 @@ __attribute__((always_inline)) static inline void *via_posix(size_t size)
 
 ENTRY(malloc, malloc(size), free(block))
 ENTRY(calloc, calloc(size / 10, 10), free(block))
+// NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI)
 ENTRY(realloc, realloc(nullptr, size), last = realloc(block, 0))
 ENTRY(reallocarray, reallocarray(nullptr, size / 4, 4), free(block))
 ENTRY(posix_memalign, via_posix(size), free(block))

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS)
@@ -43,7 +44,7 @@ NAMED static char *trimmed(void)
 {
     char *start = memset(mmap(NULL, 40 * MIB, WRITABLE, ANONYMOUS, -1, 0), 1, 40 * MIB);
     CHECK(munmap(start, 4 * MIB) == 0 && munmap(start + 36 * MIB, 4 * MIB) == 0);
-    CHECK(munmap(start + 10 * MIB, 6 * MIB) == 0);
+    CHECK(munmap(start + 10 * MIB, 6 * MIB) == 0 && munmap(start, SIZE_MAX / 4) != 0);
     return start;
 }
 
@@ -97,6 +98,7 @@ static void *use_stack(void *barrier)
     memset(last = frame, 1, sizeof frame);
     pthread_barrier_wait(barrier);
     pause();
+    last = NULL;
     return NULL;
 }
 
@@ -134,9 +136,45 @@ static void with_fork(void)
     }
 }
 
+NAMED static void culprit(size_t size, int sharing)
+{
+    memset(mmap(NULL, size, WRITABLE, sharing | MAP_ANONYMOUS, -1, 0), 1, size);
+    sleep(100);
+}
+
+/* The forks' summed RSS is far above what the parent is later killed at. */
+static void after_forks(void)
+{
+    whole_block();
+    for (int i = 0; i < 16; i++)
+        if (fork() == 0)
+            _exit(usleep(500000));
+    while (wait(NULL) > 0)
+        continue;
+    culprit(200 * MIB, MAP_PRIVATE);
+}
+
+static void separate_shared(void)
+{
+    for (int i = 0; i < 3 && fork(); i++)
+        continue;
+    culprit(60 * MIB, MAP_SHARED);
+}
+
+static void undumpable(void)
+{
+    prctl(PR_SET_DUMPABLE, 0);
+    whole_block();
+    usleep(500000);
+}
+
 int main(int argc, char **argv)
 {
-    static const Scene scenes[] = {{"every-kind", every_kind}, {"with-fork", with_fork}};
+    static const Scene scenes[] = {{"every-kind", every_kind},
+                                   {"with-fork", with_fork},
+                                   {"after-forks", after_forks},
+                                   {"separate-shared", separate_shared},
+                                   {"undumpable", undumpable}};
     RUN_SCENE(argc, argv, scenes);
     meet_test("ready");
     return 0;
