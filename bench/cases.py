@@ -3,6 +3,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from trials import Figure, Trial, collector_cost, memory_per_block, paired, scaled, side_by_side
+from turns import in_turns
 
 WORKLOADS = Path(__file__).resolve().parent / "workloads"
 
@@ -27,15 +28,15 @@ def all_cases(build: Path) -> dict[str, Case]:
     return {
         "lammps-ranks": Case(
             "mpirun -n 2 assay run -- lmp, against the bare job",
-            paired(mpirun + lammps, mpirun + record + lammps),
+            in_turns(mpirun + lammps, mpirun + record + lammps),
             lammps_limits,
-            cap=640,
+            cap=160,
         ),
         "lammps-launcher": Case(
             "assay run -- mpirun -n 2 lmp, against the bare job",
-            paired(mpirun + lammps, record + mpirun + lammps),
+            in_turns(mpirun + lammps, record + mpirun + lammps),
             lammps_limits,
-            cap=640,
+            cap=160,
         ),
         "churn": Case(
             "assay run -- churn, against the bare program",

@@ -138,7 +138,8 @@ static void reap_children(Collector *collector)
     siginfo_t change = {0};
     if (waitid(P_PID, program, &change, WSTOPPED | WCONTINUED | WNOHANG) == 0 && change.si_pid) {
         /* A stopped job may well be killed next. */
-        flush(collector, now_ns());
+        if (collector->relay.stop_requested)
+            flush(collector, now_ns());
         relay_program_stopped(&collector->relay, change.si_code == CLD_STOPPED);
     }
 }

@@ -132,8 +132,10 @@ void tree_agent_registered(Tree *tree, pid_t pid, SegmentView *segment)
     const SegmentHeader *header = segment ? segment_view_header(segment) : NULL;
     if (!header) {
         Process *process = find(tree, pid);
-        if (process)
+        if (process) {
+            read_events(tree, process);
             process_agent_registered(process, NULL);
+        }
         return;
     }
     ProcStat stat;

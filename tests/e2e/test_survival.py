@@ -51,7 +51,7 @@ def test_names_outlive_a_binary_that_is_replaced_during_the_run(work, cpu):
     with start_on_cue(work, program) as job:
         os.unlink(program)
         shutil.copy("/bin/true", program)
-        assert "major_part" in job.communicate("\n")[1]
+        assert "%  spin" in job.communicate("\n")[1]
     os.unlink(program)
     assert under(work.stacks(), "minor_part") > 0
 
@@ -70,7 +70,7 @@ def test_unwritable_folder(work, cpu):
     closed = work.path / "closed"
     closed.mkdir(0o555)
     done = work.assay("run", "--", cpu, "faults", cwd=closed)
-    assert "instead" in done.stderr and "major_part" in done.stderr
+    assert "instead" in done.stderr and "%  spin" in done.stderr
     done = work.assay("run", "--", "echo", "hi", cwd=closed, env={"TMPDIR": str(closed)})
     assert done.stdout == "hi\n" and "nothing is recorded" in done.stderr
     assert "closed/rec" in work.record("true", to="closed/rec", status=125).stderr

@@ -1,11 +1,16 @@
 /* cgroup trees are made up in the test's own temporary folder. */
 #include "collect/allowance.h"
 
+#include <ftw.h>
+#include <stdio.h>
+
 #define GIB ((guint64)1 << 30)
+
+static char *folder_of_test;
 
 static void put(const char *name, const char *text)
 {
-    g_autofree char *path = g_build_filename(g_get_user_cache_dir(), name, NULL);
+    g_autofree char *path = g_build_filename(folder_of_test, name, NULL);
     g_autofree char *folder = g_path_get_dirname(path);
     g_assert_cmpint(g_mkdir_with_parents(folder, 0700), ==, 0);
     g_assert_true(g_file_set_contents(path, text, -1, NULL));
@@ -16,7 +21,7 @@ static Allowance find(const char *cgroups, const char *root, const char *kind,
 {
     g_autofree char *mounts = g_strdup_printf(
         "1 0 8:1 / / rw - ext4 /dev/a rw\n2 1 0:9 %s %s/my\\040groups rw shared:4 - %s\n", root,
-        g_get_user_cache_dir(), kind);
+        folder_of_test, kind);
     g_auto(GStrv) environment = g_strsplit(variables, " ", -1);
     return allowance_find(cgroups, mounts, environment);
 }
@@ -58,17 +63,26 @@ static void test_slurm(void)
                  {"SLURM_MEM_PER_NODE=0", 0},
                  {"SLURM_MEM_PER_NODE=plenty", 0}};
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_auto(Allowance) found = find("0::/\n", "/", "cgroup2 none rw", cases[i].variables);
+        g_auto(Allowance) found = find("", "/", "cgroup2 none rw", cases[i].variables);
         g_assert_cmpuint(found.limit, ==, cases[i].limit);
         g_assert_cmpstr(found.source, ==, cases[i].limit ? "Slurm" : NULL);
     }
 }
 
+static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status,
+                        G_GNUC_UNUSED int kind, G_GNUC_UNUSED struct FTW *place)
+{
+    return remove(path);
+}
+
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
     g_test_add_func("/allowance/v2", test_version_2);
     g_test_add_func("/allowance/v1", test_version_1_in_a_container);
     g_test_add_func("/allowance/slurm", test_slurm);
-    return g_test_run();
+    folder_of_test = g_dir_make_tmp("assay-test-XXXXXX", NULL);
+    int status = g_test_run();
+    nftw(folder_of_test, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    return status;
 }
