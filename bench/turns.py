@@ -11,6 +11,7 @@ import signal
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
 from trials import Command, CommandFailed, Figure, Trial
@@ -29,12 +30,18 @@ def signal_tree(pid: int, number: int) -> list[int]:
     return reached
 
 
+def send(pids: Iterable[int], number: int) -> None:
+    for pid in pids:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, number)
+
+
 class Job:
     def __init__(self, command: Command) -> None:
         self.command = command
         self.stderr = tempfile.TemporaryFile()
         self.process: subprocess.Popen[bytes] | None = None
-        self.stopped: list[int] = []
+        self.members: list[int] = []
         self.seconds = 0.0
         self.last_output = 0.0
         self.ended = False
@@ -45,9 +52,7 @@ class Job:
             self.process = subprocess.Popen(
                 self.command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=self.stderr
             )
-        for pid in reversed(self.stopped):
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGCONT)
+        send(reversed(self.members), signal.SIGCONT)
         assert self.process.stdout
         return self.process.stdout.fileno()
 
@@ -60,11 +65,12 @@ class Job:
                 self.ended = not os.read(stdout, 1 << 16)
                 if not self.ended:
                     self.last_output = self.seconds + time.perf_counter() - start
-        if not self.ended:
-            self.stopped = signal_tree(self.process.pid, signal.SIGSTOP)
-        elif self.process.wait():
+        if self.ended and self.process.wait():
             raise CommandFailed(self.command, self.process.returncode, self.stderr)
+        send(self.members, signal.SIGSTOP)
         self.seconds += time.perf_counter() - start
+        # The search for new members takes longer for more of them, so it is off the clock.
+        self.members = [] if self.ended else signal_tree(self.process.pid, signal.SIGSTOP)
 
 
 def in_turns(baseline: Command, candidate: Command) -> Trial:

@@ -23,6 +23,7 @@ typedef struct {
     Ref record;                 /* its SharedThread */
     uint32_t context;           /* the current region */
     uint32_t heap_looks;
+    int tid; /* 0 before it is known */
     bool heap_has_gap;
     bool busy; /* inside the agent, whose own allocations are not the program's */
     bool in_mapping_call;

@@ -49,9 +49,8 @@ static void meet(const struct dl_phdr_info *module)
         if (header->p_type == PT_LOAD && header->p_flags & PF_X)
             code = module->dlpi_addr + header->p_vaddr;
     uint16_t id = loads_initial_id(code);
-    /* A relative path must be completed before the program changes its folder. */
-    if (!id && module->dlpi_name[0] != '/')
-        loads_find(code, &(Peeker){0}, &(UnwindModule){0});
+    if (!id)
+        loads_meet(module);
     for (header = module->dlpi_phdr; header < end; header++) {
         uintptr_t start = module->dlpi_addr + header->p_vaddr;
         if (header->p_type == PT_LOAD && header->p_flags & PF_W && id)

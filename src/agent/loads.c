@@ -111,10 +111,12 @@ static const char *find_executable(void)
     return (const char *)getauxval(AT_EXECFN);
 }
 
+/* For modules that the loader's lock keeps in place. */
+static Memory everything = {.start = 1, .size = UINTPTR_MAX / 2, .bytes = (const uint8_t *)1};
+
 static int add_initial(struct dl_phdr_info *info, size_t size, void *unused)
 {
     (void)size, (void)unused;
-    Memory everything = {.start = 1, .size = UINTPTR_MAX / 2, .bytes = (const uint8_t *)1};
     ModuleLayout layout;
     if (!module_layout_read(&everything, (uintptr_t)info->dlpi_phdr, info->dlpi_phnum,
                             info->dlpi_addr, &layout))
@@ -250,6 +252,23 @@ static uint16_t revive(const ModuleLayout *layout, Memory *memory, uintptr_t nam
     return 0;
 }
 
+static uint16_t add_plugin(const ModuleLayout *layout, Memory *memory, uintptr_t name)
+{
+    uint16_t id = revive(layout, memory, name);
+    return id ? id : add_load(layout, memory, name, LOADED);
+}
+
+void loads_meet(const struct dl_phdr_info *info)
+{
+    /* The rest of the table is for those that a stack really meets. */
+    bool is_affordable = last_id < SEGMENT_MAX_LOADS / 8;
+    ModuleLayout layout;
+    if ((is_affordable || info->dlpi_name[0] != '/') &&
+        module_layout_read(&everything, (uintptr_t)info->dlpi_phdr, info->dlpi_phnum,
+                           info->dlpi_addr, &layout))
+        add_plugin(&layout, &everything, (uintptr_t)info->dlpi_name);
+}
+
 __attribute__((noinline)) static uint16_t discover(uintptr_t pc, Memory *memory)
 {
     uint64_t page = pc >> STRANGER_PAGE_BITS;
@@ -267,8 +286,7 @@ __attribute__((noinline)) static uint16_t discover(uintptr_t pc, Memory *memory)
             strangers[page % STRANGER_SLOTS] = stranger;
         return 0;
     }
-    uint16_t id = revive(&layout, memory, (uintptr_t)map.l_name);
-    return id ? id : add_load(&layout, memory, (uintptr_t)map.l_name, LOADED);
+    return add_plugin(&layout, memory, (uintptr_t)map.l_name);
 }
 
 bool loads_find(uintptr_t pc, Peeker *peeker, UnwindModule *module)

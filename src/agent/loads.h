@@ -8,6 +8,8 @@
 #include "agent/peek.h"
 #include "unwind/unwind.h"
 
+#include <link.h>
+
 /* Lists the modules that came with the program. Not safe in a signal handler. */
 void loads_start(void);
 
@@ -20,6 +22,12 @@ uint16_t loads_agent_id(void);
 
 /* Whether calls to this result of dlsym reach the agent. Not safe in a signal handler. */
 bool loads_is_ours(void *function);
+
+/*
+ * Lists a module that was loaded later. That spares a sample the search for it, and completes a
+ * relative path before the program changes its folder. Call it within dl_iterate_phdr.
+ */
+void loads_meet(const struct dl_phdr_info *info);
 
 /* `module` will read through `peeker`. */
 bool loads_find(uintptr_t pc, Peeker *peeker, UnwindModule *module);

@@ -1,5 +1,7 @@
 #include "agent/system.h"
 
+#include "agent/agent.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -51,7 +53,8 @@ bool system_peek(uintptr_t address, void *out, size_t size)
 {
     struct iovec local = {out, size}, remote = {(void *)address, size};
     /* By thread id: the process's own id stops working once the main thread has exited. */
-    long copied = syscall(SYS_process_vm_readv, syscall(SYS_gettid), &local, 1L, &remote, 1L, 0L);
+    long tid = this_thread.tid && agent_is_active() ? this_thread.tid : syscall(SYS_gettid);
+    long copied = syscall(SYS_process_vm_readv, tid, &local, 1L, &remote, 1L, 0L);
     if (copied >= 0 || errno == EFAULT)
         return copied == (long)size;
     /* Some containers deny that call. This way leaves a moment for an unmapping to slip in. */

@@ -92,7 +92,7 @@ void threads_note_name(void)
 
 static void begin_measuring(AgentThread *thread)
 {
-    thread->tid = syscall(SYS_gettid);
+    thread->tid = this_thread.tid = syscall(SYS_gettid);
     this_thread.record = thread->record = find_record(thread);
     this_thread.heap_countdown = 0;
     this_thread.heap_has_gap = false;
@@ -187,6 +187,7 @@ void threads_forget_parent(void)
         if (thread != this_thread.thread)
             threads_give_back(thread);
     this_thread.record = 0;
+    this_thread.tid = 0;
 }
 
 void threads_continue_in_child(void)
