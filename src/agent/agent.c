@@ -3,6 +3,7 @@
 
 #include "agent/arena.h"
 #include "agent/channel.h"
+#include "agent/crash_record.h"
 #include "agent/exit.h"
 #include "agent/heap.h"
 #include "agent/identity.h"
@@ -102,12 +103,11 @@ static void start_image(void)
     syscall(SYS_madvise, this_image, sizeof *this_image, MADV_WIPEONFORK);
     if (!register_image(false))
         return;
-    if (sampler_start())
-        signals_take_over();
+    crash_record_start();
+    signals_take_over(sampler_start());
     threads_start();
     mappings_label((uintptr_t)this_image, sizeof *this_image, FRAME_ASSAY);
-    if (settings.heap_mode != HEAP_MODE_OFF)
-        loader_start();
+    loader_start();
 }
 
 void agent_start(void)

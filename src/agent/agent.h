@@ -22,6 +22,9 @@ typedef struct {
     struct AgentThread *thread; /* NULL before it is known, and after its end */
     Ref record;                 /* its SharedThread */
     uint32_t context;           /* the current region */
+    Ref origin;                 /* of its team, if it is an OpenMP worker */
+    const Team *forming;        /* while its OpenMP runtime may be starting threads for this */
+    uint32_t regions;           /* that it has led */
     uint32_t heap_looks;
     int tid; /* 0 before it is known */
     bool heap_has_gap;
@@ -29,6 +32,8 @@ typedef struct {
     bool in_mapping_call;
     bool lifting_shield; /* a sample that comes now was held back by us */
     bool ended;
+    bool has_faulted; /* so a handler of the program's may be on its stack */
+    bool has_crashed;
     bool stand_in_differs; /* the program blocks just one of our signal and its stand-in */
     bool holds_our_signal; /* really blocked, since one is pending for the program */
 } ThreadState;
@@ -59,6 +64,7 @@ typedef struct {
     _Atomic Ref samples[1 << SAMPLE_BUCKET_BITS];
     _Atomic Ref mappings[1 << MAPPING_BUCKET_BITS];
     _Atomic bool carving_mappings;
+    _Atomic uint32_t suspicions, crashes, crashes_under_way;
     _Atomic uint32_t loader_visits, forks_under_way;
     /* Not in a fork until it loads a library: another thread may have left the loader locked. */
     _Atomic bool may_visit_loader;

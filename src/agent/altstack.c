@@ -28,8 +28,7 @@ static void install_ours(AgentThread *thread, stack_t hidden)
 void altstack_install(AgentThread *thread)
 {
     stack_t current;
-    if (signals_are_taken_over() && next.sigaltstack(NULL, &current) == 0 &&
-        current.ss_flags & SS_DISABLE)
+    if (next.sigaltstack(NULL, &current) == 0 && current.ss_flags & SS_DISABLE)
         install_ours(thread, no_stack);
 }
 
@@ -53,11 +52,18 @@ static void judge_new_stack(AgentThread *thread, stack_t stack)
     errno = saved_errno;
 }
 
+bool altstack_is_the_programs(const stack_t *stack)
+{
+    const AgentThread *thread = this_thread.thread;
+    return !thread || stack->ss_sp != thread->signal_stack ||
+           !(thread->hidden_signal_stack.ss_flags & SS_DISABLE);
+}
+
 EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
 {
     agent_start();
     AgentThread *thread = this_thread.thread;
-    if (!thread || !signals_are_taken_over())
+    if (!thread)
         return next.sigaltstack(stack, old);
     uint64_t mask = system_mask_signals(SIG_BLOCK, SIGNAL_BIT(SAMPLE_SIGNAL));
     stack_t before;

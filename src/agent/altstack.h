@@ -7,3 +7,7 @@
 /* For the calling thread. */
 void altstack_install(AgentThread *thread);
 void altstack_remove(const AgentThread *thread);
+
+/* Whether the calling thread would have an alternate stack without us, if `stack` is its real one.
+ */
+bool altstack_is_the_programs(const stack_t *stack);

@@ -18,7 +18,7 @@
 typedef struct Memo {
     uintptr_t sp; /* 0: empty */
     uint32_t generation, context;
-    Ref thread, tally;
+    Ref thread, origin, tally;
     StackReads reads;
 } Memo;
 
@@ -56,7 +56,7 @@ Ref callers_tally(TallyKind kind)
 static bool still_holds(const Memo *memo, uintptr_t sp)
 {
     if (memo->sp != sp || memo->generation != generation || memo->thread != this_thread.record ||
-        memo->context != this_thread.context)
+        memo->context != this_thread.context || memo->origin != this_thread.origin)
         return false;
     uintptr_t differences = 0;
 #pragma GCC unroll 4
@@ -74,18 +74,19 @@ __attribute__((noinline)) static Memo *make_memos(AgentThread *thread)
     return thread->memos;
 }
 
-static Ref remember(Memo *memo, Registers *registers)
+static Ref remember(Memo *memo, TallyKind kind, Registers *registers)
 {
     uintptr_t sp = registers->value[ARCH_SP];
     memo->generation = generation;
     memo->context = this_thread.context;
     memo->thread = this_thread.record;
-    memo->tally = unwind_callers(TALLY_HEAP, registers, &memo->reads);
+    memo->origin = this_thread.origin;
+    memo->tally = unwind_callers(kind, registers, &memo->reads);
     memo->sp = memo->reads.complete ? sp : 0;
     return memo->tally;
 }
 
-Ref callers_remembered_tally(uintptr_t hint)
+Ref callers_remembered_tally(TallyKind kind, uintptr_t hint)
 {
     /* Puts all callee-saved registers on the stack, where a memo notices a change to one. */
     __builtin_unwind_init();
@@ -93,11 +94,11 @@ Ref callers_remembered_tally(uintptr_t hint)
     Registers registers;
     ARCH_CAPTURE_REGISTERS(&registers);
     if (!thread || (!thread->memos && !make_memos(thread)))
-        return unwind_callers(TALLY_HEAP, &registers, NULL);
+        return unwind_callers(kind, &registers, NULL);
     uintptr_t sp = registers.value[ARCH_SP];
     Memo *set = &thread->memos[bucket_of(hint ^ sp << 16, MEMO_SET_BITS) * MEMO_WAYS];
     for (int way = 0; way < MEMO_WAYS; way++)
         if (still_holds(&set[way], sp))
             return set[way].tally;
-    return remember(&set[thread->memo_misses++ % MEMO_WAYS], &registers);
+    return remember(&set[thread->memo_misses++ % MEMO_WAYS], kind, &registers);
 }

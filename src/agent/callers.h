@@ -8,10 +8,10 @@
 Ref callers_tally(TallyKind kind);
 
 /*
- * The same for TALLY_HEAP, much faster for a stack that the thread has had before. `hint` helps to
+ * The same, much faster for a stack that the thread has had before. `hint` helps to
  * find it again: the hook's CALLER.
  */
-Ref callers_remembered_tally(uintptr_t hint);
+Ref callers_remembered_tally(TallyKind kind, uintptr_t hint);
 
 /* When code may have been replaced, or the segment has. */
 void callers_forget(void);

@@ -47,7 +47,7 @@ static void unwind(Scratch *scratch, StackBounds bounds, Registers *registers, S
     }
     Unwinder *unwinder = &scratch->unwinder;
     *unwinder = (Unwinder){find_module, reads ? &recorder.memory : stack, &rule_cache,
-                           (uintptr_t)__libc_stack_end};
+                           (uintptr_t)__libc_stack_end, unwinder->visit};
     unwind_stack(unwinder, registers, &scratch->stack);
     unwinder->stack = NULL;
 }
@@ -95,4 +95,13 @@ void capture_callers(Scratch *scratch, StackBounds bounds, Registers *registers,
 {
     unwind(scratch, bounds, registers, reads);
     hide_agent(&scratch->stack, 0, 0);
+}
+
+void capture_visiting(Scratch *scratch, StackBounds bounds, Registers *registers, FrameVisit *visit,
+                      void *visitor)
+{
+    scratch->unwinder.visit = visit;
+    scratch->visitor = visitor;
+    capture_callers(scratch, bounds, registers, NULL);
+    scratch->unwinder.visit = NULL;
 }

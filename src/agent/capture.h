@@ -16,7 +16,8 @@ typedef struct {
 
 /* Room for one unwinding at a time. */
 typedef struct {
-    Unwinder unwinder;
+    Unwinder unwinder; /* first, for its callbacks */
+    void *visitor;
     Peeker stack_reader, module_reader;
     Stack stack;
 } Scratch;
@@ -32,5 +33,10 @@ void capture_interrupted(Scratch *scratch, StackBounds bounds, const ucontext_t 
 /* Fills scratch->stack with the callers of a hook, from registers within it. `reads` may be NULL.
  */
 void capture_callers(Scratch *scratch, StackBounds bounds, Registers *registers, StackReads *reads);
+
+/* The same from any registers. `visit` sees our own frames too, and finds `visitor` in the scratch.
+ */
+void capture_visiting(Scratch *scratch, StackBounds bounds, Registers *registers, FrameVisit *visit,
+                      void *visitor);
 
 extern void *__libc_stack_end;

@@ -169,7 +169,8 @@ static void look_at(void *address, size_t size, uintptr_t caller)
     bool sampled = is_sampled(size);
     if (!address || !(sampled || heap_is_exact))
         return;
-    Ref tally = heap_is_exact ? callers_remembered_tally(caller) : callers_tally(TALLY_HEAP);
+    Ref tally =
+        heap_is_exact ? callers_remembered_tally(TALLY_HEAP, caller) : callers_tally(TALLY_HEAP);
     if (tally && heap_is_exact)
         record_exactly(address, size, tally);
     if (tally && sampled)

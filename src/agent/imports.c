@@ -120,7 +120,12 @@ static void redirect_entries(const Tables *tables, const ElfW(Rela) * relocation
                        tables->start};
         uintptr_t target = (uintptr_t)*entry.address;
         bool is_unbound = tables->start <= target && target < tables->end;
-        if (!is_unbound && *entry.address != import->original && *entry.address != import->next)
+        if (!is_unbound && !import->original) {
+            import->next = import->original = *entry.address;
+            import->is_private = true;
+        }
+        if (!import->original || (is_unbound && import->is_private) ||
+            (!is_unbound && *entry.address != import->original && *entry.address != import->next))
             continue;
         write_entry(entry, is_unbound || *entry.address == import->original);
         if (import->chains && loads_initial_id(tables->start) && kept_count < MAX_KEPT_ENTRIES)

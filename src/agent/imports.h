@@ -13,11 +13,13 @@ typedef struct {
     void *hook;
     /* Another library that redirects the same entries may be put behind our hook. */
     bool chains;
+    /* Not in the global scope, but learnt from a plugin. Other plugins may have their own. */
+    bool is_private;
     void *original;
     void *_Atomic next; /* what the hook calls: `original`, or such a library's hook */
 } Import;
 
-/* Fills in `original` and `next`. */
+/* Fills in `original` and `next`, where the global scope has the function. */
 void imports_resolve(Import *imports, size_t count);
 
 /* The module must be fully relocated. Call it within dl_iterate_phdr, which keeps it loaded. */

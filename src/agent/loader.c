@@ -6,12 +6,14 @@
 #include "agent/loader.h"
 
 #include "agent/callers.h"
+#include "agent/crashes.h"
 #include "agent/heap.h"
 #include "agent/loads.h"
 #include "agent/mappings.h"
 #include "agent/mmap.h"
 #include "agent/next.h"
 #include "agent/system.h"
+#include "agent/teams.h"
 
 #include <errno.h>
 
@@ -27,6 +29,9 @@ static Import loader_imports[LOADER_IMPORTS];
 
 /* How many modules the loader had added when we last looked. New ones are last in its list. */
 static _Atomic unsigned long long known_adds;
+
+/* Such a plugin may be about to bind to an OpenMP runtime of its own. */
+static _Atomic bool saw_deepbind;
 
 typedef struct {
     unsigned long long adds, subs;
@@ -62,7 +67,10 @@ static void meet(const struct dl_phdr_info *module)
     if (id == loads_agent_id())
         return;
     imports_redirect(module, loader_imports, LOADER_IMPORTS);
-    if (maps_for_itself(module, id))
+    imports_redirect(module, farewell_imports, FAREWELL_IMPORTS);
+    if (id || !saw_deepbind)
+        imports_redirect(module, team_imports, TEAM_IMPORTS);
+    if (settings.heap_mode != HEAP_MODE_OFF && maps_for_itself(module, id))
         imports_redirect(module, mapping_imports, MAPPING_IMPORTS);
 }
 
@@ -137,9 +145,10 @@ __attribute__((noinline)) static void catch_up(void)
 /* These two must end in tail calls. The awkward programs that load plugins fail if they do not. */
 static void *hook_dlopen(const char *file, int mode)
 {
-    if (mode & RTLD_DEEPBIND && agent_is_active())
-        agent_report(TROUBLE_DEEPBIND);
     catch_up();
+    saw_deepbind |= (mode & RTLD_DEEPBIND) != 0;
+    if (mode & RTLD_DEEPBIND && agent_is_active() && settings.heap_mode != HEAP_MODE_OFF)
+        agent_report(TROUBLE_DEEPBIND);
     if (agent_is_active())
         this_image->may_visit_loader = true;
     return ((__typeof__(dlopen) *)loader_imports[IMPORT_DLOPEN].original)(file, mode);
@@ -161,6 +170,8 @@ void loader_start(void)
     this_image->may_visit_loader = true;
     imports_resolve(loader_imports, LOADER_IMPORTS);
     imports_resolve(mapping_imports, MAPPING_IMPORTS);
+    imports_resolve(farewell_imports, FAREWELL_IMPORTS);
+    imports_resolve(team_imports, TEAM_IMPORTS);
     meet_new_modules();
 }
 

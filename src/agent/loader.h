@@ -1,7 +1,7 @@
 #pragma once
 
 /*
- * Redirects the mapping calls of every module and labels its static data, now and as more are
+ * Redirects the imports of every module and labels its static data, now and as more are
  * loaded. Not safe in a signal handler.
  */
 void loader_start(void);

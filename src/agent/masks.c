@@ -43,13 +43,13 @@ static void set_program_mask(uint64_t mask)
 
 void masks_hand_over(void)
 {
-    if (signals_are_taken_over())
+    if (signals_carry_samples())
         system_mask_signals(SIG_SETMASK, to_program(real_mask()));
 }
 
 void masks_take_over(void)
 {
-    if (signals_are_taken_over())
+    if (signals_carry_samples())
         set_program_mask(real_mask());
 }
 
@@ -61,13 +61,13 @@ void masks_begin_thread(void)
 
 void masks_shield(void)
 {
-    if (signals_are_taken_over())
+    if (signals_carry_samples())
         system_mask_signals(SIG_BLOCK, OUR_BIT);
 }
 
 void masks_unshield(void)
 {
-    if (!signals_are_taken_over() || this_thread.holds_our_signal)
+    if (!signals_carry_samples() || this_thread.holds_our_signal)
         return;
     this_thread.lifting_shield = true;
     system_mask_signals(SIG_UNBLOCK, OUR_BIT);
@@ -122,7 +122,7 @@ bool masks_hold_if_blocked(siginfo_t *info, ucontext_t *context)
 static int change_mask(int how, const sigset_t *set, sigset_t *old)
 {
     agent_start();
-    if (!signals_are_taken_over())
+    if (!signals_carry_samples())
         return next.pthread_sigmask(how, set, old);
     uint64_t listed = set ? masks_to_bits(set) & BOTH_BITS : 0;
     sigset_t adjusted, before;
@@ -161,7 +161,7 @@ EXPORTED int sigprocmask(int how, const sigset_t *set, sigset_t *old)
 EXPORTED int sigsuspend(const sigset_t *set)
 {
     agent_start();
-    if (!signals_are_taken_over() || sigismember(set, SAMPLE_SIGNAL) ||
+    if (!signals_carry_samples() || sigismember(set, SAMPLE_SIGNAL) ||
         !(real_mask() & STAND_IN_BIT))
         return next.sigsuspend(set);
     /* Really blocked around the call, so that the program's own signal is delivered inside it. */
@@ -182,7 +182,7 @@ static int wait_for_signal(const sigset_t *set, siginfo_t *info, const struct ti
         info = &own_info;
     /* Unless it is really blocked, the program's own would run our handler instead of coming here.
      */
-    bool wants_ours = signals_are_taken_over() && sigismember(set, SAMPLE_SIGNAL);
+    bool wants_ours = signals_carry_samples() && sigismember(set, SAMPLE_SIGNAL);
     if (wants_ours)
         masks_shield();
     int signal;

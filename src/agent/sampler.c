@@ -132,6 +132,17 @@ static Ref count(TallyKind kind, const Frame *frames, uint32_t length, uint64_t 
     return tally;
 }
 
+static Ref count_cpu(const Stack *stack, uint64_t samples)
+{
+    Ref tally = count(TALLY_CPU, stack->frames, stack->length, samples);
+    if (tally) {
+        SharedThread *record = arena_at(this_thread.record);
+        record->last_stack = ((const SharedTally *)arena_at(tally))->stack;
+        record->last_stack_ns = system_clock_ns(CLOCK_MONOTONIC);
+    }
+    return tally;
+}
+
 static ThreadKind *kind_of_this_thread(void)
 {
     return &this_image
@@ -187,7 +198,7 @@ static void count_tick(Sampler *sampler, const Stack *stack)
 {
     bool first = !sampler->last_cpu_ns;
     uint64_t periods = (weigh(sampler) + timer_period_ns / 2) / timer_period_ns;
-    Ref tally = count(TALLY_CPU, stack->frames, stack->length, periods && !first ? periods : 1);
+    Ref tally = count_cpu(stack, periods && !first ? periods : 1);
     if (first)
         kind_of_this_thread()->last_first_sample = tally;
     /* Only a thread that has met a tick is worth the cost of a perf event. */
@@ -205,7 +216,7 @@ static void count_perf_clock(Sampler *sampler, const Stack *stack, uint64_t over
     static const Frame kernel = FRAME_KERNEL;
     int64_t period = settings.cpu_period_ns;
     sampler->kernel_ns += weigh(sampler) - overflows * period;
-    count(TALLY_CPU, stack->frames, stack->length, overflows);
+    count_cpu(stack, overflows);
     if (sampler->kernel_ns >= period) {
         count(TALLY_CPU, &kernel, 1, sampler->kernel_ns / period);
         sampler->kernel_ns %= period;

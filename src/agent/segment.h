@@ -51,6 +51,13 @@ typedef struct {
     Ref chain; /* the agent's hash chain */
 } SharedNode;
 
+/* The OpenMP region that a worker was last called to. */
+typedef struct {
+    Ref origin; /* the stack that opened it; 0: none */
+    Ref leader; /* the thread that did */
+    uint32_t region;
+} Team;
+
 /* Members of lists start with `older`. Times are CLOCK_MONOTONIC. */
 typedef struct {
     Ref older;
@@ -61,13 +68,24 @@ typedef struct {
     _Atomic uint64_t sampled_ns; /* the CPU time that its samples stand for */
     char name[16];
     _Atomic uint64_t last_block; /* the address of its latest allocation, with --heap exact */
+    _Atomic uint64_t last_stack_ns;
+    _Atomic Ref last_stack;       /* of its latest CPU sample */
+    _Atomic uint32_t open_region; /* the number of the outermost region that it leads now, or 0 */
+    Team team;
 } SharedThread;
+
+/* A worker's stacks hang under its team's origin and this marker. */
+static inline FrameMarker team_marker(Team team, const SharedThread *leader)
+{
+    return leader->open_region == team.region ? FRAME_TEAM : FRAME_IDLE_TEAM;
+}
 
 typedef enum {
     TALLY_CPU,    /* one value: samples */
     TALLY_EVENT,  /* one value: samples */
     TALLY_HEAP,   /* HEAP_VALUES values */
     TALLY_MAPPED, /* one value: bytes that are mapped now */
+    TALLY_REGION, /* only names the stack that opened an OpenMP region */
 } TallyKind;
 
 enum {
@@ -139,6 +157,45 @@ typedef struct {
     uint32_t drops_agent; /* the new environment does not load the agent */
 } SharedEvent;
 
+/* A copy of some of the program's memory. */
+typedef struct {
+    Ref older;
+    uint32_t size;
+    uint64_t address;
+    uint8_t bytes[];
+} SharedBytes;
+
+typedef enum {
+    CRASH_SUSPECTED, /* the program's handler has the signal */
+    CRASH_SURVIVED,  /* that handler returned */
+    CRASH_CERTAIN,
+} CrashState;
+
+#define CRASH_CALLS 48
+
+typedef struct {
+    Frame frame;
+    Registers registers;
+} SharedCall;
+
+typedef struct {
+    Ref older;
+    _Atomic uint32_t state;
+    uint64_t time_ns;
+    int32_t signal, code; /* as in siginfo_t */
+    int32_t sender;       /* if another process sent it */
+    uint32_t is_overflow;
+    uint64_t address;
+    Ref thread, stack;
+    uint32_t depth;         /* of the stack, before its middle was left out */
+    Ref message, exception; /* texts: libc's last words, and the mangled type in flight */
+    /* From these the collector works out the arguments of the innermost calls. */
+    _Atomic Ref memory;
+    uint64_t vectors[ARCH_VECTOR_REGISTERS]; /* the low word of each */
+    uint32_t call_count;
+    SharedCall calls[CRASH_CALLS];
+} SharedCrash;
+
 /* What the agent could not do. */
 typedef enum {
     TROUBLE_FULL = 1 << 0,
@@ -169,7 +226,7 @@ typedef struct {
     uint64_t inherited_rss; /* of a fork */
     Ref executable, command, environment;
     _Atomic uint32_t troubles;
-    _Atomic Ref threads, tallies, events, samples, mappings; /* the newest of each */
+    _Atomic Ref threads, tallies, events, samples, mappings, crashes; /* the newest of each */
     SharedExit exit;
 
     _Alignas(64) _Atomic uint64_t heap_live;

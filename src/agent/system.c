@@ -67,6 +67,17 @@ bool system_peek(uintptr_t address, void *out, size_t size)
     return true;
 }
 
+bool system_can_overwrite(uintptr_t address, size_t size)
+{
+    for (size_t offset = size - sizeof(uint64_t);;
+         offset -= offset < SMALLEST_PAGE ? offset : SMALLEST_PAGE) {
+        if (syscall(SYS_rt_sigprocmask, SIG_BLOCK, NULL, address + offset, sizeof(uint64_t)) != 0)
+            return false;
+        if (offset == 0)
+            return true;
+    }
+}
+
 uint64_t system_mask_signals(int how, uint64_t signals)
 {
     uint64_t before = 0;

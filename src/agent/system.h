@@ -23,6 +23,9 @@ bool system_is_mapped(uintptr_t address);
 /* Copies from an address that may not be mapped, or may be unmapped meanwhile. */
 bool system_peek(uintptr_t address, void *out, size_t size);
 
+/* Finds out by writing there, which lets a stack grow. `size` is a word or more. */
+bool system_can_overwrite(uintptr_t address, size_t size);
+
 /* Between tries for a lock, whose holder may have lost its core. Keeps errno. */
 void system_back_off(unsigned tries);
 

@@ -52,12 +52,27 @@ static Ref find_tally(TallyKind kind, Ref stack, Allocate allocate)
     return fresh;
 }
 
-static Ref find(TallyKind kind, const Frame *frames, uint32_t length, Allocate allocate)
+/* A marker that is a whole stack stays one, in a worker too. */
+static Ref find_root(uint32_t length, Allocate allocate)
 {
-    Ref stack = 0;
+    if (LIKELY(!this_thread.origin) || length == 1)
+        return 0;
+    Team team = ((const SharedThread *)arena_at(this_thread.record))->team;
+    return find_node(team.origin, team_marker(team, arena_at(team.leader)), allocate);
+}
+
+static Ref find_stack(const Frame *frames, uint32_t length, Allocate allocate)
+{
+    Ref stack = find_root(length, allocate);
     while (length-- > 0)
         if (!(stack = find_node(stack, frames[length], allocate)))
             return 0;
+    return stack;
+}
+
+static Ref find(TallyKind kind, const Frame *frames, uint32_t length, Allocate allocate)
+{
+    Ref stack = find_stack(frames, length, allocate);
     return stack ? find_tally(kind, stack, allocate) : 0;
 }
 
@@ -68,4 +83,9 @@ Ref tallies_find(TallyKind kind, const Frame *leaf_first, uint32_t length)
         return 0;
     Ref tally = find(kind, leaf_first, length, arena_allocate);
     return tally ? tally : find(kind, &dropped, 1, arena_allocate_last_resort);
+}
+
+Ref tallies_crash_stack(const Frame *leaf_first, uint32_t length)
+{
+    return find_stack(leaf_first, length, arena_allocate_last_resort);
 }

@@ -8,3 +8,6 @@
  * FRAME_DROPPED, and failing even that, 0.
  */
 Ref tallies_find(TallyKind kind, const Frame *leaf_first, uint32_t length);
+
+/* Only the node of the stack's leaf, or 0. It draws on the segment's reserve. */
+Ref tallies_crash_stack(const Frame *leaf_first, uint32_t length);

@@ -6,6 +6,7 @@
 #include "agent/masks.h"
 #include "agent/next.h"
 #include "agent/system.h"
+#include "agent/teams.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -146,6 +147,8 @@ static AgentThread *prepare_thread(void)
     if (thread) {
         thread->ordinal = this_image->thread_count++;
         thread->stand_in_differs = this_thread.stand_in_differs;
+        thread->team = this_thread.forming ? *this_thread.forming : (Team){0};
+        thread->last_fault_pc = thread->suspicion = 0;
     }
     return thread;
 }
@@ -186,7 +189,9 @@ void threads_forget_parent(void)
     for (AgentThread *thread = newest; thread; thread = thread->older)
         if (thread != this_thread.thread)
             threads_give_back(thread);
-    this_thread.record = 0;
+    if (this_thread.thread)
+        this_thread.thread->suspicion = 0;
+    this_thread.record = this_thread.origin = 0;
     this_thread.tid = 0;
 }
 
@@ -222,6 +227,7 @@ static void *run_thread(void *value)
         thread->bounds = (StackBounds){top + 2 * page_size - thread->stack_size, top};
     this_thread.busy = true;
     begin_thread(thread);
+    teams_join(thread->team);
     this_thread.busy = false;
     errno = 0;
     return thread->routine(thread->argument);

@@ -21,6 +21,7 @@ typedef struct AgentThread {
     bool stack_is_libcs; /* and not memory of the program's */
     uint32_t ordinal;
     bool stand_in_differs;
+    Team team;
 
     _Atomic int tid; /* 0 unless it is running */
     Ref record;
@@ -28,8 +29,11 @@ typedef struct AgentThread {
     StackBounds bounds;
     stack_t hidden_signal_stack; /* what the program sees while ours is installed */
     Sampler sampler;
-    struct Memo *memos; /* of stacks, for --heap exact */
+    struct Memo *memos; /* of stacks, for --heap exact and OpenMP regions */
     uint32_t memo_misses;
+    siginfo_t last_fault;
+    uintptr_t last_fault_pc;
+    Ref suspicion;                 /* the SharedCrash that the program's handler is about */
     Scratch for_samples, for_heap; /* a sample may interrupt a heap hook */
 } AgentThread;
 

@@ -47,6 +47,8 @@ gboolean binary_has_lines(const Binary *binary);
 /* One line on debug information that exists but could not be used, or NULL. Ask after resolving. */
 const char *binary_warning(const Binary *binary);
 
+/* Whether the function around `address` has the instruction with which spin loops rest the CPU. */
+gboolean binary_spins_at(Binary *binary, guint64 address);
 /* Whether the file has instructions at `address`. */
 gboolean binary_has_code_at(const Binary *binary, guint64 address);
 

@@ -37,3 +37,6 @@ bool arch_just_changed_mask(const ucontext_t *context);
 
 /* Whether the instruction before `address` can be a call. */
 bool arch_follows_call(struct Memory *code, uintptr_t address);
+
+/* Undoes a call that has not yet run an instruction. The pc is then inside the call. */
+bool arch_undo_call(Registers *registers, struct Memory *memory);

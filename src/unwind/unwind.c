@@ -167,6 +167,8 @@ static bool walk(Unwinder *unwinder, Registers *registers, Stack *stack)
         if (!interrupted && !(rule & RULE_RETURN_SITE))
             return false;
         add_frame(stack, FRAME(module.id, pc));
+        if (unwinder->visit)
+            unwinder->visit(unwinder, &module, pc, registers);
         interrupted = false;
         switch (rule & RULE_KIND_MASK) {
         case RULE_SHORT:

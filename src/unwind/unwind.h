@@ -27,6 +27,12 @@ typedef enum {
     FRAME_ASSAY,
     FRAME_KERNEL,
     FRAME_STATIC,
+    FRAME_TEAM = 10,
+    FRAME_IDLE_TEAM,
+    FRAME_IO,
+    FRAME_LOCK,
+    FRAME_SLEEP,
+    FRAME_NO_CORE,
 } FrameMarker;
 
 /* Of a deeper stack both ends are kept, with FRAME_GAP between them. */
@@ -57,6 +63,12 @@ typedef struct {
     } entries[1 << RULE_CACHE_BITS];
 } RuleCache;
 
+struct Unwinder;
+
+/* Sees a frame before the step to its caller, and may add to its registers. */
+typedef void FrameVisit(struct Unwinder *unwinder, const UnwindModule *module, uintptr_t pc,
+                        Registers *registers);
+
 typedef struct Unwinder {
     /* Fills `module` with the one that holds `pc`. The last one found stays in use meanwhile. */
     bool (*find_module)(struct Unwinder *unwinder, uintptr_t pc, UnwindModule *module);
@@ -64,6 +76,7 @@ typedef struct Unwinder {
     RuleCache *cache;
     /* The process's first stack pointer. The loader's entry has no unwind data to say "root". */
     uintptr_t initial_sp;
+    FrameVisit *visit; /* may be NULL */
 } Unwinder;
 
 /* Always gives at least one frame. `registers` are used up. */

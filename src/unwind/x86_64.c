@@ -98,3 +98,16 @@ bool arch_just_changed_mask(const ucontext_t *context)
            registers[REG_R10] == sizeof(uint64_t) && registers[REG_RSI] &&
            ((int)registers[REG_RDI] == SIG_UNBLOCK || (int)registers[REG_RDI] == SIG_SETMASK);
 }
+
+bool arch_undo_call(Registers *registers, Memory *memory)
+{
+    uintptr_t return_address;
+    uint8_t byte;
+    if (!memory_read(memory, registers->value[ARCH_SP], &return_address, WORD) ||
+        !memory_read(memory, return_address, &byte, 1) ||
+        !arch_follows_call(memory, return_address))
+        return false;
+    registers->value[ARCH_PC] = return_address - 1;
+    registers->value[ARCH_SP] += WORD;
+    return true;
+}

@@ -5,6 +5,8 @@
 #define ARCH_SP 7
 #define ARCH_PC 16
 #define ARCH_REGISTERS 17
+/* xmm0 to xmm15 have the next numbers. */
+#define ARCH_VECTOR_REGISTERS 16
 
 /* rbx, rbp and r12 to r15. */
 #define ARCH_CALLEE_SAVED    \

@@ -1,0 +1,24 @@
+/*
+ * Decides which faults are crashes. One is if the process dies of it, or ends while the program's
+ * handler for it is still on the stack. Many are not: a JVM faults on purpose.
+ */
+#pragma once
+
+#include "agent/imports.h"
+
+#include <signal.h>
+#include <ucontext.h>
+
+/* For a signal that kills the process. All signals must be blocked, for the next function too. */
+void crashes_confirm(const siginfo_t *info, const ucontext_t *context);
+
+/* Before the program's handler, which may die in a way that we cannot see; and after it. */
+void crashes_suspect(const siginfo_t *info, const ucontext_t *context);
+void crashes_survive(void);
+
+/* When the process is about to end itself. Keeps errno. */
+void crashes_check_farewell(void);
+
+/* The ways for a handler to do that, beside exit. */
+#define FAREWELL_IMPORTS 5
+extern Import farewell_imports[FAREWELL_IMPORTS];

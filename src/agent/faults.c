@@ -1,0 +1,67 @@
+#include "agent/faults.h"
+
+#include "agent/altstack.h"
+#include "agent/crashes.h"
+#include "agent/machine.h"
+#include "agent/next.h"
+#include "agent/signals.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+
+/* The signal comes again as we return, so that a core dump shows the fault and not us. */
+static void die(int signal, siginfo_t *info, ucontext_t *context)
+{
+    crashes_confirm(info, context);
+    next.sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    sigdelset(&context->uc_sigmask, signal);
+    long pid = getpid(), tid = syscall(SYS_gettid);
+    if (syscall(SYS_rt_tgsigqueueinfo, pid, tid, signal, info) != 0)
+        syscall(SYS_tgkill, pid, tid, signal);
+}
+
+static void run_handler(int signal, siginfo_t *info, ucontext_t *context)
+{
+    signals_deliver(signal, info, context);
+    /* After a handler, abort kills the process by a way that we cannot see. */
+    if (signal != SIGABRT)
+        crashes_survive();
+    /* No tail call: this frame is how crashes.c knows a handler on the stack. */
+    __asm__ volatile("");
+}
+
+static bool lies_on(const stack_t *stack, uintptr_t address)
+{
+    return address - (uintptr_t)stack->ss_sp < stack->ss_size;
+}
+
+/* We need an alternate stack to see an overflow. Without us the kernel might not have used one. */
+static bool is_on_wrong_stack(const ucontext_t *context, int flags)
+{
+    const stack_t *alternate = &context->uc_stack;
+    return lies_on(alternate, (uintptr_t)context) && !lies_on(alternate, machine_sp(context)) &&
+           !(flags & SA_ONSTACK && altstack_is_the_programs(alternate));
+}
+
+void faults_handle(int signal, siginfo_t *info, void *context)
+{
+    int saved_errno = errno, flags;
+    if (!signals_are_handled(signal, &flags)) {
+        die(signal, info, context);
+        errno = saved_errno;
+        return;
+    }
+    crashes_suspect(info, context);
+    /* A runtime that sets its handler by a raw system call, as Go does, calls ours from its own. */
+    bool is_from_kernel = (uintptr_t)__builtin_return_address(0) == machine_signal_return(context);
+    ucontext_t *moved = is_from_kernel && is_on_wrong_stack(context, flags)
+                            ? machine_move_signal_frame(context)
+                            : context;
+    errno = saved_errno;
+    if (!moved)
+        die(signal, info, context);
+    else if (moved != context)
+        machine_enter_handler(signal, machine_signal_info(moved), moved, run_handler);
+    else
+        run_handler(signal, info, context);
+}
