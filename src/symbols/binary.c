@@ -1,9 +1,10 @@
 #include "symbols/binary.h"
 
-#include "symbols/debug_info.h"
+#include "symbols/binary_values.h"
 #include "symbols/frame_ranges.h"
 #include "symbols/function_name.h"
 #include "symbols/plt.h"
+#include "symbols/spin.h"
 
 struct Binary {
     BinaryFiles files;
@@ -13,7 +14,7 @@ struct Binary {
     GHashTable *named; /* SourceFrame, by the start of code that DWARF does not name */
     /* Each is read when it is first needed. */
     SymbolTable *symbols;
-    DebugInfo *debug_info;
+    DebugInfo *debug_info, *value_info;
     GArray *stubs, *frame_ranges;
 };
 
@@ -35,6 +36,7 @@ void binary_free(Binary *binary)
     if (!binary)
         return;
     g_clear_pointer(&binary->debug_info, debug_info_free);
+    g_clear_pointer(&binary->value_info, debug_info_free);
     g_clear_pointer(&binary->symbols, symbol_table_free);
     g_clear_pointer(&binary->stubs, g_array_unref);
     g_clear_pointer(&binary->frame_ranges, g_array_unref);
@@ -60,6 +62,27 @@ gboolean binary_has_code_at(const Binary *binary, guint64 address)
     return elf_file_has_code_at(binary->files.code, address);
 }
 
+static const SymbolTable *symbols_of(Binary *binary)
+{
+    if (!binary->symbols)
+        binary->symbols = symbol_table_new(binary->files.code, binary->files.debug);
+    return binary->symbols;
+}
+
+static const AddressRange *frame_range_holding(Binary *binary, guint64 address)
+{
+    if (!binary->frame_ranges)
+        binary->frame_ranges = frame_ranges_read(binary->files.code);
+    return range_holding(binary->frame_ranges, address);
+}
+
+gboolean binary_spins_at(Binary *binary, guint64 address)
+{
+    const Symbol *symbol = symbol_table_holding(symbols_of(binary), address);
+    const AddressRange *range = symbol ? &symbol->range : frame_range_holding(binary, address);
+    return range && spin_is_in(binary->files.code, *range);
+}
+
 /* A function or stub, as far as the binary tells without DWARF. */
 typedef struct {
     guint64 start;
@@ -69,23 +92,21 @@ typedef struct {
 
 static Code find_code(Binary *binary, guint64 address)
 {
-    const Symbol *symbol = symbol_table_holding(binary->symbols, address);
+    const Symbol *symbol = symbol_table_holding(symbols_of(binary), address);
     /* mold has its own names for stubs, such as "memcpy$plt". */
     if (symbol && !strstr(symbol->name, "$plt"))
         return (Code){symbol->range.start, symbol->name, FALSE};
 
     if (!binary->stubs)
-        binary->stubs = plt_read(binary->files.code, binary->symbols);
+        binary->stubs = plt_read(binary->files.code, symbols_of(binary));
     const PltStub *stub = range_holding(binary->stubs, address);
     if (stub)
         return (Code){stub->range.start, stub->target, TRUE};
 
-    if (!binary->frame_ranges)
-        binary->frame_ranges = frame_ranges_read(binary->files.code);
-    const AddressRange *range = range_holding(binary->frame_ranges, address);
+    const AddressRange *range = frame_range_holding(binary, address);
     guint64 start = range ? range->start : address;
     /* A symbol without a size reaches as far as the unwind entry that starts with it. */
-    symbol = symbol_table_starting(binary->symbols, start);
+    symbol = symbol_table_starting(symbols_of(binary), start);
     gboolean sizeless = symbol && symbol->range.end == start;
     return (Code){start, sizeless ? symbol->name : NULL, FALSE};
 }
@@ -147,26 +168,34 @@ static void deliver(gsize index, SourceFrame *frames, gsize count, gpointer data
     request->found(index, frames, count, request->data);
 }
 
-static void load(Binary *binary)
+static DebugInfo *open_debug_info(Binary *binary, DieUse use)
 {
     BinaryFiles *files = &binary->files;
-    binary->symbols = symbol_table_new(files->code, files->debug);
     g_autoptr(GError) error = NULL;
-    if (binary->has_lines)
-        binary->debug_info = debug_info_new(files, binary->symbols, binary->strings, &error);
+    if (!binary->has_lines)
+        return NULL;
+    DebugInfo *info = debug_info_new(files, symbols_of(binary), use, binary->strings, &error);
     if (error) {
         binary->has_lines = FALSE;
         g_free(files->warning);
         files->warning = g_strdup(error->message);
     }
+    return info;
+}
+
+DebugInfo *binary_value_info(Binary *binary)
+{
+    if (!binary->value_info)
+        binary->value_info = open_debug_info(binary, DIE_FOR_VALUES);
+    return binary->value_info;
 }
 
 void binary_resolve(Binary *binary, const guint64 *addresses, gsize count, FramesFound found,
                     gpointer data)
 {
     Request request = {binary, addresses, found, data};
-    if (count > 0 && !binary->symbols)
-        load(binary);
+    if (count > 0 && !binary->debug_info)
+        binary->debug_info = open_debug_info(binary, DIE_FOR_NAMES);
     if (binary->debug_info) {
         debug_info_resolve(binary->debug_info, addresses, count, deliver, &request);
         return;

@@ -21,10 +21,10 @@ typedef struct {
     GArray *indexes;   /* gsize: where the caller has each */
 } Share;
 
-DebugInfo *debug_info_new(const BinaryFiles *files, const SymbolTable *symbols,
+DebugInfo *debug_info_new(const BinaryFiles *files, const SymbolTable *symbols, DieUse use,
                           GStringChunk *strings, GError **error)
 {
-    DieReader *reader = die_reader_new(files->debug, files->shared, strings, error);
+    DieReader *reader = die_reader_new(files->debug, files->shared, use, strings, error);
     if (!reader)
         return NULL;
     DebugInfo *info = g_new(DebugInfo, 1);
@@ -37,6 +37,16 @@ void debug_info_free(DebugInfo *info)
     die_reader_free(info->reader);
     g_hash_table_unref(info->functions);
     g_free(info);
+}
+
+DieReader *debug_info_reader(const DebugInfo *info)
+{
+    return info->reader;
+}
+
+const Symbol *debug_info_symbol(const DebugInfo *info, const Scope *function)
+{
+    return symbol_table_starting(info->symbols, function->entry);
 }
 
 /* Whether callers know a C function as `symbol` rather than by the name in its source. */
@@ -78,8 +88,7 @@ static void complete_from_symbol(DebugInfo *info, const Symbol *symbol, Language
 static void describe_function(DebugInfo *info, Scope *scope, Function *function)
 {
     Dwarf_Die *die = &scope->die;
-    Dwarf_Die declaration = die_declaration(die);
-    Language language = die_language(&declaration, die_language(die, LANGUAGE_PLAIN));
+    Language language = die_source_language(die);
     SourceFrame *frame = &function->frame;
     function->is_omp_region = omp_is_region(info->reader, die);
     if (function->is_omp_region) {
@@ -91,8 +100,7 @@ static void describe_function(DebugInfo *info, Scope *scope, Function *function)
     frame->declared_line = declared.line;
     if (!die_name_function(info->reader, die, language, frame))
         return;
-    const Symbol *symbol =
-        scope->caller ? NULL : symbol_table_starting(info->symbols, scope->entry);
+    const Symbol *symbol = scope->caller ? NULL : debug_info_symbol(info, scope);
     if (language == LANGUAGE_PLAIN && !g_str_has_prefix(frame->linkage_name, "_Z"))
         prefer_public_name(info, die, symbol, frame);
     else if (symbol && !die_linkage_name(die))
@@ -120,20 +128,28 @@ static void append_frame(GArray *frames, SourceFrame frame, SourcePlace place)
     g_array_append_val(frames, frame);
 }
 
+/* Clang inlines a region's body into a wrapper; together they are one frame. */
+static gboolean is_wrapped_region(DebugInfo *info, Scope *scope)
+{
+    return function_of(info, scope)->is_omp_region && scope->caller &&
+           function_of(info, scope->caller)->is_omp_region;
+}
+
+/* A call that lost its name with a dwz file counts as part of its caller. */
+static gboolean is_frame(DebugInfo *info, Scope *scope)
+{
+    return !is_wrapped_region(info, scope) &&
+           (function_of(info, scope)->frame.name || !scope->caller);
+}
+
 static void collect_frames(DebugInfo *info, Scope *scope, SourcePlace place, GArray *frames)
 {
     if (!scope)
         append_frame(frames, (SourceFrame){0}, place);
     for (; scope; scope = scope->caller) {
-        const Function *function = function_of(info, scope);
-        /* Clang inlines a region's body into a wrapper; together they are one frame. */
-        if (function->is_omp_region && scope->caller &&
-            function_of(info, scope->caller)->is_omp_region)
-            continue;
-        /* A call that lost its name with a dwz file counts as part of its caller. */
-        if (function->frame.name || !scope->caller)
-            append_frame(frames, function->frame, place);
-        if (scope->caller)
+        if (is_frame(info, scope))
+            append_frame(frames, function_of(info, scope)->frame, place);
+        if (scope->caller && !is_wrapped_region(info, scope))
             place = die_place(info->reader, &scope->die, DW_AT_call_file, DW_AT_call_line);
     }
 }
@@ -214,4 +230,21 @@ void debug_info_resolve(DebugInfo *info, const guint64 *addresses, gsize count,
     }
     for (guint i = 0; i < shares->len; i++)
         resolve_share(info, shares->pdata[i], found, data);
+}
+
+GArray *debug_info_frame_scopes(DebugInfo *info, guint64 address)
+{
+    GArray *frames = g_array_new(FALSE, FALSE, sizeof(Scope));
+    Share *owner = NULL;
+    GPtrArray *shares = find_owners(info->reader, &address, 1, &owner);
+    if (owner) {
+        Scope *scope = NULL;
+        GPtrArray *scopes = scopes_find(info->reader, &owner->unit, &address, 1, &scope);
+        for (; scope; scope = scope->caller)
+            if (is_frame(info, scope))
+                g_array_append_vals(frames, &(Scope){.die = scope->die, .entry = scope->entry}, 1);
+        g_ptr_array_unref(scopes);
+    }
+    g_ptr_array_unref(shares);
+    return frames;
 }

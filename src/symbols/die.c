@@ -2,24 +2,35 @@
 
 #include "base/error.h"
 
+static void set_section_type(Elf_Scn *section, GElf_Word type)
+{
+    GElf_Shdr header;
+    if (gelf_getshdr(section, &header)) {
+        header.sh_type = type;
+        gelf_update_shdr(section, &header);
+    }
+}
+
 /*
  * libdw decompresses every section that it knows, and follows links to other files unchecked.
- * It passes over sections without contents, so those that names do not need are marked so.
+ * It passes over sections without contents, so those that we do not need are marked so meanwhile.
  */
-static void hide_unneeded_sections(const ElfFile *file)
+static Dwarf *begin_with_needed_sections(const ElfFile *file, DieUse use)
 {
     static const char *const unneeded[] = {
         ".debug_aranges",  ".debug_frame",    ".debug_loc",
         ".debug_loclists", ".debug_macinfo",  ".debug_macro",
         ".debug_pubnames", ".debug_pubtypes", ".gnu_debugaltlink"};
+    Elf_Scn *hidden[G_N_ELEMENTS(unneeded)] = {0};
     for (gsize i = 0; i < G_N_ELEMENTS(unneeded); i++) {
-        Elf_Scn *section = elf_file_section(file, unneeded[i]);
-        GElf_Shdr header;
-        if (gelf_getshdr(section, &header)) {
-            header.sh_type = SHT_NOBITS;
-            gelf_update_shdr(section, &header);
-        }
+        if (use == DIE_FOR_NAMES || !g_str_has_prefix(unneeded[i], ".debug_loc"))
+            hidden[i] = elf_file_section(file, unneeded[i]);
+        set_section_type(hidden[i], SHT_NOBITS);
     }
+    Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    for (gsize i = 0; i < G_N_ELEMENTS(hidden); i++)
+        set_section_type(hidden[i], SHT_PROGBITS);
+    return dwarf;
 }
 
 /* libdw hands out strings unchecked, so a damaged section's last one must be made to end. */
@@ -31,10 +42,9 @@ static Cursor terminated_strings(const ElfFile *file, const char *name)
     return strings;
 }
 
-static Dwarf *open_dwarf(const ElfFile *file, LineSections *sections)
+static Dwarf *open_dwarf(const ElfFile *file, DieUse use, LineSections *sections)
 {
-    hide_unneeded_sections(file);
-    Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    Dwarf *dwarf = begin_with_needed_sections(file, use);
     *sections = (LineSections){
         .file = file,
         .lines = elf_section_bytes(elf_file_section(file, ".debug_line")),
@@ -44,14 +54,14 @@ static Dwarf *open_dwarf(const ElfFile *file, LineSections *sections)
     return dwarf;
 }
 
-DieReader *die_reader_new(const ElfFile *file, const ElfFile *shared, GStringChunk *strings,
-                          GError **error)
+DieReader *die_reader_new(const ElfFile *file, const ElfFile *shared, DieUse use,
+                          GStringChunk *strings, GError **error)
 {
     DieReader *reader = g_new0(DieReader, 1);
     reader->strings = strings;
     reader->line_tables = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)line_table_free);
     reader->children = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    reader->dwarf = open_dwarf(file, &reader->sections);
+    reader->dwarf = open_dwarf(file, use, &reader->sections);
     Dwarf_CU *first;
     if (!reader->dwarf || dwarf_get_units(reader->dwarf, NULL, &first, NULL, NULL, NULL, NULL)) {
         fail(error, ERROR_INPUT,
@@ -61,7 +71,7 @@ DieReader *die_reader_new(const ElfFile *file, const ElfFile *shared, GStringChu
         die_reader_free(reader);
         return NULL;
     }
-    if (shared && (reader->shared_dwarf = open_dwarf(shared, &reader->shared_sections)))
+    if (shared && (reader->shared_dwarf = open_dwarf(shared, use, &reader->shared_sections)))
         dwarf_setalt(reader->dwarf, reader->shared_dwarf);
     return reader;
 }

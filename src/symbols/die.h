@@ -20,9 +20,14 @@ typedef struct {
     GStringChunk *strings;
 } DieReader;
 
+typedef enum {
+    DIE_FOR_NAMES,
+    DIE_FOR_VALUES, /* also reads location lists, which are slow to decompress */
+} DieUse;
+
 /* `shared` is dwz's file, or NULL. The arguments must outlive the reader. */
-DieReader *die_reader_new(const ElfFile *file, const ElfFile *shared, GStringChunk *strings,
-                          GError **error);
+DieReader *die_reader_new(const ElfFile *file, const ElfFile *shared, DieUse use,
+                          GStringChunk *strings, GError **error);
 void die_reader_free(DieReader *reader);
 
 /* These follow abstract origins and specifications. They give 0, NULL or FALSE for "none". */

@@ -33,6 +33,12 @@ Language die_language(Dwarf_Die *die, Language otherwise)
     }
 }
 
+Language die_source_language(Dwarf_Die *die)
+{
+    Dwarf_Die declaration = die_declaration(die);
+    return die_language(&declaration, die_language(die, LANGUAGE_PLAIN));
+}
+
 const char *die_linkage_name(Dwarf_Die *die)
 {
     const char *name = die_string(die, DW_AT_linkage_name);

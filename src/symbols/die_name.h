@@ -13,6 +13,9 @@ typedef enum {
 /* The language of the entry's unit, or `otherwise` if that names none, as with dwz. */
 Language die_language(Dwarf_Die *die, Language otherwise);
 
+/* The language in which the entry was declared, which after LTO is not its unit's. */
+Language die_source_language(Dwarf_Die *die);
+
 /* NULL if it has none. */
 const char *die_linkage_name(Dwarf_Die *die);
 

@@ -1,7 +1,6 @@
 #include "symbols/elf_file.h"
 
 #include "base/error.h"
-#include "symbols/address.h"
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
@@ -205,6 +204,19 @@ Cursor elf_section_bytes(Elf_Scn *section)
 {
     Elf_Data *data = elf_getdata(section, NULL);
     return data ? cursor_over(data->d_buf, data->d_size) : (Cursor){0};
+}
+
+Cursor elf_file_code(const ElfFile *file, AddressRange range)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_file_next_section(file, section, &header));) {
+        if (!(header.sh_flags & SHF_EXECINSTR) || range.start - header.sh_addr >= header.sh_size)
+            continue;
+        Cursor code = elf_section_bytes(section);
+        cursor_take(&code, range.start - header.sh_addr);
+        return cursor_take(&code, range.end - range.start);
+    }
+    return (Cursor){0};
 }
 
 gboolean elf_file_has_dwarf(const ElfFile *file)

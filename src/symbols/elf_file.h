@@ -1,6 +1,7 @@
 /* An executable, shared library or separate debug file whose headers have been checked. */
 #pragma once
 
+#include "symbols/address.h"
 #include "symbols/cursor.h"
 
 #include <gelf.h>
@@ -32,6 +33,9 @@ Elf_Scn *elf_file_section(const ElfFile *file, const char *name);
 
 /* Empty if `section` is NULL or unreadable. */
 Cursor elf_section_bytes(Elf_Scn *section);
+
+/* Empty unless one section holds all of `range`, which none of a debug file does. */
+Cursor elf_file_code(const ElfFile *file, AddressRange range);
 
 gboolean elf_file_has_dwarf(const ElfFile *file);
 

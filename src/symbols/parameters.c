@@ -1,0 +1,91 @@
+#include "symbols/parameters.h"
+
+#include "symbols/die_name.h"
+
+static void parameter_clear(gpointer data)
+{
+    g_free(((Parameter *)data)->name);
+}
+
+static GArray *new_parameters(void)
+{
+    GArray *parameters = g_array_new(FALSE, FALSE, sizeof(Parameter));
+    g_array_set_clear_func(parameters, parameter_clear);
+    return parameters;
+}
+
+static gboolean is_hidden(Dwarf_Die *die)
+{
+    const char *name = die_string(die, DW_AT_name);
+    if (!die_flag(die, DW_AT_artificial) || g_strcmp0(name, "this") == 0)
+        return FALSE;
+    /* gfortran also marks arrays whose shape varies. The names that it invents are no Fortran. */
+    return !name || !g_ascii_isalpha(*name) || die_source_language(die) != LANGUAGE_FORTRAN;
+}
+
+/* GCC names at most the pack, not its members. */
+static void add_pack(DieReader *reader, Dwarf_Die *pack, GArray *parameters)
+{
+    const char *pack_name = die_string(pack, DW_AT_name);
+    GArray *members = die_children(reader, pack);
+    for (guint i = 0; i < members->len; i++) {
+        Dwarf_Die *die = &g_array_index(members, Dwarf_Die, i);
+        Parameter parameter = {g_strdup(die_string(die, DW_AT_name)), *die};
+        if (!parameter.name)
+            parameter.name = g_strdup_printf("%s#%u", pack_name ? pack_name : "", i);
+        g_array_append_val(parameters, parameter);
+    }
+}
+
+static GArray *listed_in(DieReader *reader, Dwarf_Die *function)
+{
+    GArray *parameters = new_parameters(), *children = die_children(reader, function);
+    for (guint i = 0; i < children->len; i++) {
+        Dwarf_Die *die = &g_array_index(children, Dwarf_Die, i);
+        int tag = dwarf_tag(die);
+        if (tag == DW_TAG_GNU_formal_parameter_pack)
+            add_pack(reader, die, parameters);
+        else if (tag == DW_TAG_formal_parameter && !is_hidden(die))
+            g_array_append_vals(parameters,
+                                &(Parameter){g_strdup(die_string(die, DW_AT_name)), *die}, 1);
+    }
+    return parameters;
+}
+
+static Dwarf_Die abstract_origin(const Dwarf_Die *die)
+{
+    Dwarf_Die last = *die, next;
+    Dwarf_Attribute link;
+    for (int i = 0; i < DIE_LONGEST_CHAIN; i++) {
+        if (!dwarf_formref_die(dwarf_attr(&last, DW_AT_abstract_origin, &link), &next))
+            break;
+        last = next;
+    }
+    return last;
+}
+
+static Dwarf_Die copy_of(const Dwarf_Die *declared, GArray *copies)
+{
+    for (guint i = 0; i < copies->len; i++) {
+        Dwarf_Die *copy = &g_array_index(copies, Parameter, i).die;
+        if (abstract_origin(copy).addr == abstract_origin(declared).addr)
+            return *copy;
+    }
+    return (Dwarf_Die){0};
+}
+
+/* Copies of a function leave parameters out and reorder them, so the origin gives the list. */
+GArray *parameters_of(DieReader *reader, Dwarf_Die *function)
+{
+    Dwarf_Die origin = abstract_origin(function);
+    g_autoptr(GArray) copies = listed_in(reader, function);
+    GArray *parameters = listed_in(reader, &origin);
+    for (guint i = parameters->len; i-- > 0;) {
+        Parameter *parameter = &g_array_index(parameters, Parameter, i);
+        if (parameter->name)
+            parameter->die = copy_of(&parameter->die, copies);
+        else
+            g_array_remove_index(parameters, i);
+    }
+    return parameters;
+}
