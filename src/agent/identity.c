@@ -6,6 +6,7 @@
 #include "agent/loads.h"
 #include "agent/system.h"
 
+#include <link.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -51,6 +52,7 @@ void identity_publish(bool forked)
     if (forked && getrusage(RUSAGE_SELF, &usage) == 0)
         header->inherited_rss = (uint64_t)usage.ru_maxrss << 10;
     header->initial_sp = (uintptr_t)__libc_stack_end;
+    header->link_map = (uintptr_t)_r_debug.r_map;
     header->executable = arena_copy_string(loads_executable());
     header->command = copy_command();
     header->environment = copy_environment();

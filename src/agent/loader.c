@@ -142,15 +142,20 @@ __attribute__((noinline)) static void catch_up(void)
     agent_leave();
 }
 
-/* These two must end in tail calls. The awkward programs that load plugins fail if they do not. */
-static void *hook_dlopen(const char *file, int mode)
+__attribute__((noinline)) static void expect_plugin(int mode)
 {
-    catch_up();
     saw_deepbind |= (mode & RTLD_DEEPBIND) != 0;
     if (mode & RTLD_DEEPBIND && agent_is_active() && settings.heap_mode != HEAP_MODE_OFF)
         agent_report(TROUBLE_DEEPBIND);
     if (agent_is_active())
         this_image->may_visit_loader = true;
+}
+
+/* These two must end in tail calls. The awkward programs that load plugins fail if they do not. */
+static void *hook_dlopen(const char *file, int mode)
+{
+    catch_up();
+    expect_plugin(mode);
     return ((__typeof__(dlopen) *)loader_imports[IMPORT_DLOPEN].original)(file, mode);
 }
 

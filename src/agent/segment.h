@@ -223,6 +223,7 @@ typedef struct {
     int32_t pid, parent_pid;
     uint32_t forked; /* the image is a copy of the parent's */
     uint64_t initial_sp;
+    uint64_t link_map;      /* the head of the loader's list of modules */
     uint64_t inherited_rss; /* of a fork */
     Ref executable, command, environment;
     _Atomic uint32_t troubles;

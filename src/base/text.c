@@ -79,3 +79,11 @@ char *text_shell_command(const char *const *words)
     }
     return g_string_free(out, FALSE);
 }
+
+char *text_hex(const guint8 *bytes, gsize size)
+{
+    GString *hex = g_string_new(NULL);
+    for (gsize i = 0; i < size; i++)
+        g_string_append_printf(hex, "%02x", bytes[i]);
+    return g_string_free(hex, FALSE);
+}

@@ -20,3 +20,6 @@ char *text_shell_word(const char *word);
 
 /* The same for a list of words that ends with NULL. */
 char *text_shell_command(const char *const *words);
+
+/* Lower-case, two digits for each byte. */
+char *text_hex(const guint8 *bytes, gsize size);

@@ -1,7 +1,11 @@
 #include "collect/code_map.h"
 
+#include "agent/settings.h"
+#include "base/containers.h"
 #include "collect/clock.h"
 #include "collect/proc.h"
+#include "collect/remote.h"
+#include "unwind/frame_pointer.h"
 #include "unwind/module_layout.h"
 
 #include <fcntl.h>
@@ -16,6 +20,14 @@
 typedef struct {
     Memory memory; /* first, for fetch */
     UnwindModule module;
+    guint64 offset; /* in the file */
+    enum {
+        UNOPENED,
+        USABLE,
+        UNUSABLE
+    } state;
+    guint checked_in; /* the number of the last walk that found it still mapped */
+    gboolean is_agent;
     Elf *elf;
     struct stat status;
     char *path;
@@ -27,13 +39,19 @@ typedef struct {
 
 struct CodeMap {
     Unwinder unwinder; /* first, for find_module */
-    pid_t pid;
+    pid_t pid;         /* or, in a live walk, its thread: the first may have exited */
+    guint64 link_map;
     Journal *journal;
     GPtrArray *codes;    /* all that were ever mapped; a module's id is its index plus 1 */
     GHashTable *by_line; /* line of maps -> Code */
     GPtrArray *current;
     RuleCache cache;
     Stack stack;
+
+    /* Of a live walk. */
+    guint walk_number;
+    gboolean may_refresh;
+    guint32 sure_frames; /* before the frame pointer was guessed; 0 if it was not */
 };
 
 static Elf *open_elf(const char *path, struct stat *status)
@@ -163,7 +181,24 @@ static Elf *open_mapped(CodeMap *map, Code *code, gsize size)
     return open_elf(g_strcmp0(code->path, executable) == 0 ? link : code->path, &code->status);
 }
 
-static Code *load_code(CodeMap *map, const char *line)
+static gboolean open_code(CodeMap *map, Code *code)
+{
+    if (code->state != UNOPENED)
+        return code->state == USABLE;
+    code->state = UNUSABLE;
+    code->elf = open_mapped(map, code, code->module.end - code->module.start);
+    if (!place(code, code->module.start, code->offset))
+        return FALSE;
+    if (!code->layout.eh_frame_header)
+        build_index(code);
+    code->module.table = (EhFrameTable){code->layout.eh_frame_header,
+                                        (EhFrameIndexRow *)code->index->data, code->index->len};
+    code->is_agent = g_str_has_suffix(code->path, "/" AGENT_FILE_NAME);
+    code->state = USABLE;
+    return TRUE;
+}
+
+static Code *add_code(CodeMap *map, const char *line)
 {
     uintptr_t start, end;
     guint64 offset;
@@ -173,25 +208,18 @@ static Code *load_code(CodeMap *map, const char *line)
                &offset, &path_at) < 4 ||
         access[2] != 'x' || !path_at || !line[path_at] || map->codes->len == G_MAXUINT16)
         return NULL;
-    Code *code = g_new0(Code, 1);
+
+    Code *code = APPEND_NEW(Code, map->codes);
     code->memory.fetch = fetch;
     code->path = g_strdup(line + path_at);
+    code->offset = offset;
     code->index = g_array_new(FALSE, FALSE, sizeof(EhFrameIndexRow));
-    code->elf = open_mapped(map, code, end - start);
-    if (!place(code, start, offset)) {
-        free_code(code);
-        return NULL;
-    }
-    if (!code->layout.eh_frame_header)
-        build_index(code);
-    g_ptr_array_add(map->codes, code);
-    EhFrameTable table = {code->layout.eh_frame_header, (EhFrameIndexRow *)code->index->data,
-                          code->index->len};
-    code->module = (UnwindModule){map->codes->len, start, end, table, &code->memory};
+    code->module =
+        (UnwindModule){.id = map->codes->len, .start = start, .end = end, .memory = &code->memory};
     return code;
 }
 
-void code_map_refresh(CodeMap *map)
+static void read_mappings(CodeMap *map)
 {
     g_autofree char *maps = proc_read(map->pid, "maps", NULL);
     if (!maps || !*maps)
@@ -200,36 +228,82 @@ void code_map_refresh(CodeMap *map)
     g_ptr_array_set_size(map->current, 0);
     for (char **line = lines; *line; line++) {
         Code *code = g_hash_table_lookup(map->by_line, *line);
-        if (!code && (code = load_code(map, *line)))
+        if (!code && (code = add_code(map, *line)))
             g_hash_table_insert(map->by_line, g_strdup(*line), code);
         if (code)
             g_ptr_array_add(map->current, code);
     }
 }
 
-static bool find_module(Unwinder *unwinder, uintptr_t pc, UnwindModule *module)
+void code_map_refresh(CodeMap *map)
 {
-    const GPtrArray *current = ((CodeMap *)unwinder)->current;
-    for (guint i = 0; i < current->len; i++) {
-        const Code *code = current->pdata[i];
-        if (code->module.start <= pc && pc < code->module.end) {
-            *module = code->module;
-            return true;
-        }
-    }
-    return false;
+    read_mappings(map);
+    foreach(Code, code, map->current)
+        open_code(map, code);
 }
 
-CodeMap *code_map_new(pid_t pid, Journal *journal)
+static Code *code_at(CodeMap *map, uintptr_t pc)
+{
+    foreach(Code, code, map->current)
+        if (code->module.start <= pc && pc < code->module.end)
+            return code;
+    return NULL;
+}
+
+static bool find_module(Unwinder *unwinder, uintptr_t pc, UnwindModule *module)
+{
+    const Code *code = code_at((CodeMap *)unwinder, pc);
+    if (code)
+        *module = code->module;
+    return code && code->state == USABLE;
+}
+
+/* Another library may have taken its place, or another file its name. */
+static gboolean is_still_mapped(CodeMap *map, Code *code)
+{
+    const ModuleLayout *layout = &code->layout;
+    guint8 build_id[BUILD_ID_MAX];
+    if (code->checked_in != map->walk_number && layout->build_id_size &&
+        (!remote_read(map->pid, layout->build_id_address, build_id, layout->build_id_size) ||
+         memcmp(build_id, layout->build_id, layout->build_id_size) != 0))
+        return FALSE;
+    code->checked_in = map->walk_number;
+    return TRUE;
+}
+
+static bool find_live_module(Unwinder *unwinder, uintptr_t pc, UnwindModule *module)
+{
+    CodeMap *map = (CodeMap *)unwinder;
+    Code *code = code_at(map, pc);
+    if (code && open_code(map, code) && is_still_mapped(map, code)) {
+        *module = code->module;
+        return true;
+    }
+    if (!map->may_refresh)
+        return false;
+    map->may_refresh = FALSE;
+    read_mappings(map);
+    return find_live_module(unwinder, pc, module);
+}
+
+static void recover_frame_pointer(Unwinder *unwinder, const UnwindModule *module, uintptr_t pc,
+                                  Registers *registers)
+{
+    CodeMap *map = (CodeMap *)unwinder;
+    if (frame_pointer_recover(unwinder, module, pc, registers) && !map->sure_frames)
+        map->sure_frames = MIN(map->stack.walked, STACK_LEAF_FRAMES);
+}
+
+CodeMap *code_map_new(pid_t pid, Journal *journal, guint64 initial_sp, guint64 link_map)
 {
     CodeMap *map = g_new0(CodeMap, 1);
-    map->unwinder = (Unwinder){.find_module = find_module, .cache = &map->cache};
+    map->unwinder = (Unwinder){.cache = &map->cache, .initial_sp = initial_sp};
     map->pid = pid;
+    map->link_map = link_map;
     map->journal = journal;
     map->codes = g_ptr_array_new_with_free_func(free_code);
     map->by_line = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     map->current = g_ptr_array_new();
-    code_map_refresh(map);
     return map;
 }
 
@@ -241,26 +315,55 @@ void code_map_free(CodeMap *map)
     g_free(map);
 }
 
-static guint32 add_frame(CodeMap *map, guint32 parent, Frame frame)
+void code_map_unwind(CodeMap *map, Registers *registers, Memory *stack)
 {
-    if (!FRAME_MODULE(frame))
-        return journal_stack(map->journal, parent, 0, frame);
-    Code *code = map->codes->pdata[FRAME_MODULE(frame) - 1];
-    if (!code->journal_id)
-        code->journal_id =
-            journal_module(map->journal, code->path, code->layout.build_id,
-                           code->layout.build_id_size, code->status.st_size,
-                           code->status.st_mtim.tv_sec * SECOND + code->status.st_mtim.tv_nsec);
-    return journal_stack(map->journal, parent, code->journal_id, FRAME_ADDRESS(frame) - code->bias);
+    map->unwinder.find_module = find_module;
+    map->unwinder.visit = NULL;
+    map->unwinder.stack = stack;
+    unwind_stack(&map->unwinder, registers, &map->stack);
 }
 
-guint32 code_map_unwind(CodeMap *map, Registers *registers, Memory *stack, guint64 initial_sp)
+void code_map_unwind_live(CodeMap *map, pid_t tid, Registers *registers)
 {
-    map->unwinder.stack = stack;
-    map->unwinder.initial_sp = initial_sp;
-    unwind_stack(&map->unwinder, registers, &map->stack);
-    guint32 id = 0;
-    for (guint32 i = map->stack.length; i-- > 0;)
-        id = add_frame(map, id, map->stack.frames[i]);
+    Remote remote;
+    map->pid = tid;
+    map->walk_number++;
+    map->may_refresh = TRUE;
+    map->sure_frames = 0;
+    map->unwinder.find_module = find_live_module;
+    map->unwinder.visit = recover_frame_pointer;
+    map->unwinder.stack = remote_reset(&remote, tid);
+    Stack *stack = &map->stack;
+    unwind_stack(&map->unwinder, registers, stack);
+    map->unwinder.stack = NULL;
+    if (map->sure_frames && stack->frames[stack->length - 1] == FRAME_CUT) {
+        stack->length = map->sure_frames;
+        stack->frames[stack->length++] = FRAME_CUT;
+    }
+}
+
+static guint32 module_id(CodeMap *map, Code *code)
+{
+    if (code->journal_id)
+        return code->journal_id;
+    g_autofree char *path = remote_module_path(map->pid, map->link_map, code->bias);
+    return code->journal_id =
+               journal_module(map->journal, path ? path : code->path, code->layout.build_id,
+                              code->layout.build_id_size, code->status.st_size,
+                              code->status.st_mtim.tv_sec * SECOND + code->status.st_mtim.tv_nsec);
+}
+
+guint32 code_map_store(CodeMap *map, guint32 root)
+{
+    guint32 id = root;
+    for (guint32 i = map->stack.length; i-- > 0;) {
+        Frame frame = map->stack.frames[i];
+        Code *code = FRAME_MODULE(frame) ? map->codes->pdata[FRAME_MODULE(frame) - 1] : NULL;
+        if (!code)
+            id = journal_stack(map->journal, id, 0, frame);
+        else if (!code->is_agent)
+            id = journal_stack(map->journal, id, module_id(map, code),
+                               FRAME_ADDRESS(frame) - code->bias);
+    }
     return id;
 }

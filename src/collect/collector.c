@@ -8,8 +8,10 @@
 #include "collect/resources.h"
 #include "collect/run_record.h"
 #include "collect/schedule.h"
+#include "collect/vigil.h"
 
 #include <glib-unix.h>
+#include <sys/ptrace.h>
 #include <sys/wait.h>
 
 /* Looking at /proc may take this part of a core. */
@@ -17,6 +19,10 @@
 /* A large process takes a while to die. */
 #define MOST_KILL_ROUNDS 2000
 #define KILL_ROUND_US 5000
+/* After --timeout: for the other ranks to take their stacks, and for the program to clean up. */
+#define PEERS_GRACE SECOND
+#define TERMINATION_GRACE (5 * SECOND)
+#define NEVER G_MAXUINT64
 
 typedef struct {
     Journal *journal;
@@ -30,6 +36,9 @@ typedef struct {
 
     Scanner scanner;
     guint64 memory_limit; /* that we enforce */
+    Vigil vigil;
+    guint64 timeout_ns, terminate_ns, kill_ns; /* the steps of --timeout, or NEVER */
+    gboolean has_peers, timed_out;
     RunEnd end;
 } Collector;
 
@@ -52,7 +61,7 @@ static void enforce_limit(Collector *collector)
     scanner_scan(&collector->scanner, collector->tree);
     guint64 now = now_ns();
     resources_store(&collector->resources, collector->tree, now);
-    tree_kill(collector->tree);
+    tree_signal(collector->tree, SIGKILL);
     flush(collector, now);
 }
 
@@ -65,6 +74,45 @@ static void scan_if_due(Collector *collector, guint64 now)
     collector->write_error = writer_flush(journal_writer(collector->journal));
 }
 
+static void store_stop(Collector *collector, Assay__Stop__Reason reason)
+{
+    tree_look(collector->tree);
+    tree_watch(collector->tree,
+               (WatchMode){collector->vigil.off_cpu, reason == ASSAY__STOP__REASON__TIMED_OUT});
+    guint64 now = now_ns();
+    tree_drain(collector->tree, now);
+    journal_end_flush(collector->journal, now);
+    journal_stop(collector->journal, now, reason);
+    collector->write_error = writer_flush(journal_writer(collector->journal));
+}
+
+static void on_termination(gpointer data)
+{
+    Collector *collector = data;
+    if (!collector->timed_out)
+        store_stop(collector, ASSAY__STOP__REASON__TERMINATED);
+}
+
+static void enforce_timeout(Collector *collector)
+{
+    if (now_ns() >= collector->timeout_ns) {
+        store_stop(collector, ASSAY__STOP__REASON__TIMED_OUT);
+        collector->timed_out = TRUE;
+        collector->timeout_ns = NEVER;
+        collector->terminate_ns = now_ns() + (collector->has_peers ? PEERS_GRACE : 0);
+        collector->kill_ns = collector->terminate_ns + TERMINATION_GRACE;
+    }
+    if (now_ns() >= collector->terminate_ns) {
+        collector->terminate_ns = NEVER;
+        tree_terminate(collector->tree);
+    }
+    if (now_ns() >= collector->kill_ns) {
+        collector->kill_ns = NEVER;
+        kill(collector->relay.program, SIGKILL);
+        tree_signal(collector->tree, SIGKILL);
+    }
+}
+
 static void look(Collector *collector)
 {
     Budget budget;
@@ -73,10 +121,11 @@ static void look(Collector *collector)
     if (schedule_wants_reading(&collector->schedule, now_ns()))
         tree_store_levels(collector->tree, now_ns());
     budget_end(&budget, LOOK_BUDGET_PARTS);
+    vigil_keep(&collector->vigil, collector->tree, TRUE);
     if (collector->memory_limit && !collector->end.killed_at_memory)
         enforce_limit(collector);
     if (collector->end.killed_at_memory)
-        tree_kill(collector->tree);
+        tree_signal(collector->tree, SIGKILL);
     guint64 now = now_ns();
     schedule_looked(&collector->schedule, now, resources_memory(collector->tree), budget.next_ns);
     if (schedule_wants_reading(&collector->schedule, now)) {
@@ -96,11 +145,18 @@ static void do_what_is_due(gpointer data)
         look(collector);
     else
         tree_catch_up(collector->tree);
+    vigil_keep(&collector->vigil, collector->tree, FALSE);
+    enforce_timeout(collector);
+
     guint64 now = now_ns();
     if (now >= collector->schedule.flush_ns)
         flush(collector, now);
     guint64 next =
         MIN(schedule_next_ns(&collector->schedule), tree_next_check_ns(collector->tree, now));
+    const guint64 others[] = {collector->vigil.due_ns, collector->timeout_ns,
+                              collector->terminate_ns, collector->kill_ns};
+    for (gsize i = 0; i < G_N_ELEMENTS(others); i++)
+        next = MIN(next, others[i]);
     g_source_set_ready_time(collector->timer, next / 1000 + 1);
 }
 
@@ -123,6 +179,12 @@ static void reap_children(Collector *collector)
         siginfo_t child = {0};
         if (waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0 || !child.si_pid)
             break;
+        /* It was too slow to stop when we wanted its stack. */
+        if (child.si_code == CLD_TRAPPED) {
+            if (ptrace(PTRACE_DETACH, child.si_pid, NULL, NULL) == 0)
+                continue;
+            break;
+        }
         int status;
         struct rusage usage;
         guint64 now = now_ns();
@@ -189,17 +251,30 @@ static void note_unseen_ranks(const Collector *collector, const CollectorOptions
 /* With the limit passed, a descendant that was forked at the last moment must go too. */
 static void kill_stragglers(Collector *collector)
 {
-    for (int round = 0; round < MOST_KILL_ROUNDS && tree_kill(collector->tree); round++) {
+    for (int round = 0; round < MOST_KILL_ROUNDS && tree_signal(collector->tree, SIGKILL);
+         round++) {
         g_usleep(KILL_ROUND_US);
         tree_look(collector->tree);
     }
     reap_children(collector);
 }
 
+/* Those that outlive the program after --timeout have the rest of their time. */
+static void await_stragglers(Collector *collector)
+{
+    while (collector->kill_ns != NEVER && tree_signal(collector->tree, 0)) {
+        g_usleep(KILL_ROUND_US);
+        tree_look(collector->tree);
+        enforce_timeout(collector);
+    }
+}
+
 static void finish(Collector *collector, const CollectorOptions *options, const Folder *folder)
 {
     tree_look(collector->tree);
-    if (collector->end.killed_at_memory)
+    if (collector->timed_out)
+        await_stragglers(collector);
+    if (collector->end.killed_at_memory || collector->timed_out)
         kill_stragglers(collector);
     resources_store(&collector->resources, collector->tree, collector->end.time_ns);
     tree_leave(collector->tree, collector->end.time_ns);
@@ -221,6 +296,10 @@ static void raise_descriptor_limit(void)
 gboolean collect(const CollectorOptions *options, Folder *folder, Outcome *outcome, GError **error)
 {
     Collector collector = {.memory_limit = options->memory_limit,
+
+                           .terminate_ns = NEVER,
+                           .kill_ns = NEVER,
+                           .has_peers = folder->rank.known && folder->rank.count != 1,
                            .end = {.program = ASSAY__USAGE__INIT, .orphans = ASSAY__USAGE__INIT}};
     g_autoptr(Listener) listener = collector.listener = listener_new(error);
     if (!listener)
@@ -256,6 +335,11 @@ gboolean collect(const CollectorOptions *options, Folder *folder, Outcome *outco
         if (plan.refusals[i].text)
             journal_note(collector.journal, plan.refusals[i].code, "%s", plan.refusals[i].text);
     writer_flush(journal_writer(collector.journal));
+    collector.timeout_ns =
+        options->timeout_ns ? start_ns + MIN(options->timeout_ns, G_MAXINT64) : NEVER;
+    collector.relay.on_termination = on_termination;
+    collector.relay.data = &collector;
+    collector.vigil = vigil_start(start_ns, options->off_cpu);
     collector.schedule = schedule_start(start_ns, options->interval_ns);
     collector.schedule.is_enforcing = options->memory_limit != 0;
     collector.schedule.limit = options->memory_limit ? options->memory_limit : allowance.limit;
@@ -271,6 +355,8 @@ gboolean collect(const CollectorOptions *options, Folder *folder, Outcome *outco
     finish(&collector, options, folder);
     *outcome = (Outcome){.wait_status = collector.end.wait_status,
                          .killed_at_memory = collector.end.killed_at_memory,
+                         .timed_out = collector.timed_out,
+                         .has_crash = journal_crash_count(collector.journal) > 0,
                          .write_error = collector.write_error,
                          .binaries = journal_pinned(collector.journal)};
     relay_finish(&collector.relay);

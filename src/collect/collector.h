@@ -13,14 +13,17 @@ typedef struct {
     const PerfEventKind *event; /* may be NULL */
     guint64 event_period;
     guint64 memory_limit; /* at which to kill the job; 0: none */
+    guint64 timeout_ns;   /* 0: none */
+    gboolean off_cpu;
 } CollectorOptions;
 
 typedef struct {
     int exec_error; /* an errno if the program could not be run; nothing else is then set */
     int wait_status;
     guint64 killed_at_memory; /* 0 unless it passed the limit */
-    int write_error;          /* an errno if the recording is incomplete */
-    char **binaries;          /* stand-ins for those that ran, for the caller to free */
+    gboolean timed_out, has_crash;
+    int write_error; /* an errno if the recording is incomplete */
+    char **binaries; /* stand-ins for those that ran, for the caller to free */
 } Outcome;
 
 /*

@@ -333,6 +333,43 @@ GArray *drain_live_blocks(Drain *drain)
     return blocks;
 }
 
+static guint32 stack_or_none(Drain *drain, Ref node)
+{
+    return node ? segment_stacks_id(drain->stacks, node) : 0;
+}
+
+void drain_list_threads(Drain *drain, GArray *subjects)
+{
+    find_new_threads(drain);
+    for (guint i = 0; i < drain->threads->len; i++) {
+        const Thread *thread = drain->threads->pdata[i];
+        if (thread->ended || !thread->record.tid)
+            continue;
+        SharedThread shared = *shared_thread(drain, thread->ref);
+        if (shared.end_ns)
+            continue;
+        Subject subject = {&thread->record, stack_or_none(drain, shared.team.origin),
+                           stack_or_none(drain, shared.last_stack), shared.last_stack_ns};
+        if (subject.root)
+            subject.root =
+                journal_stack(drain->journal, subject.root, 0,
+                              team_marker(shared.team, shared_thread(drain, shared.team.leader)));
+        g_array_append_val(subjects, subject);
+    }
+}
+
+SegmentStacks *drain_stacks(Drain *drain)
+{
+    return drain->stacks;
+}
+
+guint32 drain_thread_id(Drain *drain, Ref ref)
+{
+    find_new_threads(drain);
+    const Thread *thread = g_hash_table_lookup(drain->threads_by_ref, GUINT_TO_POINTER(ref));
+    return thread ? thread->record.id : drain_first_thread(drain);
+}
+
 guint32 drain_first_thread(const Drain *drain)
 {
     return drain->threads->len ? ((const Thread *)drain->threads->pdata[0])->record.id : 0;

@@ -3,7 +3,9 @@
 
 #include "agent/settings.h"
 #include "collect/journal.h"
+#include "collect/segment_stacks.h"
 #include "collect/segment_view.h"
+#include "collect/thread_record.h"
 
 typedef struct Drain Drain;
 
@@ -29,6 +31,13 @@ GArray *drain_live_blocks(Drain *drain);
 
 /* The journal's id, or 0 if no thread is known yet. */
 guint32 drain_first_thread(const Drain *drain);
+
+/* The journal's id for an agent's thread; failing that, for the first. */
+guint32 drain_thread_id(Drain *drain, Ref thread);
+SegmentStacks *drain_stacks(Drain *drain);
+
+/* Appends a Subject for each live thread. */
+void drain_list_threads(Drain *drain, GArray *subjects);
 
 /* Takes the last changes, ends the threads and frees the drain. */
 void drain_finish(Drain *drain, guint64 end_ns);

@@ -9,10 +9,13 @@
 #include <unistd.h>
 
 #define MAX_PROGRAM_NAME 64
+/* Twenty seconds. */
+#define DISMISSAL_POLLS 100
+#define DISMISSAL_POLL_US 200000
 
 /* Our files, with the run id as group 1 and the rank as group 2. */
 #define DATA_PATTERN "^([\\w-]+)\\..+\\.(x|\\d+)\\.\\d+\\" RECORDING_SUFFIX "$"
-#define MARK_PATTERN "^\\.([\\w-]+)\\.(\\d+|last)\\.done$"
+#define MARK_PATTERN "^\\.([\\w-]+)\\.(\\d+|last|crash)\\.done$"
 
 static char *rank_label(const Folder *folder)
 {
@@ -55,6 +58,7 @@ static gboolean find_other_run(Folder *folder)
     if (found) {
         g_ptr_array_add(folder->doomed, g_build_filename(folder->path, RECORDING_NAMES_FILE, NULL));
         g_ptr_array_add(folder->doomed, mark_path(folder, "last"));
+        g_ptr_array_add(folder->doomed, mark_path(folder, "crash"));
     }
     return found;
 }
@@ -181,11 +185,25 @@ gboolean folder_finish(Folder *folder)
         if (access(mark, F_OK) != 0)
             return FALSE;
     }
-    if (!create_mark(folder, "last"))
-        return FALSE;
-    for (guint rank = 0; rank < count; rank++) {
+    return create_mark(folder, "last");
+}
+
+void folder_dismiss_peers(const Folder *folder)
+{
+    for (guint rank = 0; folder->rank.count > 1 && rank < folder->rank.count; rank++) {
         g_autofree char *mark = rank_mark_path(folder, rank);
         unlink(mark);
     }
-    return TRUE;
+}
+
+void folder_await_dismissal(const Folder *folder)
+{
+    g_autofree char *mark = rank_mark_path(folder, folder->rank.rank);
+    for (int polls = 0; polls < DISMISSAL_POLLS && access(mark, F_OK) == 0; polls++)
+        g_usleep(DISMISSAL_POLL_US);
+}
+
+gboolean folder_claim_crash(const Folder *folder)
+{
+    return create_mark(folder, "crash");
 }

@@ -29,3 +29,10 @@ void folder_abandon(Folder *folder);
 
 /* Says that our file is complete. Returns TRUE in exactly one rank, the last to finish. */
 gboolean folder_finish(Folder *folder);
+
+/* That rank calls the first when it has printed. The others may wait for it, for a bounded time. */
+void folder_dismiss_peers(const Folder *folder);
+void folder_await_dismissal(const Folder *folder);
+
+/* Returns TRUE in the first rank that asks, which prints its crash. */
+gboolean folder_claim_crash(const Folder *folder);

@@ -152,14 +152,66 @@ Image *image_new_without_agent(Journal *journal, const AgentSettings *settings, 
     return image;
 }
 
+/* `pid` is 0 if the image is gone. */
+static GArray *list_threads(Image *image, pid_t pid)
+{
+    GArray *subjects = g_array_new(FALSE, FALSE, sizeof(Subject));
+    if (image->drain)
+        drain_list_threads(image->drain, subjects);
+    else if (image->outside)
+        outside_list_threads(image->outside, subjects);
+    else if (pid)
+        roster_list_threads(image->roster, pid, subjects);
+    return subjects;
+}
+
+static void begin_watch(Image *image, pid_t pid)
+{
+    guint64 link_map = image->segment ? segment_view_header(image->segment)->link_map : 0;
+    image->watcher = watcher_new(image->journal, pid, image->start_stack, link_map);
+    if (!image->drain && !image->outside)
+        image->roster = roster_new(image->journal, image->id);
+}
+
+Sighting image_watch(Image *image, pid_t pid, WatchMode mode)
+{
+    /* In a PID namespace of its own, its threads' ids mean nothing to us. */
+    if (image->segment && segment_view_header(image->segment)->pid != pid)
+        return (Sighting){0};
+    if (!image->watcher)
+        begin_watch(image, pid);
+    g_autoptr(GArray) subjects = list_threads(image, pid);
+    return watcher_look(image->watcher, subjects, mode);
+}
+
+static void finish_watch(Image *image, guint64 end_ns)
+{
+    if (!image->watcher)
+        begin_watch(image, 0);
+    g_autoptr(GArray) subjects = list_threads(image, 0);
+    watcher_finish(image->watcher, subjects);
+    if (image->roster)
+        roster_finish(image->roster, end_ns);
+}
+
+void image_drain_crashes(Image *image)
+{
+    if (image->segment)
+        crashes_drain(&image->crashes, image->segment, image->drain, image->journal);
+}
+
 void image_drain(Image *image, pid_t pid)
 {
+    if (image->watcher)
+        watcher_drain(image->watcher);
     if (image->outside)
         outside_drain(image->outside);
     if (image->segment && read_header(image))
         write_image(image, 0);
-    if (image->drain)
+    if (image->drain) {
         drain_changes(image->drain, pid);
+        crashes_explain(&image->crashes, image->segment, image->drain, image->journal);
+    }
 }
 
 void image_finish(Image *image, guint64 end_ns, gboolean agent_was_late)
@@ -169,9 +221,11 @@ void image_finish(Image *image, guint64 end_ns, gboolean agent_was_late)
     else if (image->absence == ABSENCE_UNKNOWN && !agent_was_late)
         explain_absence(image);
     write_image(image, end_ns);
+    finish_watch(image, end_ns);
     if (image->outside)
         outside_finish(image->outside, end_ns);
     if (image->segment) {
+        crashes_finish(&image->crashes, image->segment, image->drain, image->journal, end_ns);
         drain_finish(image->drain, end_ns);
         segment_view_free(image->segment);
     }

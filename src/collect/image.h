@@ -2,8 +2,11 @@
  * nothing. */
 #pragma once
 
+#include "collect/crash.h"
 #include "collect/drain.h"
 #include "collect/outside.h"
+#include "collect/roster.h"
+#include "collect/watcher.h"
 
 /* Why an image has no agent. */
 typedef enum {
@@ -33,6 +36,10 @@ typedef struct {
     Absence absence;
     Outside *outside;
     int outside_error;
+
+    Crashes crashes;
+    Watcher *watcher; /* NULL before the first look */
+    Roster *roster;   /* if neither an agent nor `outside` knows its threads */
 } Image;
 
 /* Takes over `segment`. */
@@ -44,6 +51,9 @@ Image *image_new_without_agent(Journal *journal, const AgentSettings *settings, 
                                const char *executable, guint64 start_ns, Absence absence, pid_t pid,
                                guint64 start_stack);
 
+/* Looks at its threads. */
+Sighting image_watch(Image *image, pid_t pid, WatchMode mode);
+void image_drain_crashes(Image *image);
 void image_drain(Image *image, pid_t pid);
 
 /* Frees it. `agent_was_late` if it only stood in until the image's agent registered. */

@@ -1,12 +1,17 @@
 #include "collect/journal.h"
 
 #include "base/containers.h"
+#include "base/text.h"
+#include "collect/clock.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 
 #define MAX_PINS 256
 #define MAX_NOTES_OF_A_CODE 8
+/* Twice what Slurm gives a job to clean up. One that runs on after that was not being ended. */
+#define STOP_HOLDS (60 * SECOND)
 
 typedef struct {
     guint64 address;
@@ -16,11 +21,13 @@ typedef struct {
 struct Journal {
     Writer *writer;
     guint64 start_ns, flushed_ns;
-    guint32 images, threads;
+    guint32 images, threads, crashes;
     GHashTable *modules; /* identity as text -> id */
     GHashTable *nodes;   /* Node -> id */
     GPtrArray *new_nodes;
     GArray *values, *moment;
+    GHashTable *last_stacks; /* thread -> Assay__LastStack, for the next flush */
+    guint64 stopped_ns;
     GHashTable *notes;       /* texts */
     GHashTable *note_counts; /* code -> count */
     GHashTable *pins;        /* path -> descriptor */
@@ -54,6 +61,7 @@ Journal *journal_new(int fd, guint64 start_ns)
         .new_nodes = g_ptr_array_new(),
         .values = g_array_new(FALSE, FALSE, sizeof(JournalValue)),
         .moment = g_array_new(FALSE, FALSE, sizeof(JournalValue)),
+        .last_stacks = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .notes = new_string_table(),
         .note_counts = new_string_table(),
         .pins = new_string_table(),
@@ -69,6 +77,7 @@ void journal_free(Journal *journal)
     g_ptr_array_unref(journal->new_nodes);
     g_array_unref(journal->values);
     g_array_unref(journal->moment);
+    g_hash_table_unref(journal->last_stacks);
     g_hash_table_unref(journal->notes);
     g_hash_table_unref(journal->note_counts);
     g_hash_table_unref(journal->pins);
@@ -120,11 +129,12 @@ char **journal_pinned(const Journal *journal)
 guint32 journal_module(Journal *journal, const char *path, const guint8 *build_id,
                        gsize build_id_size, guint64 size, gint64 modified_unix_ns)
 {
-    g_autoptr(GString) hex = g_string_new(NULL);
-    for (gsize i = 0; i < build_id_size; i++)
-        g_string_append_printf(hex, "%02x", build_id[i]);
-    g_autofree char *key = g_strdup_printf("%s %" G_GINT64_FORMAT " %s", hex->str,
-                                           hex->len ? 0 : modified_unix_ns, path);
+    g_autofree char *hex = text_hex(build_id, build_id_size);
+    /* The loader and the kernel know a library by different paths. */
+    g_autofree char *real_path = realpath(path, NULL);
+    g_autofree char *key =
+        g_strdup_printf("%s %" G_GINT64_FORMAT " %s", hex, *hex ? 0 : modified_unix_ns,
+                        real_path ? real_path : path);
     guint32 id = GPOINTER_TO_UINT(g_hash_table_lookup(journal->modules, key));
     if (id)
         return id;
@@ -134,8 +144,8 @@ guint32 journal_module(Journal *journal, const char *path, const guint8 *build_i
     Assay__Module module = ASSAY__MODULE__INIT;
     PB_SET(&module, id, id);
     module.path = (char *)path;
-    if (hex->len) {
-        module.build_id = hex->str;
+    if (*hex) {
+        module.build_id = hex;
     } else {
         /* A size of 0 would accept any file, and this one could not even be looked at. */
         PB_SET(&module, size, MAX(size, 1));
@@ -169,6 +179,29 @@ void journal_add(Journal *journal, JournalValue value)
 void journal_add_to_moment(Journal *journal, JournalValue value)
 {
     g_array_append_val(journal->moment, value);
+}
+
+gboolean journal_set_last_stack(Journal *journal, guint32 thread, guint32 stack, guint64 time_ns)
+{
+    if (journal->stopped_ns && now_ns() < journal->stopped_ns + STOP_HOLDS)
+        return FALSE;
+    Assay__LastStack *last = g_new(Assay__LastStack, 1);
+    assay__last_stack__init(last);
+    PB_SET(last, thread, thread);
+    if (stack)
+        PB_SET(last, stack, stack);
+    PB_SET(last, time_ns, journal_time(journal, time_ns));
+    g_hash_table_insert(journal->last_stacks, GUINT_TO_POINTER(thread), last);
+    return TRUE;
+}
+
+void journal_stop(Journal *journal, guint64 now, Assay__Stop__Reason reason)
+{
+    Assay__Stop stop = ASSAY__STOP__INIT;
+    PB_SET(&stop, time_ns, journal_time(journal, now));
+    PB_SET(&stop, reason, reason);
+    WRITER_ADD(journal->writer, STOP, stop, &stop);
+    journal->stopped_ns = now;
 }
 
 void journal_note(Journal *journal, const char *code, const char *format, ...)
@@ -281,6 +314,15 @@ static void write_flush(Journal *journal, GArray *pending, guint64 from_ns, guin
     PB_SET(&flush, to_ns, journal_time(journal, to_ns));
     flush.n_values = groups->len;
     flush.values = (Assay__Values **)groups->pdata;
+    g_autoptr(GPtrArray) last_stacks = g_ptr_array_new_with_free_func(g_free);
+    GHashTableIter threads;
+    gpointer last;
+    for (g_hash_table_iter_init(&threads, journal->last_stacks);
+         pending == journal->values && g_hash_table_iter_next(&threads, NULL, &last);
+         g_hash_table_iter_steal(&threads))
+        g_ptr_array_add(last_stacks, last);
+    flush.n_last_stacks = last_stacks->len;
+    flush.last_stacks = (Assay__LastStack **)last_stacks->pdata;
     WRITER_ADD(journal->writer, FLUSH, flush, &flush);
 }
 
@@ -306,4 +348,17 @@ void journal_end_scan(Journal *journal, guint64 now, guint64 memory)
     scan.values = (Assay__Values **)groups->pdata;
     if (groups->len)
         WRITER_ADD(journal->writer, SCAN, scan, &scan);
+}
+
+void journal_write_crash(Journal *journal, Assay__Crash *crash)
+{
+    write_new_nodes(journal);
+    WRITER_ADD(journal->writer, CRASH, crash, crash);
+    writer_flush(journal->writer);
+    journal->crashes++;
+}
+
+guint journal_crash_count(const Journal *journal)
+{
+    return journal->crashes;
 }

@@ -32,6 +32,11 @@ char **journal_pinned(const Journal *journal);
  */
 guint32 journal_stack(Journal *journal, guint32 parent, guint32 module, guint64 address);
 
+/* Writes through to the file. */
+void journal_write_crash(Journal *journal, Assay__Crash *crash);
+/* How often that was called. */
+guint journal_crash_count(const Journal *journal);
+
 typedef struct {
     guint32 metric, thread, context, stack;
     guint64 value;
@@ -46,6 +51,10 @@ void journal_add(Journal *journal, JournalValue value);
 void journal_add_to_moment(Journal *journal, JournalValue value);
 void journal_end_scan(Journal *journal, guint64 now, guint64 memory);
 void journal_end_levels(Journal *journal, guint64 now);
+
+/* For the next flush. Refused for a while after a stop, so that no clean-up hides a hang. */
+gboolean journal_set_last_stack(Journal *journal, guint32 thread, guint32 stack, guint64 time_ns);
+void journal_stop(Journal *journal, guint64 now, Assay__Stop__Reason reason);
 
 /* Says what could not be measured. A repeated text is dropped, as are all but a few of one code. */
 void journal_note(Journal *journal, const char *code, const char *format, ...) G_GNUC_PRINTF(3, 4);

@@ -26,11 +26,12 @@ typedef struct Thread {
     ThreadRecord record;
     Source sources[2]; /* by metric: CPU and EVENT */
     gboolean ended;
+    guint32 last_stack;
+    guint64 last_stack_ns;
 } Thread;
 
 struct Outside {
     pid_t pid;
-    guint64 initial_sp;
     Journal *journal;
     const AgentSettings *settings;
     guint32 image;
@@ -73,7 +74,11 @@ static void take_sample(Source *source, const guint64 *words)
     if (outside->code_is_stale)
         code_map_refresh(outside->code);
     outside->code_is_stale = FALSE;
-    count(source, code_map_unwind(outside->code, &registers, &stack, outside->initial_sp), 1);
+    code_map_unwind(outside->code, &registers, &stack);
+    Thread *thread = source->thread;
+    thread->last_stack = code_map_store(outside->code, 0);
+    thread->last_stack_ns = now_ns();
+    count(source, thread->last_stack, 1);
 }
 
 static void read_ring(Source *source)
@@ -191,7 +196,7 @@ Outside *outside_start(pid_t pid, guint64 initial_sp, Journal *journal,
 {
     Outside *outside = g_new(Outside, 1);
     *outside = (Outside){.pid = pid,
-                         .initial_sp = initial_sp,
+
                          .journal = journal,
                          .settings = settings,
                          .image = image,
@@ -203,7 +208,8 @@ Outside *outside_start(pid_t pid, guint64 initial_sp, Journal *journal,
         errno = error;
         return NULL;
     }
-    outside->code = code_map_new(pid, journal);
+    outside->code = code_map_new(pid, journal, initial_sp, 0);
+    code_map_refresh(outside->code);
     add_all_threads(outside);
     return outside;
 }
@@ -224,6 +230,17 @@ void outside_drain(Outside *outside)
     /* Catches the threads of a thread that we had not yet joined. */
     if (!outside->replaced)
         add_all_threads(outside);
+}
+
+void outside_list_threads(Outside *outside, GArray *subjects)
+{
+    g_autoptr(GList) threads = g_hash_table_get_values(outside->threads);
+    for (GList *link = threads; link; link = link->next) {
+        const Thread *thread = link->data;
+        Subject subject = {&thread->record, 0, thread->last_stack, thread->last_stack_ns};
+        if (!thread->ended)
+            g_array_append_val(subjects, subject);
+    }
 }
 
 void outside_finish(Outside *outside, guint64 end_ns)

@@ -6,6 +6,7 @@
 
 #include "agent/settings.h"
 #include "collect/journal.h"
+#include "collect/thread_record.h"
 
 typedef struct Outside Outside;
 
@@ -15,6 +16,9 @@ Outside *outside_start(pid_t pid, guint64 initial_sp, Journal *journal,
 
 /* Brings the journal up to date. */
 void outside_drain(Outside *outside);
+
+/* Appends a Subject for each live thread. */
+void outside_list_threads(Outside *outside, GArray *subjects);
 
 /* Takes the last samples, ends the threads and frees it. The process is left as it was. */
 void outside_finish(Outside *outside, guint64 end_ns);

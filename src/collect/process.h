@@ -43,6 +43,7 @@ typedef struct {
     guint64 inherited; /* anonymous bytes, if it is a fork */
     guint64 user_ns, system_ns, peak_rss;
     Assay__Reading stored;
+    guint refusals; /* in a row, to let us watch its threads */
 
     guint64 end_ns;  /* 0 while it runs */
     guint64 gone_ns; /* when its pid was known to be free; 0 until then */

@@ -13,6 +13,9 @@ typedef struct {
     int witness_line;   /* our end of a socket pair */
     int stop_requested; /* the signal, or 0 */
     gboolean program_is_stopped;
+    /* The caller may set these. It is called on SIGTERM, before that is passed on. */
+    void (*on_termination)(gpointer data);
+    gpointer data;
 } Relay;
 
 /* All signals must be blocked already. Without a witness every signal is passed on. */

@@ -3,12 +3,10 @@
 G_STATIC_ASSERT((int)FRAME_CUT == ASSAY__MARKER__MARKER_CUT);
 G_STATIC_ASSERT((int)FRAME_STATIC == ASSAY__MARKER__MARKER_STATIC);
 
-#define MAX_DEPTH G_N_ELEMENTS(((Stack *)NULL)->frames)
+G_STATIC_ASSERT((int)FRAME_NO_CORE == ASSAY__MARKER__MARKER_NO_CORE);
 
-typedef struct {
-    guint32 module;
-    guint64 bias;
-} Placement;
+/* A worker's stack hangs under its leader's, and regions may nest. */
+#define MAX_DEPTH (8 * G_N_ELEMENTS(((Stack *)NULL)->frames))
 
 struct SegmentStacks {
     SegmentView *view;
@@ -46,19 +44,25 @@ static Placement read_placement(SegmentStacks *stacks, guint32 index)
                        load.bias};
 }
 
+Placement segment_stacks_place(SegmentStacks *stacks, guint32 load)
+{
+    if (load == 0 || load >= SEGMENT_MAX_LOADS)
+        return (Placement){0};
+    if (load >= stacks->placements->len)
+        g_array_set_size(stacks->placements, load + 1);
+    Placement *placement = &g_array_index(stacks->placements, Placement, load);
+    if (!placement->module)
+        *placement = read_placement(stacks, load);
+    return *placement;
+}
+
 static guint32 add_frame(SegmentStacks *stacks, guint32 parent, Frame frame)
 {
-    guint32 index = FRAME_MODULE(frame);
-    if (index == 0 || index >= SEGMENT_MAX_LOADS)
-        return journal_stack(stacks->journal, parent, 0, index ? FRAME_UNKNOWN : frame);
-    if (index >= stacks->placements->len)
-        g_array_set_size(stacks->placements, index + 1);
-    Placement *placement = &g_array_index(stacks->placements, Placement, index);
-    if (!placement->module)
-        *placement = read_placement(stacks, index);
-    return journal_stack(stacks->journal, parent, placement->module,
-                         placement->module ? FRAME_ADDRESS(frame) - placement->bias
-                                           : FRAME_UNKNOWN);
+    if (!FRAME_MODULE(frame))
+        return journal_stack(stacks->journal, parent, 0, frame);
+    Placement placement = segment_stacks_place(stacks, FRAME_MODULE(frame));
+    return journal_stack(stacks->journal, parent, placement.module,
+                         placement.module ? FRAME_ADDRESS(frame) - placement.bias : FRAME_UNKNOWN);
 }
 
 static guint32 translate(SegmentStacks *stacks, Ref ref, guint depth)

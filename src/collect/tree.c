@@ -256,9 +256,12 @@ void tree_catch_up(Tree *tree)
 {
     hear_agents(tree);
     Process *process;
-    FOR_EACH_PROCESS(process, tree)
+    FOR_EACH_PROCESS(process, tree) {
+        if (process->image)
+            image_drain_crashes(process->image);
         if (process_doubtful_since(process))
             check(tree, process);
+    }
 }
 
 guint64 tree_next_check_ns(const Tree *tree, guint64 now)
@@ -321,6 +324,8 @@ void tree_look(Tree *tree)
     Process *process;
     FOR_EACH_PROCESS(process, tree) {
         if (!process->gone_ns && check(tree, process)) {
+            if (process->image)
+                image_drain_crashes(process->image);
             read_counters(tree, process);
             find_children(tree, process->pid);
         }
@@ -370,13 +375,46 @@ gboolean tree_reap(Tree *tree, pid_t pid, int *status, struct rusage *usage)
     return TRUE;
 }
 
-guint tree_kill(Tree *tree)
+guint tree_signal(Tree *tree, int signal)
 {
     guint count = 0;
     const Process *process;
     FOR_EACH_PROCESS(process, tree)
-        count += !process->end_ns && process->seen_ns && kill(process->pid, SIGKILL) == 0;
+        count += !process->end_ns && process->seen_ns && kill(process->pid, signal) == 0;
     return count;
+}
+
+void tree_terminate(Tree *tree)
+{
+    gboolean is_a_rank = launcher_rank(environ).known;
+    const Process *process;
+    FOR_EACH_PROCESS(process, tree)
+        if (!process->end_ns && (process->seen_ns || process->id == 1) &&
+            (is_a_rank || !process->rank.known))
+            kill(process->pid, SIGTERM);
+    tree_signal(tree, SIGCONT);
+}
+
+gboolean tree_watch(Tree *tree, WatchMode mode)
+{
+    gboolean is_restless = FALSE;
+    Process *process;
+    FOR_EACH_PROCESS(process, tree) {
+        if (!process->image || !process->seen_ns || process->exec.time_ns)
+            continue;
+        Sighting sighting = image_watch(process->image, process->pid, mode);
+        is_restless |= sighting.is_restless;
+        /* Once may be no more than a process on its way out. */
+        process->refusals = sighting.refusal ? process->refusals + 1 : 0;
+        if (process->refusals == 2) {
+            g_autofree char *name = g_path_get_basename(process->image->executable);
+            journal_note(tree->journal, "watch-denied",
+                         "The blocked threads of %s were not measured: we may not trace it "
+                         "(it may be setuid; or see /proc/sys/kernel/yama/ptrace_scope).",
+                         name);
+        }
+    }
+    return is_restless;
 }
 
 void tree_store_levels(Tree *tree, guint64 now)

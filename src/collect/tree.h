@@ -55,8 +55,14 @@ void tree_look(Tree *tree);
 /* Reaps a child that has ended. Returns FALSE for a stranger. */
 gboolean tree_reap(Tree *tree, pid_t pid, int *status, struct rusage *usage);
 
-/* Sends SIGKILL to all that ran at the latest look, the program first. Returns how many. */
-guint tree_kill(Tree *tree);
+/* Signals all that ran at the latest look, the program first. Returns how many. */
+guint tree_signal(Tree *tree, int signal);
+
+/* Sends them SIGTERM; but not the ranks of a launcher in the tree, which would get it twice. */
+void tree_terminate(Tree *tree);
+
+/* Looks at the threads of all that ran at the latest look. Returns whether one is restless. */
+gboolean tree_watch(Tree *tree, WatchMode mode);
 
 /* Stores large changes of live memory, so that a short run too shows how its heap went. */
 void tree_store_levels(Tree *tree, guint64 now);

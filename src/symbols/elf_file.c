@@ -1,6 +1,7 @@
 #include "symbols/elf_file.h"
 
 #include "base/error.h"
+#include "base/text.h"
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
@@ -12,12 +13,7 @@
 
 char *build_id_to_hex(Cursor bytes)
 {
-    if (!cursor_left(&bytes))
-        return NULL;
-    GString *hex = g_string_new(NULL);
-    while (cursor_left(&bytes))
-        g_string_append_printf(hex, "%02x", (guint)cursor_unsigned(&bytes, 1));
-    return g_string_free(hex, FALSE);
+    return cursor_left(&bytes) ? text_hex(bytes.at, cursor_left(&bytes)) : NULL;
 }
 
 static gboolean lies_in_file(const ElfFile *file, guint64 offset, guint64 size)

@@ -1,6 +1,6 @@
 set(sources cfi.c cursor.c eh_frame.c expression.c module_layout.c unwind.c
             ${CMAKE_SYSTEM_PROCESSOR}.c)
-assay_part(unwind SOURCES ${sources})
+assay_part(unwind SOURCES ${sources} frame_pointer.c)
 
 # The agent's copy, which is never sanitized.
 add_library(agent_unwind OBJECT ${sources})

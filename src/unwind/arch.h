@@ -40,3 +40,9 @@ bool arch_follows_call(struct Memory *code, uintptr_t address);
 
 /* Undoes a call that has not yet run an instruction. The pc is then inside the call. */
 bool arch_undo_call(Registers *registers, struct Memory *memory);
+
+/* Where the call that returns to `address` went, past any stub; 0 if that cannot be told. */
+uintptr_t arch_call_target(struct Memory *code, struct Memory *data, uintptr_t address);
+
+/* What the function from `start` takes from the stack in its prologue, besides what it pushes. */
+uintptr_t arch_reserved_stack(struct Memory *code, uintptr_t start, uintptr_t pc);

@@ -59,9 +59,10 @@ uint64_t arch_shorten_rules(const FrameRules *rules)
     return short_rule(rules->cfa_register, rules->cfa_offset, slots);
 }
 
-uint64_t arch_stub_rule(Memory *code, uintptr_t pc)
+/* The entry of the GOT through which the code at `pc` jumps at once, or 0. */
+static uintptr_t stub_slot(Memory *code, uintptr_t pc)
 {
-    uint8_t bytes[13];
+    uint8_t bytes[17];
     if (!memory_read(code, pc, bytes, sizeof bytes))
         return 0;
     const uint8_t *next = bytes;
@@ -71,8 +72,14 @@ uint64_t arch_stub_rule(Memory *code, uintptr_t pc)
         next += 6;
     if (*next == 0xf2) /* bnd */
         next++;
-    bool jumps_through_got = next[0] == 0xff && next[1] == 0x25;
-    return jumps_through_got ? short_rule(ARCH_SP, WORD, 0) : 0;
+    int32_t distance;
+    memcpy(&distance, next + 2, sizeof distance);
+    return next[0] == 0xff && next[1] == 0x25 ? pc + (next + 6 - bytes) + distance : 0;
+}
+
+uint64_t arch_stub_rule(Memory *code, uintptr_t pc)
+{
+    return stub_slot(code, pc) ? short_rule(ARCH_SP, WORD, 0) : 0;
 }
 
 bool arch_follows_call(Memory *code, uintptr_t address)
@@ -110,4 +117,42 @@ bool arch_undo_call(Registers *registers, Memory *memory)
     registers->value[ARCH_PC] = return_address - 1;
     registers->value[ARCH_SP] += WORD;
     return true;
+}
+
+uintptr_t arch_call_target(Memory *code, Memory *data, uintptr_t address)
+{
+    uint8_t bytes[6];
+    int32_t distance;
+    if (!memory_read(code, address - sizeof bytes, bytes, sizeof bytes))
+        return 0;
+    memcpy(&distance, bytes + 2, sizeof distance);
+    uintptr_t target = address + distance, slot = 0;
+    if (bytes[1] == 0xe8)
+        slot = stub_slot(code, target);
+    else if (bytes[0] == 0xff && bytes[1] == 0x15) /* with -fno-plt */
+        slot = target;
+    else
+        return 0;
+    return !slot || memory_read(data, slot, &target, WORD) ? target : 0;
+}
+
+uintptr_t arch_reserved_stack(Memory *code, uintptr_t start, uintptr_t pc)
+{
+    enum {
+        LONGEST_PROLOGUE = 96
+    };
+    uint8_t bytes[7];
+    for (uintptr_t at = start;
+         at < pc && at < start + LONGEST_PROLOGUE && memory_read(code, at, bytes, sizeof bytes);
+         at++) {
+        int32_t size = (int8_t)bytes[3];
+        if (memcmp(bytes, "\x48\x81\xec", 3) == 0) /* sub $size, %rsp */
+            memcpy(&size, bytes + 3, sizeof size);
+        else if (memcmp(bytes, "\x48\x83\xc4\x80", 4) == 0) /* add $-128, %rsp */
+            size = -size;
+        else if (memcmp(bytes, "\x48\x83\xec", 3) != 0)
+            continue;
+        return size > 0 ? size : 0;
+    }
+    return 0;
 }
