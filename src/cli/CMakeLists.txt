@@ -5,6 +5,7 @@ add_executable(assay
   reading.c
   report.c
   run.c
+  stacks.c
   symbolize.c
 )
 target_link_libraries(assay PRIVATE

@@ -8,3 +8,6 @@
  * `binaries` is NULL or ends with NULL: files that stand in for whichever binary they match.
  */
 gboolean conclude_recording(const char *folder, char **binaries, gboolean quiet, GError **error);
+
+/* Prints the first crash in one collector's file on stderr. */
+void conclude_crash(const char *file, char **binaries);

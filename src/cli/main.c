@@ -14,6 +14,7 @@ static const Command commands[] = {
     {"run", command_run, "Run a program and record it"},
     {"report", command_report, "Show a recording"},
     {"export", command_export, "Convert a recording for other tools"},
+    {"stacks", command_stacks, "Show where every thread is, in a running job or a recording"},
     {"symbolize", command_symbolize, "Turn addresses into functions, files and lines"},
     {NULL, NULL, NULL},
 };

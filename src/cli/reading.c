@@ -5,6 +5,7 @@
 #include "base/ranges.h"
 #include "base/units.h"
 #include "profile/inputs.h"
+#include "views/views.h"
 
 #include <errno.h>
 #include <string.h>
@@ -26,8 +27,8 @@ typedef struct {
 
 static const SharedOption shared_options[] = {
     {"metric", ONE, AT(metric),
-     "cpu, resident, untouched, growth, heap-peak, heap-live, allocated, allocations, temporary, "
-     "or an event",
+     "cpu, off-cpu, resident, untouched, growth, heap-peak, heap-live, allocated, allocations, "
+     "temporary, or an event",
      "NAME"},
     {"by", ONE, AT(by), "Group by function (default), line, file, module or address", "WHAT"},
     {"full-names", G_OPTION_ARG_NONE, AT(full_names), "Show parameters and template arguments",
@@ -232,6 +233,16 @@ void reading_warn(const Reading *reading, guint notes_from)
             complain("%s: %s", note->warning ? "warning" : "note", note->text);
     if (count > MOST_WARNINGS)
         complain("%u more warnings; 'assay report --limit 0' shows all", count - MOST_WARNINGS);
+}
+
+gboolean parse_limit(const char *text, int *limit, GError **error)
+{
+    guint64 number;
+    if (text && !g_ascii_string_to_unsigned(text, 10, 0, G_MAXINT, &number, NULL))
+        return fail(error, ERROR_USAGE, "--limit takes a number of rows, or 0 for all, not '%s'",
+                    text);
+    *limit = text ? (int)number : ROWS_DEFAULT;
+    return TRUE;
 }
 
 gboolean finish_output(FILE *file, const char *name, GError **error)

@@ -34,5 +34,8 @@ GPtrArray *reading_arguments(const Reading *reading);
 /* Prints the profile's warnings on stderr, and all of its notes from the index `notes_from` on. */
 void reading_warn(const Reading *reading, guint notes_from);
 
+/* For ViewRequest, from the value of --limit or NULL. */
+gboolean parse_limit(const char *text, int *limit, GError **error);
+
 /* Closes `file`, and fails if anything written to it was lost. */
 gboolean finish_output(FILE *file, const char *name, GError **error);

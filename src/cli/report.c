@@ -13,16 +13,6 @@ static char *describe_views(void)
     return g_string_free(text, FALSE);
 }
 
-static gboolean parse_limit(const char *text, int *limit, GError **error)
-{
-    guint64 number;
-    if (text && !g_ascii_string_to_unsigned(text, 10, 0, G_MAXINT, &number, NULL))
-        return fail(error, ERROR_USAGE, "--limit takes a number of rows, or 0 for all, not '%s'",
-                    text);
-    *limit = text ? (int)number : ROWS_DEFAULT;
-    return TRUE;
-}
-
 static gboolean report(int argc, char **argv, GError **error)
 {
     g_autofree char *view_name = NULL, *limit = NULL;

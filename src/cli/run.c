@@ -13,19 +13,21 @@
 #define DEFAULT_RATE 250
 #define MAX_RATE 10000
 #define MIN_INTERVAL_NS (NS_PER_SECOND / 100)
+#define STATUS_TIMED_OUT 124
 #define STATUS_NOT_EXECUTABLE 126
 #define STATUS_NOT_FOUND 127
 
 typedef struct {
-    char *output, *interval, *cpu, *rate, *event, *event_period, *heap, *limit_memory;
+    char *output, *interval, *cpu, *rate, *event, *event_period, *heap, *limit_memory, *timeout;
     gboolean force, quiet;
     CollectorOptions collector;
 } RunOptions;
 
 static void run_options_clear(RunOptions *options)
 {
-    char *texts[] = {options->output, options->interval,     options->cpu,  options->rate,
-                     options->event,  options->event_period, options->heap, options->limit_memory};
+    char *texts[] = {options->output, options->interval,     options->cpu,
+                     options->rate,   options->event,        options->event_period,
+                     options->heap,   options->limit_memory, options->timeout};
     for (gsize i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
 }
@@ -83,6 +85,10 @@ static gboolean interpret(RunOptions *options, GError **error)
         return FALSE;
     if (options->limit_memory && !collector->memory_limit)
         return fail(error, ERROR_USAGE, "--limit-memory takes a size above 0, such as 2G");
+    if (options->timeout && !parse_duration(options->timeout, &collector->timeout_ns, error))
+        return FALSE;
+    if (options->timeout && !collector->timeout_ns)
+        return fail(error, ERROR_USAGE, "--timeout takes a time above 0, such as 10min");
     if (options->rate && !cpu)
         return fail(error, ERROR_USAGE, "--rate has no meaning with --cpu off; drop one of them");
     if (options->event_period && !options->event)
@@ -114,6 +120,10 @@ static gboolean parse(RunOptions *options, int argc, char **argv, GError **error
          "Events for each sample", "N"},
         {"heap", 0, 0, G_OPTION_ARG_FILENAME, &options->heap,
          "Record allocations (default: sampled)", "sampled|exact|off"},
+        {"off-cpu", 0, 0, G_OPTION_ARG_NONE, &options->collector.off_cpu,
+         "Also record where threads are blocked: locks, I/O, sleep", NULL},
+        {"timeout", 0, 0, G_OPTION_ARG_FILENAME, &options->timeout,
+         "End the job after this long, and say where it was", "TIME"},
         {"limit-memory", 0, 0, G_OPTION_ARG_FILENAME, &options->limit_memory,
          "Kill the job past this much memory, and say what held it", "SIZE"},
         {0},
@@ -165,19 +175,31 @@ static void announce_failure(const Folder *folder, const Outcome *outcome)
     complain("rank %u %s; for the job so far: assay report %s", folder->rank.rank, how, word);
 }
 
+static void leave_to_peers(const Folder *folder, const Outcome *outcome)
+{
+    /* Ranks that the launcher is stopping would bury the one that failed. */
+    int status = outcome->wait_status;
+    gboolean was_told_to_stop = WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM;
+    if (outcome->timed_out) {
+        folder_await_dismissal(folder);
+    } else if (status && !was_told_to_stop) {
+        if (outcome->has_crash && folder_claim_crash(folder))
+            conclude_crash(folder->file, outcome->binaries);
+        announce_failure(folder, outcome);
+    }
+}
+
 static void conclude(const RunOptions *options, Folder *folder, const Outcome *outcome)
 {
     if (outcome->write_error)
         complain("the recording is incomplete: cannot write to %s: %s", folder->file,
                  g_strerror(outcome->write_error));
     if (!folder_finish(folder)) {
-        /* Ranks that the launcher is stopping would bury the one that failed. */
-        gboolean was_told_to_stop =
-            WIFSIGNALED(outcome->wait_status) && WTERMSIG(outcome->wait_status) == SIGTERM;
-        if (outcome->wait_status && !was_told_to_stop && folder->path && !options->quiet)
-            announce_failure(folder, outcome);
+        if (folder->path && !options->quiet)
+            leave_to_peers(folder, outcome);
         return;
     }
+
     /* The recording is safe, so the user may cut the rest short. */
     sigset_t set;
     sigemptyset(&set);
@@ -187,6 +209,7 @@ static void conclude(const RunOptions *options, Folder *folder, const Outcome *o
     if (!conclude_recording(folder->path, outcome->binaries, options->quiet, &error) &&
         !outcome->write_error)
         complain("%s", error->message);
+    folder_dismiss_peers(folder);
 }
 
 int command_run(int argc, char **argv)
@@ -207,5 +230,5 @@ int command_run(int argc, char **argv)
     }
     conclude(&options, &folder, &outcome);
     g_strfreev(outcome.binaries);
-    return launch_end_alike(outcome.wait_status);
+    return outcome.timed_out ? STATUS_TIMED_OUT : launch_end_alike(outcome.wait_status);
 }

@@ -5,6 +5,8 @@
 #include "base/units.h"
 #include "profile/inputs.h"
 #include "profile/loader.h"
+#include "profile/openmp.h"
+#include "profile/roles.h"
 #include "recording/reader.h"
 
 #include <stdlib.h>
@@ -96,6 +98,9 @@ Profile *profile_load(const char *const *inputs, const LoadOptions *options, GEr
         return NULL;
     settle_levels(profile);
     explain_recordings(profile);
+    crashes_sort(profile);
     profile_resolve_names(profile, &options->names);
+    profile_assign_roles(profile);
+    profile_simplify_openmp(profile);
     return g_steal_pointer(&profile);
 }

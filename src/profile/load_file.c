@@ -95,6 +95,7 @@ static void load_run(FileLoader *loader, const Assay__Run *run)
     loader->has_run = TRUE;
     loader->heap_on = run->heap_mode != ASSAY__HEAP_MODE__HEAP_OFF;
     loader->heap_exact = run->heap_mode == ASSAY__HEAP_MODE__HEAP_EXACT;
+    loader->off_cpu = run->off_cpu;
     loader->cpu_period_ns = run->cpu_period_ns;
     loader->event_period = run->event_period;
     loader->collector_pid = run->collector_pid;
@@ -193,6 +194,12 @@ static void load_record(FileLoader *loader, const Assay__Record *record)
     case ASSAY__RECORD__BODY_SCAN:
         load_scan(loader, record->scan);
         break;
+    case ASSAY__RECORD__BODY_CRASH:
+        load_crash(loader, record->crash);
+        break;
+    case ASSAY__RECORD__BODY_STOP:
+        load_stop(loader, record->stop);
+        break;
     case ASSAY__RECORD__BODY_NOTE:
         load_note(loader, record->note);
         break;
@@ -251,6 +258,8 @@ gboolean load_file(Profile *profile, Collector *collector, const LoadOptions *op
     g_autoptr(GArray) changes = g_array_new(FALSE, FALSE, sizeof(HeapChange));
     g_autoptr(GArray) resident = g_array_new(FALSE, FALSE, sizeof(Sample));
     g_autoptr(GArray) untouched = g_array_new(FALSE, FALSE, sizeof(Sample));
+    g_autoptr(GHashTable) crashes = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) suspicions = g_hash_table_new(NULL, NULL);
     FileLoader loader = {
         .profile = profile,
         .options = options,
@@ -264,6 +273,8 @@ gboolean load_file(Profile *profile, Collector *collector, const LoadOptions *op
         .changes = changes,
         .resident = resident,
         .untouched = untouched,
+        .crashes = crashes,
+        .suspicions = suspicions,
     };
 
     const Assay__Record *record = reader_next(reader);
@@ -277,6 +288,7 @@ gboolean load_file(Profile *profile, Collector *collector, const LoadOptions *op
     hand_images_to_processes(&loader);
     history_finish(&loader);
     scans_finish(&loader);
+    crashes_settle(&loader);
     explain_file(&loader);
     warn_of_damage(&loader, reader_damage(reader), empty);
     return TRUE;

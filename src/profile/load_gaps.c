@@ -80,6 +80,9 @@ static void explain_metrics(FileLoader *loader, const Process *process)
                           ? NULL
                           : why_off(loader, metrics[METRIC_CPU], "the run had --cpu off");
     set_unmeasured(metrics[METRIC_CPU], process, off ? off : why_no_samples(process));
+    if (!loader->off_cpu)
+        set_unmeasured(metrics[METRIC_OFF_CPU], process,
+                       why_off(loader, metrics[METRIC_OFF_CPU], "the run did not have --off-cpu"));
     if (loader->event)
         set_unmeasured(loader->event, process, why_no_samples(process));
     for (gsize i = 0; i < G_N_ELEMENTS(heap_metrics); i++) {
@@ -144,7 +147,7 @@ static void warn_of_unfinished(Profile *profile, const Recording *recording, End
                      part, until);
 }
 
-static void warn_of_missing_ranks(Profile *profile, const Recording *recording)
+static void warn_of_missing_ranks(Profile *profile, Recording *recording)
 {
     g_autoptr(GArray) present = ranges_new();
     foreach(const Collector, collector, recording->collectors) {
@@ -157,6 +160,7 @@ static void warn_of_missing_ranks(Profile *profile, const Recording *recording)
     g_autoptr(GArray) missing = ranges_missing_below(present, recording->rank_count);
     if (!missing->len)
         return;
+    recording->missing_ranks = g_array_ref(missing);
     g_autofree char *part = name_part(recording, missing);
     profile_warn(profile, "missing-ranks", "%s: missing from the %u ranks of the job", part,
                  recording->rank_count);
@@ -187,7 +191,7 @@ void explain_recordings(Profile *profile)
         metrics[id]->of_heap = metrics[id]->estimated = metrics[id]->is_scanned = TRUE;
     foreach(const Process, process, profile->processes)
         explain_process(profile, process);
-    foreach(const Recording, recording, profile->recordings) {
+    foreach(Recording, recording, profile->recordings) {
         warn_of_unfinished(profile, recording, ENDING_RUNNING);
         warn_of_unfinished(profile, recording, ENDING_UNKNOWN);
         warn_of_missing_ranks(profile, recording);

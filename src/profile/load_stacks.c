@@ -40,7 +40,7 @@ guint32 loader_stack(FileLoader *loader, guint32 id)
     return profile_stack(loader->profile, 0, profile_marker(loader->profile, MARKER_LOST));
 }
 
-static Location *location_of(FileLoader *loader, guint32 module_id, guint64 address)
+Location *loader_location(FileLoader *loader, guint32 module_id, guint64 address)
 {
     static const char *const markers[] = {
         [ASSAY__MARKER__MARKER_UNKNOWN] = MARKER_UNKNOWN,
@@ -53,6 +53,12 @@ static Location *location_of(FileLoader *loader, guint32 module_id, guint64 addr
         [ASSAY__MARKER__MARKER_FILE_BACKED] = MARKER_FILE_BACKED,
         [ASSAY__MARKER__MARKER_INHERITED] = MARKER_INHERITED,
         [ASSAY__MARKER__MARKER_OTHER] = MARKER_OTHER,
+        [ASSAY__MARKER__MARKER_TEAM] = MARKER_TEAM,
+        [ASSAY__MARKER__MARKER_IDLE_TEAM] = MARKER_BETWEEN_REGIONS,
+        [ASSAY__MARKER__MARKER_IO] = MARKER_IO,
+        [ASSAY__MARKER__MARKER_LOCK] = MARKER_LOCK,
+        [ASSAY__MARKER__MARKER_SLEEP] = MARKER_SLEEP,
+        [ASSAY__MARKER__MARKER_NO_CORE] = MARKER_NO_CORE,
     };
     if (!module_id)
         return profile_marker(loader->profile,
@@ -74,7 +80,7 @@ void load_stacks(FileLoader *loader, const Assay__Stacks *record)
         if (id <= (known->len ? g_array_index(known, StackId, known->len - 1).id : 0))
             continue;
         guint32 parent = record->parents[i] ? loader_stack(loader, record->parents[i]) : 0;
-        Location *leaf = location_of(loader, record->modules[i], record->addresses[i]);
+        Location *leaf = loader_location(loader, record->modules[i], record->addresses[i]);
         g_array_append_vals(known, &(StackId){id, profile_stack(loader->profile, parent, leaf)}, 1);
     }
 }

@@ -55,12 +55,17 @@ static Metric *metric_of(FileLoader *loader, guint32 stored)
         [ASSAY__METRIC__METRIC_HEAP_LIVE] = METRIC_HEAP_LIVE,
         [ASSAY__METRIC__METRIC_HEAP_PEAK] = METRIC_HEAP_PEAK,
         [ASSAY__METRIC__METRIC_TEMPORARY] = METRIC_TEMPORARY,
+        [ASSAY__METRIC__METRIC_OFF_CPU] = METRIC_OFF_CPU,
         /* These two only borrow that metric's slots. */
         [ASSAY__METRIC__METRIC_LARGEST] = METRIC_ALLOCATED,
         [ASSAY__METRIC__METRIC_MAPPED] = METRIC_GROWTH,
     };
     if (stored == ASSAY__METRIC__METRIC_EVENT)
         return loader->event;
+    if (stored == ASSAY__METRIC__METRIC_WAITS)
+        return loader->profile->waits;
+    if (stored == ASSAY__METRIC__METRIC_RESIDENT || stored == ASSAY__METRIC__METRIC_UNTOUCHED)
+        return NULL;
     return stored < G_N_ELEMENTS(ids) ? known_metric(loader->profile, ids[stored]) : NULL;
 }
 
@@ -228,6 +233,8 @@ void load_flush(FileLoader *loader, const Assay__Flush *record)
     Span flush = {loader_time(loader, MIN(record->from_ns, record->to_ns)),
                   loader_time(loader, record->to_ns)};
     loader->tally->flush_count++;
+    if (flush.to <= loader->profile->to_ns)
+        load_last_stacks(loader, record);
     for (gsize i = 0; i < record->n_values; i++) {
         Metric *metric = metric_of(loader, record->values[i]->metric);
         if (!metric)

@@ -16,7 +16,7 @@ typedef struct {
     const LoadOptions *options;
     Collector *collector;
     /* From the Run record. */
-    gboolean has_run, heap_on, heap_exact;
+    gboolean has_run, heap_on, heap_exact, off_cpu;
     guint64 cpu_period_ns, event_period;
     Metric *event;
     guint32 collector_pid;
@@ -27,6 +27,8 @@ typedef struct {
     Tally *tally;
     GArray *changes;              /* of HeapChange */
     GArray *resident, *untouched; /* the samples of the best scan so far */
+    GHashTable *crashes;          /* thread id -> Crash */
+    GHashTable *suspicions;       /* the set of those that may have been survived */
 } FileLoader;
 
 typedef struct {
@@ -53,7 +55,16 @@ Ending loader_ending(const Assay__Ending *ending);
 GArray *loader_stacks_new(void);
 void load_module(FileLoader *loader, const Assay__Module *module);
 void load_stacks(FileLoader *loader, const Assay__Stacks *stacks);
+Location *loader_location(FileLoader *loader, guint32 module_id, guint64 address);
 guint32 loader_stack(FileLoader *loader, guint32 id);
+
+/* load_endings.c */
+void load_last_stacks(FileLoader *loader, const Assay__Flush *flush);
+void load_stop(FileLoader *loader, const Assay__Stop *stop);
+void load_crash(FileLoader *loader, const Assay__Crash *crash);
+/* After the images have their processes. */
+void crashes_settle(FileLoader *loader);
+void crashes_sort(Profile *profile);
 
 /* load_values.c */
 Tally *tally_new(void);

@@ -12,6 +12,7 @@ const MetricType metric_types[METRIC_TYPE_COUNT] = {
     [METRIC_UNTOUCHED] = {"untouched", UNIT_BYTES, METRIC_LEVEL, "Allocated but not in RAM", NULL},
     [METRIC_GROWTH] = {"growth", UNIT_BYTES, METRIC_LEVEL, "Gained by memory that keeps rising",
                        NULL},
+    [METRIC_OFF_CPU] = {"off-cpu", UNIT_NANOSECONDS, METRIC_FLOW, "Time blocked", NULL},
 };
 
 MetricType metric_type_of_event(const char *name)

@@ -33,6 +33,7 @@ typedef enum {
     METRIC_RESIDENT,
     METRIC_UNTOUCHED,
     METRIC_GROWTH,
+    METRIC_OFF_CPU,
     METRIC_TYPE_COUNT,
 } MetricId;
 

@@ -23,3 +23,7 @@ NameTable *name_cache_table(NameCache *cache, const BinaryIdentity *identity);
 const GArray *name_table_get(const NameTable *table, guint64 address);
 /* Copies the frames and their strings. */
 void name_table_set(NameTable *table, guint64 address, const SourceFrame *frames, gsize count);
+
+/* Whether the function around an address has a spin loop. */
+gboolean name_table_spins(const NameTable *table, guint64 address);
+void name_table_set_spinning(NameTable *table, guint64 address);

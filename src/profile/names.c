@@ -2,6 +2,7 @@
 
 #include "base/containers.h"
 #include "profile/name_cache.h"
+#include "profile/roles.h"
 #include "recording/reader.h"
 
 #include <string.h>
@@ -15,7 +16,7 @@ typedef struct {
     NameTable *table;
     GPtrArray *locations;
     GArray *addresses; /* that are to be resolved */
-    gboolean resolved;
+    gboolean is_openmp, resolved;
     GError *error;
     char *warning; /* about its debug information */
 } Lookup;
@@ -55,6 +56,7 @@ static GPtrArray *plan_lookups(const Recording *recording, NameCache *cache, gbo
             BinaryIdentity identity = identity_of(location->module);
             lookup = APPEND_NEW(Lookup, lookups);
             lookup->module = location->module;
+            lookup->is_openmp = module_role(location->module) == ROLE_OPENMP;
             lookup->table = name_cache_table(cache, &identity);
             lookup->locations = g_ptr_array_new();
             lookup->addresses = g_array_new(FALSE, FALSE, sizeof(guint64));
@@ -90,6 +92,10 @@ static void resolve(gpointer data, gpointer search)
         return;
     binary_resolve(binary, (const guint64 *)lookup->addresses->data, lookup->addresses->len,
                    keep_if_no_worse, lookup);
+    const guint64 *addresses = (const guint64 *)lookup->addresses->data;
+    for (guint i = 0; lookup->is_openmp && i < lookup->addresses->len; i++)
+        if (binary_spins_at(binary, addresses[i]))
+            name_table_set_spinning(lookup->table, addresses[i]);
     lookup->resolved = TRUE;
     lookup->warning = g_strdup(binary_warning(binary));
 }
@@ -167,6 +173,7 @@ static void name_recording(Profile *profile, const Recording *recording, const N
             const GArray *found = name_table_get(lookup->table, location->address);
             if (found && !location->frames)
                 give_frames(profile, location, found, options->source_maps);
+            location->spins |= name_table_spins(lookup->table, location->address);
         }
         if (lookup->warning)
             profile_note(profile, "bad-debug-info", "%s", lookup->warning);

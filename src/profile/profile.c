@@ -31,6 +31,7 @@ static void free_recording(gpointer data)
     Recording *recording = data;
     g_ptr_array_unref(recording->collectors);
     g_hash_table_unref(recording->locations);
+    g_clear_pointer(&recording->missing_ranks, g_array_unref);
     g_free(recording);
 }
 
@@ -52,6 +53,21 @@ static void free_process(gpointer data)
     g_free(process);
 }
 
+static void free_crash(gpointer data)
+{
+    g_array_unref(((Crash *)data)->arguments);
+    g_free(data);
+}
+
+static Metric *new_metric(MetricType type)
+{
+    Metric *metric = g_new(Metric, 1);
+    *metric = (Metric){.type = type,
+                       .samples = g_array_new(FALSE, FALSE, sizeof(Sample)),
+                       .unmeasured = g_hash_table_new(NULL, NULL)};
+    return metric;
+}
+
 Profile *profile_new(void)
 {
     Profile *profile = g_new(Profile, 1);
@@ -64,6 +80,8 @@ Profile *profile_new(void)
         .threads = g_ptr_array_new_with_free_func(g_free),
         .locations = g_ptr_array_new_with_free_func(free_location),
         .notes = g_ptr_array_new_with_free_func(g_free),
+        .crashes = g_ptr_array_new_with_free_func(free_crash),
+        .waits = new_metric(metric_types[METRIC_OFF_CPU]),
         .nodes = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(StackNode)), 1),
         .heap_history = g_array_new(FALSE, FALSE, sizeof(HeapChange)),
         .strings = g_string_chunk_new(1 << 16),
@@ -87,6 +105,8 @@ void profile_free(Profile *profile)
     g_ptr_array_unref(profile->threads);
     g_ptr_array_unref(profile->locations);
     g_ptr_array_unref(profile->notes);
+    g_ptr_array_unref(profile->crashes);
+    free_metric(profile->waits);
     g_array_unref(profile->nodes);
     g_array_unref(profile->heap_history);
     g_string_chunk_free(profile->strings);
@@ -126,13 +146,7 @@ Metric *profile_find_metric(const Profile *profile, const char *name)
 Metric *profile_metric(Profile *profile, MetricType type)
 {
     Metric *metric = profile_find_metric(profile, type.name);
-    if (metric)
-        return metric;
-    metric = APPEND_NEW(Metric, profile->metrics);
-    metric->type = type;
-    metric->samples = g_array_new(FALSE, FALSE, sizeof(Sample));
-    metric->unmeasured = g_hash_table_new(NULL, NULL);
-    return metric;
+    return metric ? metric : ptr_array_append(profile->metrics, new_metric(type));
 }
 
 char *module_key(const char *path, const char *build_id, guint64 size, gint64 modified_unix_ns)
@@ -290,6 +304,14 @@ Thread *profile_add_thread(Profile *profile)
 {
     Thread *thread = APPEND_NEW(Thread, profile->threads);
     thread->index = profile->threads->len - 1;
-    thread->end_ns = thread->cpu_ns = NOT_MEASURED;
+    thread->end_ns = thread->cpu_ns = thread->last_stack_ns = NOT_MEASURED;
     return thread;
+}
+
+Crash *profile_add_crash(Profile *profile)
+{
+    Crash *crash = APPEND_NEW(Crash, profile->crashes);
+    crash->address = NOT_MEASURED;
+    crash->arguments = g_array_new(FALSE, FALSE, sizeof(Argument));
+    return crash;
 }

@@ -23,6 +23,13 @@
 #define MARKER_FILE_BACKED "[file-backed]"
 #define MARKER_INHERITED "[inherited]"
 #define MARKER_OTHER "[other]"
+#define MARKER_TEAM "[team]"
+#define MARKER_BETWEEN_REGIONS "[between regions]"
+#define MARKER_OPENMP_WAIT "[OpenMP wait]"
+#define MARKER_IO "[I/O]"
+#define MARKER_LOCK "[lock]"
+#define MARKER_SLEEP "[sleep]"
+#define MARKER_NO_CORE "[no core]"
 #define MARKER_LOST "[lost]"
 #define MARKER_HIDDEN "[hidden]"
 
@@ -42,9 +49,19 @@ typedef struct {
 
 typedef struct Location Location;
 
+/* Whose code a frame is. */
+typedef enum {
+    ROLE_MARKER,
+    ROLE_USER,   /* the program's, or a library's of its choice */
+    ROLE_SYSTEM, /* the C, C++ or Fortran library's */
+    ROLE_OPENMP,
+    ROLE_MPI, /* also the libraries that MPI rests on */
+} Role;
+
 typedef struct {
     guint32 id; /* below Profile.frame_count */
     guint32 line, declared_line;
+    Role role;
     const Location *location;
     const char *name, *full_name, *linkage_name;
     const char *file, *declared_file; /* NULL if unknown */
@@ -56,7 +73,9 @@ struct Location {
     guint32 frame_count;
     Module *module; /* NULL for a marker */
     guint64 address;
-    Frame *frames; /* innermost inlined first */
+    Frame *frames;         /* innermost inlined first */
+    gboolean spins;        /* in an OpenMP runtime: its function has a spin loop */
+    gboolean opens_region; /* it is the call that opens an OpenMP region */
 };
 
 /* A stack is the index of its leaf in Profile.nodes. Index 0 is the empty stack. */
@@ -79,6 +98,12 @@ typedef struct {
     gboolean core_dumped;
 } Ending;
 
+typedef enum {
+    STOP_NONE,
+    STOP_TERMINATED, /* by a SIGTERM from outside */
+    STOP_TIMED_OUT,
+} StopReason;
+
 /* One launch of a job. */
 typedef struct {
     const char *path; /* the input that it came from */
@@ -87,6 +112,7 @@ typedef struct {
     gint64 start_unix_ns; /* 0 if lost */
     guint64 duration_ns;  /* up to which there is data */
     guint32 rank_count;
+    GArray *missing_ranks; /* see base/ranges.h; NULL if there are none */
     GPtrArray *collectors;
     GHashTable *locations; /* the set of those that its stacks use */
 } Recording;
@@ -102,6 +128,8 @@ typedef struct {
     guint32 cpus, page_size; /* 0 if unknown */
     guint64 last_ns;         /* up to which there is data */
     Ending ending;
+    StopReason stop_reason;
+    guint64 stop_ns; /* if there is a reason */
     Account account;
     GPtrArray *processes;
 
@@ -147,7 +175,32 @@ typedef struct {
     Image *image;
     const char *name; /* or NULL */
     guint64 start_ns, end_ns, cpu_ns;
+    /* Where it was last seen, and when; if blocked, since when. */
+    guint32 last_stack;    /* 0: it ran, and no stack was taken */
+    guint64 last_stack_ns; /* NOT_MEASURED: it was never seen */
 } Thread;
+
+typedef struct {
+    guint32 call; /* equal for those of one call, and rising from the leaf */
+    const Location *location;
+    guint32 frame;            /* of that location */
+    const char *name, *value; /* the value is NULL if it is not known */
+} Argument;
+
+/* A fault that ended a process. */
+typedef struct {
+    const Process *process;
+    const Thread *thread; /* NULL if all that is known is the signal by which the process ended */
+    guint64 time_ns;
+    int signal, code;
+    guint64 address; /* NOT_MEASURED if there is none */
+    guint32 sender;  /* the pid, if another process sent the signal */
+    gboolean is_overflow;
+    guint32 stack;
+    guint32 depth;                   /* with the frames of a [gap] */
+    const char *message, *exception; /* or NULL */
+    GArray *arguments;
+} Crash;
 
 typedef struct {
     guint32 thread, context, stack;
@@ -186,6 +239,9 @@ typedef struct {
     guint64 from_ns, to_ns;
     GPtrArray *metrics; /* the first METRIC_TYPE_COUNT are indexed by MetricId */
     GPtrArray *recordings, *processes, *images, *threads, *locations, *notes;
+    GPtrArray *crashes; /* the earliest first */
+    /* Time under [no core], and where off-cpu was not measured a coarse form of it. */
+    Metric *waits;
     GArray *nodes;
     GArray *heap_history; /* of HeapChange, without mappings; filled only with all_series */
     guint32 frame_count;
@@ -206,6 +262,21 @@ static inline Process *profile_process_of(const Profile *profile, const Sample *
     return ((Thread *)profile->threads->pdata[sample->thread])->image->process;
 }
 
+static inline StackNode profile_node(const Profile *profile, guint32 stack)
+{
+    return g_array_index(profile->nodes, StackNode, stack);
+}
+
+static inline Location *profile_leaf(const Profile *profile, guint32 stack)
+{
+    return profile->locations->pdata[profile_node(profile, stack).location];
+}
+
+static inline gboolean frame_is_marker(const Frame *frame, const char *name)
+{
+    return frame->role == ROLE_MARKER && g_str_equal(frame->name, name);
+}
+
 /* These find what they are asked for, or add it. */
 const char *profile_string(Profile *profile, const char *text); /* NULL stays NULL */
 Metric *profile_metric(Profile *profile, MetricType type);
@@ -223,6 +294,7 @@ Collector *recording_add_collector(Recording *recording);
 Process *profile_add_process(Profile *profile, Collector *collector);
 Image *profile_add_image(Profile *profile);
 Thread *profile_add_thread(Profile *profile);
+Crash *profile_add_crash(Profile *profile);
 
 /* Gives a location its frames, whose names are the caller's to fill in. */
 Frame *profile_add_frames(Profile *profile, Location *location, guint32 count);

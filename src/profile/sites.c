@@ -3,41 +3,20 @@
 
 #include "base/containers.h"
 
-#include <string.h>
-
-#define RUNTIME_MODULES                                                                         \
-    "^(ld-|ld64\\.|lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+|c\\+\\+(abi)?|gfortran|gomp|i?omp5?)" \
-    "[.-])"
-#define RUNTIME_FUNCTIONS "^(std::|__gnu_cxx::|__cxxabiv1::|__cxa_|_gfortran_|_start$|strn?dup$)"
-#define RUNTIME_HEADERS "/include/([^/]+/)?(c\\+\\+|bits)/"
-
 typedef struct {
-    GRegex *modules, *functions, *headers;
-    GHashTable *verdicts; /* Frame -> whether it is the user's */
-    GHashTable *indices;  /* Frame, for its line -> index in sites, plus 1 */
+    GHashTable *indices; /* Frame, for its line -> index in sites, plus 1 */
     GArray *sites;
     guint column; /* that is being added up */
     guint64 totals[SITE_METRICS];
 } Finder;
 
-static gboolean is_users(Finder *finder, const Frame *frame)
+static const Frame *site_frame(const GPtrArray *frames)
 {
-    gpointer verdict;
-    if (g_hash_table_lookup_extended(finder->verdicts, frame, NULL, &verdict))
-        return GPOINTER_TO_INT(verdict);
-    const Module *module = frame->location->module;
-    gboolean users = module && !g_regex_match(finder->modules, module->name, 0, NULL) &&
-                     !g_regex_match(finder->functions, frame->name, 0, NULL) &&
-                     !(frame->file && g_regex_match(finder->headers, frame->file, 0, NULL));
-    g_hash_table_insert(finder->verdicts, (gpointer)frame, GINT_TO_POINTER(users));
-    return users;
-}
-
-static const Frame *site_frame(Finder *finder, const GPtrArray *frames)
-{
-    for (guint i = frames->len; i-- > 0;)
-        if (is_users(finder, frames->pdata[i]))
-            return frames->pdata[i];
+    for (guint i = frames->len; i-- > 0;) {
+        const Frame *frame = frames->pdata[i];
+        if (frame->role == ROLE_USER || frame->role == ROLE_MPI)
+            return frame;
+    }
     return frames->pdata[frames->len - 1];
 }
 
@@ -58,7 +37,7 @@ static void add_stack(G_GNUC_UNUSED guint32 stack, const GPtrArray *frames, Weig
                       gpointer data)
 {
     Finder *finder = data;
-    const Frame *frame = site_frame(finder, frames);
+    const Frame *frame = site_frame(frames);
     guint index = lookup_uint(finder->indices, frame);
     if (!index) {
         index = g_array_append_vals(finder->sites, &(Site){.frame = frame}, 1)->len;
@@ -84,16 +63,8 @@ static int by_importance(gconstpointer a, gconstpointer b, gpointer finder)
 
 GArray *breakdown_sites(Query *query, const Metric *const *metrics, guint count)
 {
-    g_autoptr(GRegex) modules = g_regex_new(RUNTIME_MODULES, G_REGEX_RAW, 0, NULL);
-    g_autoptr(GRegex) functions = g_regex_new(RUNTIME_FUNCTIONS, G_REGEX_RAW, 0, NULL);
-    g_autoptr(GRegex) headers = g_regex_new(RUNTIME_HEADERS, G_REGEX_RAW, 0, NULL);
-    g_autoptr(GHashTable) verdicts = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) indices = g_hash_table_new(site_hash, site_equal);
     Finder finder = {
-        .modules = modules,
-        .functions = functions,
-        .headers = headers,
-        .verdicts = verdicts,
         .indices = indices,
         .sites = g_array_new(FALSE, FALSE, sizeof(Site)),
     };

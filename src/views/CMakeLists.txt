@@ -1,3 +1,4 @@
 assay_part(views
-  SOURCES costs.c document.c heap_chart.c memory.c page.c resources.c show.c summary.c summary_text.c tasks.c views.c
+  SOURCES backtrace.c costs.c crash.c document.c heap_chart.c memory.c page.c ranks.c ranks_text.c
+          resources.c show.c source_text.c stacks.c summary.c summary_text.c tasks.c views.c
   LINKS profile PkgConfig::JANSSON)

@@ -109,11 +109,20 @@ void put_label(json_t *object, const Label *label)
 
 void put_site(json_t *object, const Query *query, const Frame *frame)
 {
-    const Module *module = frame->location->module;
-    put_text(object, "function", query->filter->full_names ? frame->full_name : frame->name);
-    put_text(object, "file", frame->file);
-    put_nonzero(object, "line", frame->line);
+    const Module *module = frame ? frame->location->module : NULL;
+    put_text(object, "function",
+             !frame                      ? NULL
+             : query->filter->full_names ? frame->full_name
+                                         : frame->name);
+    put_text(object, "file", frame ? frame->file : NULL);
+    put_nonzero(object, "line", frame ? frame->line : 0);
     put_text(object, "module", module ? module->path : NULL);
+}
+
+void put_ranks(json_t *object, const char *key, GArray *ranks)
+{
+    g_autofree char *list = ranks->len ? ranges_format(ranks) : NULL;
+    put_text(object, key, list);
 }
 
 void append_figure(json_t *array, guint64 figure)
@@ -237,11 +246,29 @@ void put_endings(json_t *object, const Query *query)
     json_t *rows = put_array(object, "endings");
     foreach(const EndingGroup, group, groups) {
         json_t *row = append_object(rows);
-        g_autofree char *ranks = group->ranks->len ? ranges_format(group->ranks) : NULL;
+
         put_ending(row, group->ending);
-        put_text(row, "ranks", ranks);
+        put_ranks(row, "ranks", group->ranks);
         put_figure(row, "count", group->count);
     }
+}
+
+void put_stop(json_t *object, const Query *query)
+{
+    const Collector *first = NULL;
+    foreach(const Process, process, query->processes) {
+        const Collector *collector = process->collector;
+        /* The first rank to time out makes the launcher terminate the rest. */
+        if (collector->stop_reason &&
+            (!first || collector->stop_reason > first->stop_reason ||
+             (collector->stop_reason == first->stop_reason && collector->stop_ns < first->stop_ns)))
+            first = collector;
+    }
+    put_text(object, "stopped_by",
+             !first                                 ? NULL
+             : first->stop_reason == STOP_TIMED_OUT ? "--timeout"
+                                                    : "SIGTERM");
+    put_figure(object, "stopped_ns", first ? first->stop_ns : NOT_MEASURED);
 }
 
 static char **command_of(const Query *query)

@@ -18,8 +18,10 @@ void put_ending(json_t *object, Ending ending);
 /* Its rank, pid and host. */
 void put_process(json_t *object, const Process *process);
 void put_label(json_t *object, const Label *label);
-/* An allocation site's function, file, line and module. */
+/* A frame's function, file, line and module; all null for NULL. */
 void put_site(json_t *object, const Query *query, const Frame *frame);
+/* As "0,2-63"; null if there are none. */
+void put_ranks(json_t *object, const char *key, GArray *ranks);
 void append_figure(json_t *array, guint64 figure);
 /* The metric's name, unit and total. Returns that total. */
 Weight put_metric(json_t *object, Query *query, const Metric *metric);
@@ -27,6 +29,8 @@ Weight put_metric(json_t *object, Query *query, const Metric *metric);
 gboolean scan_is_near_peak(const Query *query);
 /* How the chosen ranks ended, equal endings together and the rarest first. */
 void put_endings(json_t *object, const Query *query);
+/* What told the job to end, and when. */
+void put_stop(json_t *object, const Query *query);
 /* The command, and the recordings that it ran in. */
 void put_run(json_t *object, const Query *query);
 

@@ -6,6 +6,8 @@
 #include <stdio.h>
 
 #define PAGE_WIDTH 100
+/* Of the text after the label in a list of facts. */
+#define FACT_INDENT 13
 
 typedef struct {
     FILE *file;
@@ -53,6 +55,14 @@ Show show_for_metric(const json_t *document);
 /* "CPU time: 1.20 s in 300 samples", or why it was not measured. */
 const char *describe_metric(Page *page, const json_t *document);
 
+/* "rank 3" or "ranks 0,2-63" */
+const char *show_ranks(Page *page, const json_t *object, const char *key);
+/* "rank 1 on node7, process 412, thread 415 (solver)" */
+const char *describe_thread(Page *page, const json_t *object);
+/* "by --timeout after 5.00 s", from what put_stop() has put; or NULL. */
+const char *describe_stop(Page *page, const json_t *document);
+/* The key for a column of hosts, which is worth having only where they differ. */
+const char *host_key(const json_t *rows);
 /* "not measured" for NULL */
 const char *or_not_measured(const char *text);
 

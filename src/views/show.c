@@ -6,6 +6,9 @@
 
 #include <string.h>
 
+#define MOST_GROUPS 4
+#define MOST_RANK_COLUMNS 40
+
 const char *or_not_measured(const char *text)
 {
     return text ? text : "not measured";
@@ -148,20 +151,16 @@ const char *show_ending(Page *page, const json_t *object, const char *key)
 
 const char *show_endings(Page *page, const json_t *object, const char *key)
 {
-    enum {
-        MOST_GROUPS = 4,
-        MOST_RANK_COLUMNS = 40
-    };
+
     const json_t *groups = json_object_get(object, key);
     gsize count = json_array_size(groups);
     GString *text = g_string_new(NULL);
     for (gsize i = 0; i < MIN(count, MOST_GROUPS); i++) {
         const json_t *group = json_array_get(groups, i);
-        const char *ranks = get_text(group, "ranks");
+        const char *ranks = show_ranks(page, group, "ranks");
         g_string_append(text, i ? "; " : "");
         if (ranks)
-            g_string_append_printf(text, "rank%s %s: ", strpbrk(ranks, ",-") ? "s" : "",
-                                   page_keep(page, text_clipped(ranks, MOST_RANK_COLUMNS)));
+            g_string_append_printf(text, "%s: ", ranks);
         else if (count > 1)
             g_string_append(text, "the command: ");
         g_string_append(text, show_ending(page, group, "ending"));
@@ -169,4 +168,46 @@ const char *show_endings(Page *page, const json_t *object, const char *key)
     if (count > MOST_GROUPS)
         g_string_append_printf(text, "; %zu more in '--view processes'", count - MOST_GROUPS);
     return page_keep(page, g_string_free(text, FALSE));
+}
+
+const char *show_ranks(Page *page, const json_t *object, const char *key)
+{
+    const char *ranks = get_text(object, key);
+    return ranks ? page_format(page, "rank%s %s", strpbrk(ranks, ",-") ? "s" : "",
+                               page_keep(page, text_clipped(ranks, MOST_RANK_COLUMNS)))
+                 : NULL;
+}
+
+const char *describe_thread(Page *page, const json_t *object)
+{
+    const char *rank = show_id(page, object, "rank"), *host = get_text(object, "host");
+    const char *pid = show_id(page, object, "pid"), *tid = show_id(page, object, "tid");
+    const char *name = get_text(object, "thread_name");
+    GString *text = g_string_new(NULL);
+    if (rank)
+        g_string_printf(text, "rank %s%s%s, ", rank, host ? " on " : "", host ? host : "");
+    g_string_append_printf(text, "process %s", pid ? pid : "unknown");
+    if (tid)
+        g_string_append(text, g_strcmp0(tid, pid) == 0 ? ", main thread"
+                                                       : page_format(page, ", thread %s", tid));
+    if (name && *name)
+        g_string_append_printf(text, " (%s)", name);
+    return page_keep(page, g_string_free(text, FALSE));
+}
+
+const char *describe_stop(Page *page, const json_t *document)
+{
+    const char *cause = get_text(document, "stopped_by");
+    return cause ? page_format(page, "by %s after %s", cause,
+                               show_duration(page, document, "stopped_ns"))
+                 : NULL;
+}
+
+const char *host_key(const json_t *rows)
+{
+    const char *first = get_text(json_array_get(rows, 0), "host");
+    for (gsize i = 1; i < json_array_size(rows); i++)
+        if (g_strcmp0(first, get_text(json_array_get(rows, i), "host")) != 0)
+            return "host";
+    return "";
 }

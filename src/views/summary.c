@@ -7,8 +7,11 @@
 #include "base/units.h"
 #include "profile/breakdown.h"
 #include "profile/totals.h"
+#include "views/crash.h"
 #include "views/document.h"
 #include "views/memory.h"
+#include "views/ranks.h"
+#include "views/stacks.h"
 
 /* With fewer, the error of a function's share passes five points. */
 #define ENOUGH_SAMPLES 100
@@ -144,24 +147,76 @@ static void put_events(json_t *events, Query *query)
 
 /* The call tree, of what killed the job or of an event that the user asked for; failing stacks, the
  * resources. */
-static void put_next_command(json_t *document, const ViewRequest *request)
+static char *suggest_costs(const json_t *document, const Query *query)
 {
-    const Query *query = request->query;
     const GPtrArray *metrics = query->profile->metrics;
-    const Metric *metric = !query->filter->metric && metrics->len > METRIC_TYPE_COUNT
-                               ? metrics->pdata[METRIC_TYPE_COUNT]
-                               : query->metric;
-    const char *of_interest = query->filter->metric ? NULL : memory_metric_of_interest(document);
-    if (of_interest)
+    const Metric *metric = query->metric;
+    const char *of_interest = memory_metric_of_interest(document);
+    if (!query->filter->metric && of_interest)
         metric = profile_find_metric(query->profile, of_interest);
+    else if (!query->filter->metric && metrics->len > METRIC_TYPE_COUNT)
+        metric = metrics->pdata[METRIC_TYPE_COUNT];
+    else if (!query->filter->metric && !query_unmeasured(query, metrics->pdata[METRIC_OFF_CPU]))
+        metric = metrics->pdata[METRIC_OFF_CPU];
+    else if (!query->filter->metric &&
+             get_figure(json_object_get(document, "balance"), "awaited_rank") != NOT_MEASURED)
+        return g_strdup("report --view ranks");
     gboolean has_stacks = metric->samples->len && !query_unmeasured(query, metric);
     g_autofree char *name = text_shell_word(metric->type.name);
     g_autofree char *option =
         metric == query->metric ? g_strdup("") : g_strconcat(" --metric ", name, NULL);
+    return g_strdup_printf("report --view %s%s", has_stacks ? "tree" : "resources", option);
+}
+
+static void put_next_command(json_t *document, const ViewRequest *request)
+{
+    g_autofree char *action = json_array_size(json_object_get(document, "crashes"))
+                                  ? g_strdup("report --view crash")
+                              : json_array_size(json_object_get(document, "stacks"))
+                                  ? g_strdup("stacks")
+                                  : suggest_costs(document, request->query);
     g_autofree char *arguments = text_shell_command(request->arguments);
-    g_autofree char *command = g_strdup_printf(
-        "assay report --view %s%s %s", has_stacks ? "tree" : "resources", option, arguments);
+    g_autofree char *command = g_strdup_printf("assay %s %s", action, arguments);
     put_text(document, "next", command);
+}
+
+/* Whether the job did not end by itself, and not for its memory: it may have hung. */
+static gboolean was_cut_short(const Query *query)
+{
+    gboolean cut_short = FALSE;
+    foreach(const Process, process, query->processes) {
+        const Collector *collector = process->collector;
+        gboolean starts_rank = process->parent && process->parent->rank != process->rank;
+        if (collector->killed_at_memory ||
+            (collector->out_of_memory_kills && collector->out_of_memory_kills != NOT_MEASURED))
+            return FALSE;
+        cut_short |= collector->stop_reason || collector->ending.kind != ENDING_EXITED ||
+                     (starts_rank && process->ending.kind == ENDING_SIGNALLED);
+    }
+    return cut_short && profile_is_whole_time(query->profile);
+}
+
+static gboolean is_parallel(const Query *query, const json_t *document)
+{
+    return get_figure(document, "rank_count") > 1 ||
+           g_hash_table_contains(query->profile->markers, MARKER_OPENMP_WAIT);
+}
+
+/* A crash explains why the others wait, and where they are. */
+static void put_trouble(json_t *document, const ViewRequest *request)
+{
+    Query *query = request->query;
+    put_stop(document, query);
+    put_crashes(document, query);
+    gboolean has_crash = json_array_size(json_object_get(document, "crashes")) > 0;
+    g_autoptr(Balance) balance =
+        !has_crash && is_parallel(query, document) ? balance_new(query) : NULL;
+    put_waiting(document, query, balance);
+    put_array(document, "stacks");
+    if (get_text(document, "stopped_by")
+            ? !has_crash || g_str_equal(get_text(document, "stopped_by"), "--timeout")
+            : !has_crash && was_cut_short(query))
+        put_stacks(document, request);
 }
 
 static void build_summary(const ViewRequest *request, json_t *document)
@@ -175,6 +230,9 @@ static void build_summary(const ViewRequest *request, json_t *document)
     put_figure(document, "peak_memory", totals.peak_memory);
     put_figure(document, "peak_rss", totals.usage[USAGE_PEAK_RSS]);
     put_cpu(put_object(document, "cpu"), query, &totals);
+    put_trouble(document, request);
+    put_metric(put_object(document, "off_cpu"), query,
+               query->profile->metrics->pdata[METRIC_OFF_CPU]);
     put_events(put_array(document, "events"), query);
     build_flat(query, request->limit, put_object(document, "functions"));
     put_heap(put_object(document, "heap"), query, request->limit);

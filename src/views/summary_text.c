@@ -1,16 +1,19 @@
 #include "views/summary.h"
 
 #include "base/text.h"
+#include "views/crash.h"
 #include "views/document.h"
 #include "views/memory.h"
+#include "views/ranks.h"
+#include "views/stacks.h"
 
-#define INDENT 13
-#define TEXT_WIDTH (PAGE_WIDTH - INDENT)
+#define TEXT_WIDTH (PAGE_WIDTH - FACT_INDENT)
+#define MOST_STACKS 3
 #define PLACE_WIDTH 32
 
 static void print_field(Page *page, const char *label, const char *text)
 {
-    page_field(page, label, INDENT, or_not_measured(text));
+    page_field(page, label, FACT_INDENT, or_not_measured(text));
 }
 
 static void print_if_any(Page *page, const char *label, const char *text)
@@ -81,9 +84,15 @@ static void print_facts(const ViewRequest *request, const json_t *document, Page
     if (recordings > 1)
         print_field(page, "Recordings", page_format(page, "%zu; their times add up", recordings));
     print_field(page, "Ended", show_endings(page, document, "endings"));
+    print_if_any(page, "Stopped", describe_stop(page, document));
     print_if_any(page, "Killed", describe_kill(page, document));
     print_field(page, "Wall time", wall);
     print_field(page, "CPU time", describe_cpu(page, document));
+    const char *blocked = show_duration(page, json_object_get(document, "off_cpu"), "total");
+    if (blocked)
+        print_field(page, "Blocked", page_format(page, "%s, summed over all threads", blocked));
+    print_if_any(page, "Balance", describe_ranks(page, document));
+    print_if_any(page, "OpenMP", describe_openmp(page, document));
     print_field(page, "Peak memory", describe_memory(page, document));
     print_if_any(page, "Memory limit", describe_limit(page, document));
     print_if_any(page, "In RAM", describe_resident(page, document));
@@ -160,12 +169,30 @@ static void print_notes(const json_t *notes, guint limit, Page *page)
                     page_format(page, "%zu more notes; '--limit 0' shows all", count - shown));
 }
 
+static void print_trouble(const ViewRequest *request, const json_t *document, Page *page)
+{
+    const json_t *crashes = json_object_get(document, "crashes");
+    if (json_array_size(crashes)) {
+        page_line(page, "");
+        print_crash(json_array_get(crashes, 0), request->limit ? BRIEF_FRAMES : 0, page);
+    }
+    if (json_array_size(crashes) > 1)
+        print_field(page, "Later",
+                    page_format(page, "crashes in %zu other place%s", json_array_size(crashes) - 1,
+                                json_array_size(crashes) > 2 ? "s" : ""));
+    if (json_array_size(json_object_get(document, "stacks"))) {
+        page_line(page, "");
+        print_stacks(document, MOST_STACKS, TRUE, page);
+    }
+}
+
 void print_summary(const ViewRequest *request, const json_t *document, Page *page)
 {
     print_facts(request, document, page);
+    print_trouble(request, document, page);
     print_functions(request, json_object_get(document, "functions"), page);
     print_sites(json_object_get(document, "heap"), page);
     page_line(page, "");
     print_notes(json_object_get(document, "notes"), request->limit, page);
-    page_verbatim_field(page, "Next", INDENT, get_text(document, "next"));
+    page_verbatim_field(page, "Next", FACT_INDENT, get_text(document, "next"));
 }

@@ -149,16 +149,6 @@ static const char *show_lifetime(Page *page, const json_t *row, const char *end_
     return show_duration(page, span, "ns");
 }
 
-/* Hosts are worth a column only where they differ. */
-static const char *host_key(const json_t *rows)
-{
-    const char *first = get_text(json_array_get(rows, 0), "host");
-    for (gsize i = 1; i < json_array_size(rows); i++)
-        if (g_strcmp0(first, get_text(json_array_get(rows, i), "host")) != 0)
-            return "host";
-    return "";
-}
-
 static const char *value_heading(const json_t *document)
 {
     return get_figure(document, "samples") == NOT_MEASURED ? get_text(document, "title")

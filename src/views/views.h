@@ -5,12 +5,15 @@
 #include "views/page.h"
 
 #define ROWS_DEFAULT (-1)
+#define BRIEF_FRAMES 6
 
 typedef struct {
     Query *query;
     int limit; /* of rows; 0: none; ROWS_DEFAULT: the view's own in text, none in JSON */
     /* What the user gave to choose this data, for commands that the view suggests. */
     const char *const *arguments;
+    gboolean all_frames; /* also those inside MPI and those that start a thread */
+    gboolean is_brief;   /* as in the summary */
 } ViewRequest;
 
 typedef struct {
@@ -25,7 +28,10 @@ typedef struct {
 
 /* The first is the default, and the last is NULL. */
 extern const View *const views[];
-extern const View summary_view, flat_view, tree_view, processes_view, threads_view, resources_view;
+extern const View summary_view, flat_view, tree_view, processes_view, threads_view, ranks_view,
+    resources_view, crash_view;
+/* Of `assay stacks`, and not among `views`. */
+extern const View stacks_view;
 
 /* NULL if there is none. */
 const View *view_named(const char *name);

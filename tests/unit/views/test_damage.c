@@ -43,11 +43,12 @@ static void show_in_every_way(Query *query)
     char *text = NULL;
     size_t size;
     FILE *file = open_memstream(&text, &size);
-    ViewRequest request = {query, 2, (const char *[]){"rec", NULL}};
+    ViewRequest request = {.query = query, .limit = 2, .arguments = (const char *[]){"rec", NULL}};
     for (const View *const *view = views; *view; view++) {
         view_print_text(*view, request, file);
         view_print_json(*view, request, file);
     }
+    view_print_text(&stacks_view, request, file);
     fflush(file);
     g_assert_true(g_utf8_validate(text, size, NULL));
     g_assert_null(strchr(text, '\033'));

@@ -1,0 +1,75 @@
+/* How evenly the threads of each OpenMP region are loaded. */
+#include "base/containers.h"
+#include "profile/balance.h"
+
+/* One region in one image. */
+typedef struct {
+    const Location *location;
+    const Thread *latest; /* whose work `own` is */
+    guint threads;
+    guint64 own, longest, work, wait;
+} Team;
+
+static void add_thread(GHashTable *teams, const ThreadTimes *times, const Thread *thread,
+                       guint image_number)
+{
+    for (guint i = times->starts[thread->index]; i < times->starts[thread->index + 1]; i++) {
+        const Doing *doing = &times->doings[times->samples[i]->stack];
+        if (!doing->region)
+            continue;
+        gpointer key = pair_key(image_number, doing->region->id);
+        Team *team = g_hash_table_lookup(teams, key);
+        if (!team)
+            g_hash_table_insert(teams, key, team = g_new0(Team, 1));
+        if (team->latest != thread) {
+            team->location = doing->region;
+            team->latest = thread;
+            team->threads++;
+            team->own = 0;
+        }
+        guint64 ns = times->samples[i]->value,
+                work = doing->activity == ACTIVITY_OPENMP_WAIT ? 0 : ns;
+        team->wait += ns - work;
+        team->work += work;
+        team->own += work;
+        team->longest = MAX(team->longest, team->own);
+    }
+}
+
+static int longest_wait_first(gconstpointer left, gconstpointer right)
+{
+    const Region *a = left, *b = right;
+    return a->wait != b->wait ? COMPARE(b->wait, a->wait) : COMPARE(b->work, a->work);
+}
+
+GArray *balance_regions(const Query *query, const ThreadTimes *times)
+{
+    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) teams = g_hash_table_new_full(wide_hash, NULL, NULL, g_free);
+    foreach(const Thread, thread, query->threads) {
+        if (!g_hash_table_contains(numbers, thread->image))
+            g_hash_table_insert(numbers, thread->image,
+                                GUINT_TO_POINTER(g_hash_table_size(numbers)));
+        add_thread(teams, times, thread, lookup_uint(numbers, thread->image));
+    }
+
+    GArray *regions = g_array_new(FALSE, FALSE, sizeof(Region));
+    g_autoptr(GHashTable) indices = g_hash_table_new(NULL, NULL);
+    g_autoptr(GList) all = g_hash_table_get_values(teams);
+    for (GList *link = all; link; link = link->next) {
+        const Team *team = link->data;
+        guint index = lookup_uint(indices, team->location);
+        if (!index) {
+            index = g_array_append_vals(regions, &(Region){.location = team->location}, 1)->len;
+            g_hash_table_insert(indices, (gpointer)team->location, GUINT_TO_POINTER(index));
+        }
+        Region *region = &g_array_index(regions, Region, index - 1);
+        region->threads = MAX(region->threads, team->threads);
+        region->work += team->work;
+        region->wait += team->wait;
+        region->longest_work += team->longest;
+        region->mean_work += team->work / team->threads;
+    }
+    g_array_sort(regions, longest_wait_first);
+    return regions;
+}

@@ -1,0 +1,106 @@
+#include "profile/roles.h"
+#include "base/containers.h"
+#include <string.h>
+
+typedef enum {
+    SYSTEM_MODULES,
+    OPENMP_MODULES,
+    MPI_MODULES,
+    SYSTEM_FUNCTIONS,
+    OPENMP_FUNCTIONS,
+    MPI_FUNCTIONS,
+    SYSTEM_HEADERS,
+    MPI_CALLS,
+    PATTERN_COUNT,
+} Pattern;
+
+/* Functions count where a library is linked statically. */
+static const char *const patterns[PATTERN_COUNT] = {
+    [SYSTEM_MODULES] =
+        "^(\\[vdso|ld-|ld64\\.|lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+|c\\+\\+(abi)?|gfortran)[.-])",
+    [OPENMP_MODULES] = "^lib(gomp|i?omp5?)[.-]",
+    [MPI_MODULES] = "^(mca_|lib(mpi(ch)?(fort|cxx|f90)?(_(mpifh|usempi|cxx|gnu|intel|cray|nvidia|"
+                    "ibm|aocc)\\w*)?|open-(pal|rte)|pmix|uc[pst]|fabric)[.-])",
+    [SYSTEM_FUNCTIONS] = "^(std::|__gnu_cxx::|__cxxabiv1::|__cxa_|_gfortran_|__libc_|_start$|strn?"
+                         "dup$|(?!P?MPI_).*@plt$)",
+    [OPENMP_FUNCTIONS] = "^(GOMP_|gomp_|__kmpc?_)",
+    [MPI_FUNCTIONS] = "^(P?MPI_[A-Z][a-z]|pmpi_)",
+    [SYSTEM_HEADERS] = "/include/([^/]+/)?(c\\+\\+|bits)/",
+    [MPI_CALLS] = "^(?i:p?mpi_(?!internal)|ompi_mpi_(?=(?:init|finalize)$)|ompi_(?=\\w+_f(?:08)?$))"
+                  "([A-Za-z]\\w*?)(?:_f(?:08(?:ts)?"
+                  ")?)?_*(?:@plt)?$",
+};
+
+static const GRegex *regex_of(Pattern pattern)
+{
+    static GRegex *compiled[PATTERN_COUNT];
+    if (g_once_init_enter(&compiled[pattern]))
+        g_once_init_leave(&compiled[pattern], g_regex_new(patterns[pattern], G_REGEX_RAW, 0, NULL));
+    return compiled[pattern];
+}
+
+static gboolean matches(Pattern pattern, const char *text)
+{
+    return g_regex_match(regex_of(pattern), text, 0, NULL);
+}
+
+Role module_role(const Module *module)
+{
+    return matches(SYSTEM_MODULES, module->name)   ? ROLE_SYSTEM
+           : matches(OPENMP_MODULES, module->name) ? ROLE_OPENMP
+           : matches(MPI_MODULES, module->name)    ? ROLE_MPI
+                                                   : ROLE_USER;
+}
+
+static Role role_by_module(gconstpointer module)
+{
+    return module_role(module);
+}
+
+static Role role_by_function(gconstpointer name)
+{
+    return matches(SYSTEM_FUNCTIONS, name)   ? ROLE_SYSTEM
+           : matches(OPENMP_FUNCTIONS, name) ? ROLE_OPENMP
+           : matches(MPI_FUNCTIONS, name)    ? ROLE_MPI
+                                             : ROLE_USER;
+}
+
+static Role role_by_file(gconstpointer path)
+{
+    return path && matches(SYSTEM_HEADERS, path) ? ROLE_SYSTEM : ROLE_USER;
+}
+
+static Role remembered(GHashTable *roles, gconstpointer key, Role (*judge)(gconstpointer))
+{
+    Role role = lookup_uint(roles, key);
+    if (role == ROLE_MARKER)
+        g_hash_table_insert(roles, (gpointer)key, GUINT_TO_POINTER(role = judge(key)));
+    return role;
+}
+
+void profile_assign_roles(Profile *profile)
+{
+    g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) files = g_hash_table_new(NULL, NULL);
+    foreach(const Location, location, profile->locations) {
+        for (guint32 i = 0; location->module && i < location->frame_count; i++) {
+            Frame *frame = &location->frames[i];
+            frame->role = remembered(modules, location->module, role_by_module);
+            if (frame->role == ROLE_USER)
+                frame->role = remembered(functions, frame->name, role_by_function);
+            if (frame->role == ROLE_USER)
+                frame->role = remembered(files, frame->file, role_by_file);
+        }
+    }
+}
+
+const char *mpi_call_name(Profile *profile, const Frame *frame)
+{
+    g_autoptr(GMatchInfo) match = NULL;
+    if (frame->role != ROLE_MPI || !g_regex_match(regex_of(MPI_CALLS), frame->name, 0, &match))
+        return NULL;
+    g_autofree char *word = g_match_info_fetch(match, 1), *rest = g_ascii_strdown(word + 1, -1);
+    g_autofree char *name = g_strdup_printf("MPI_%c%s", g_ascii_toupper(*word), rest);
+    return profile_string(profile, name);
+}

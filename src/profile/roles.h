@@ -1,0 +1,15 @@
+/* Tells the program's own code from that of the libraries that every program has. */
+#pragma once
+
+#include "profile/profile.h"
+
+Role module_role(const Module *module);
+
+/* Needs the names. */
+void profile_assign_roles(Profile *profile);
+
+/*
+ * "MPI_Recv" for any of that call's names in C and Fortran, such as PMPI_Recv, mpi_recv_ and
+ * ompi_recv_f; NULL for other frames. The profile owns the text.
+ */
+const char *mpi_call_name(Profile *profile, const Frame *frame);
