@@ -3,11 +3,13 @@
 #include "agent/arena.h"
 #include "agent/channel.h"
 #include "agent/crash_record.h"
+#include "agent/events.h"
 #include "agent/faults.h"
 #include "agent/loads.h"
 #include "agent/machine.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 /* Each record takes a millisecond and some room, and a program may fault all the time. */
@@ -134,6 +136,7 @@ void crashes_check_farewell(void)
 
 enum {
     IMPORT_KILL,
+    IMPORT_KILLPG,
     IMPORT_RAISE,
     IMPORT_QUICK_EXIT,
     IMPORT_MPI_ABORT,
@@ -152,8 +155,16 @@ static bool is_meant_to_kill(int signal)
     return signal == SIGKILL || signal == SIGTERM;
 }
 
+static int hook_killpg(pid_t group, int signal)
+{
+    events_note_kill(group, signal);
+    return take_leave(IMPORT_KILLPG, is_meant_to_kill(signal) && (group == 0 || group == getpgrp()),
+                      group, signal);
+}
+
 static int hook_kill(pid_t pid, int signal)
 {
+    events_note_kill(abs(pid), signal);
     return take_leave(IMPORT_KILL, is_meant_to_kill(signal) && (pid == 0 || pid == getpid()), pid,
                       signal);
 }
@@ -180,6 +191,7 @@ static int hook_pmpi_abort(uintptr_t communicator, int status)
 
 Import farewell_imports[FAREWELL_IMPORTS] = {
     [IMPORT_KILL] = {.name = "kill", .hook = hook_kill},
+    [IMPORT_KILLPG] = {.name = "killpg", .hook = hook_killpg},
     [IMPORT_RAISE] = {.name = "raise", .hook = hook_raise},
     [IMPORT_QUICK_EXIT] = {.name = "quick_exit", .hook = hook_quick_exit},
     [IMPORT_MPI_ABORT] = {.name = "MPI_Abort", .hook = hook_mpi_abort},

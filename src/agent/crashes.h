@@ -20,5 +20,5 @@ void crashes_survive(void);
 void crashes_check_farewell(void);
 
 /* The ways for a handler to do that, beside exit. */
-#define FAREWELL_IMPORTS 5
+#define FAREWELL_IMPORTS 6
 extern Import farewell_imports[FAREWELL_IMPORTS];

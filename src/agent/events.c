@@ -4,6 +4,9 @@
 #include "agent/system.h"
 
 #include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
 
 void events_add(SharedEvent event, const char *path)
 {
@@ -18,5 +21,25 @@ void events_add(SharedEvent event, const char *path)
         *(SharedEvent *)arena_at(ref) = event;
         arena_push(&segment()->events, ref);
     }
+    errno = saved_errno;
+}
+
+/* A dying process lets go of its executable before anything that another could notice. */
+static bool still_lives(pid_t pid)
+{
+    char path[32] = {0}, *start = path + 20, target;
+    memcpy(start, "/exe", 5);
+    for (; pid; pid /= 10)
+        *--start = (char)('0' + pid % 10);
+    start -= strlen("/proc/");
+    memcpy(start, "/proc/", strlen("/proc/")); // NOLINT(bugprone-not-null-terminated-result)
+    return readlink(start, &target, 1) > 0;
+}
+
+void events_note_kill(pid_t pid, int signal)
+{
+    int saved_errno = errno;
+    if (signal == SIGKILL && pid > 1 && pid != getpid() && still_lives(pid))
+        events_add((SharedEvent){.kind = EVENT_KILLED, .pid = pid}, NULL);
     errno = saved_errno;
 }

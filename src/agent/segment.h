@@ -145,6 +145,7 @@ typedef enum {
     EVENT_EXEC_FAILED,
     EVENT_SPAWNED, /* `pid` is a new child that runs `path` */
     EVENT_REAPED,  /* the child `pid` ended with the wait status `status` */
+    EVENT_KILLED,  /* `pid` still lived, and is about to get SIGKILL */
 } EventKind;
 
 typedef struct {

@@ -171,22 +171,14 @@ static char *describe_failure(const Outcome *outcome)
 /* The launcher may kill the other ranks as soon as we exit, and then nobody prints a summary. */
 static void announce_failure(const Folder *folder, const Outcome *outcome)
 {
-    g_autofree char *word = text_shell_word(folder->path), *how = describe_failure(outcome);
-    complain("rank %u %s; for the job so far: assay report %s", folder->rank.rank, how, word);
-}
-
-static void leave_to_peers(const Folder *folder, const Outcome *outcome)
-{
     /* Ranks that the launcher is stopping would bury the one that failed. */
     int status = outcome->wait_status;
-    gboolean was_told_to_stop = WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM;
-    if (outcome->timed_out) {
-        folder_await_dismissal(folder);
-    } else if (status && !was_told_to_stop) {
-        if (outcome->has_crash && folder_claim_crash(folder))
-            conclude_crash(folder->file, outcome->binaries);
-        announce_failure(folder, outcome);
-    }
+    if (!status || (WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM))
+        return;
+    if (outcome->has_crash && folder_claim_crash(folder))
+        conclude_crash(folder->file, outcome->binaries);
+    g_autofree char *word = text_shell_word(folder->path), *how = describe_failure(outcome);
+    complain("rank %u %s; for the job so far: assay report %s", folder->rank.rank, how, word);
 }
 
 static void conclude(const RunOptions *options, Folder *folder, const Outcome *outcome)
@@ -195,8 +187,10 @@ static void conclude(const RunOptions *options, Folder *folder, const Outcome *o
         complain("the recording is incomplete: cannot write to %s: %s", folder->file,
                  g_strerror(outcome->write_error));
     if (!folder_finish(folder)) {
-        if (folder->path && !options->quiet)
-            leave_to_peers(folder, outcome);
+        if (folder->path && outcome->timed_out)
+            folder_await_dismissal(folder);
+        else if (folder->path && !options->quiet)
+            announce_failure(folder, outcome);
         return;
     }
 
@@ -209,6 +203,8 @@ static void conclude(const RunOptions *options, Folder *folder, const Outcome *o
     if (!conclude_recording(folder->path, outcome->binaries, options->quiet, &error) &&
         !outcome->write_error)
         complain("%s", error->message);
+    if (outcome->timed_out && folder->rank.count > 1)
+        launcher_abort(STATUS_TIMED_OUT);
     folder_dismiss_peers(folder);
 }
 

@@ -2,9 +2,12 @@
 
 #include "collect/proc.h"
 
+#include <sys/socket.h>
 #include <unistd.h>
 
 #define MAX_ID_LENGTH 48
+/* For the launcher to pass on what we have written. */
+#define OUTPUT_DRAINS_US 200000
 /* Slurm numbers the batch script and the shell of salloc from here up. */
 #define FIRST_PSEUDO_STEP 0xfffffff0u
 
@@ -116,4 +119,16 @@ char *launcher_run_id(char **environment)
         return g_strcanon(g_steal_pointer(&job), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_", '-');
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, job, -1);
     return g_strndup(digest, 16);
+}
+
+void launcher_abort(int status)
+{
+    /* Others speak PMI too, but in other words. */
+    guint fd;
+    if (!g_getenv("MPI_LOCALRANKID") || !number_of(environ, "PMI_FD", G_MAXINT, &fd))
+        return;
+    g_usleep(OUTPUT_DRAINS_US);
+    g_autofree char *request = g_strdup_printf("cmd=abort exitcode=%d\n", status);
+    if (send((int)fd, request, strlen(request), MSG_NOSIGNAL | MSG_DONTWAIT) > 0)
+        g_usleep(OUTPUT_DRAINS_US);
 }

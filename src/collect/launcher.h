@@ -16,3 +16,6 @@ Rank launcher_rank(char **environment);
  * or as its only rank, it comes from the time and our pid.
  */
 char *launcher_run_id(char **environment);
+
+/* Has Hydra end the job with this status, and not with that of the ranks that it then kills. */
+void launcher_abort(int status);

@@ -65,6 +65,7 @@ void process_write(Process *process)
     if (process->end_ns) {
         PB_SET(&record, end_ns, journal_time(process->journal, process->end_ns));
         record.ending = &process->ending;
+
         record.has_user_ns = record.has_system_ns =
             process->seen_ns || process->user_ns || process->system_ns;
         record.user_ns = process->user_ns;

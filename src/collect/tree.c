@@ -161,6 +161,13 @@ static void act_on(Tree *tree, Event event)
 {
     const SharedEvent *shared = &event.shared;
     Process *process = find(tree, shared->pid);
+    if (shared->kind == EVENT_KILLED) {
+        if (process && process->stat.parent == event.teller) {
+            PB_SET(&process->ending, killed_by_parent, TRUE);
+            process->changed = TRUE;
+        }
+        return;
+    }
     /* It may be reaped long after we saw it gone, but only once. */
     if (!process || shared->kind != EVENT_REAPED || process->was_reaped)
         process = find_or_add(tree, shared->pid, event.teller, shared->time_ns);

@@ -13,6 +13,7 @@
 #define MOST_INTERVALS_OWED 4
 /* Of the kernel's figures for a thread that runs. */
 #define LAG (gint64)(10 * MILLISECOND)
+#define SHORTEST_WORKING_TURN (MILLISECOND / 5)
 /* After this much CPU time a stack no longer says where a thread is. */
 #define STALE_AFTER (200 * MILLISECOND)
 
@@ -116,6 +117,17 @@ static void settle_blocked(Watcher *watcher, Watched *thread, guint32 stack, gin
     thread->settled_ns = blocked_ns;
 }
 
+/* A thread that hands its core straight back meets no tick, so its last sample is from elsewhere.
+ */
+static guint32 place_queued(Watcher *watcher, const Watched *thread, const Subject *subject,
+                            guint64 turn_ns)
+{
+    gboolean is_known = turn_ns > SHORTEST_WORKING_TURN || subject->sampled_ns > thread->looked_ns;
+    guint32 place =
+        is_known ? subject->sampled_stack : journal_stack(watcher->journal, 0, 0, FRAME_UNKNOWN);
+    return journal_stack(watcher->journal, place, 0, FRAME_NO_CORE);
+}
+
 static void settle(Watcher *watcher, Watched *thread, const Subject *subject, guint32 stack,
                    TaskTimes times, gboolean off_cpu)
 {
@@ -128,13 +140,12 @@ static void settle(Watcher *watcher, Watched *thread, const Subject *subject, gu
     settle_blocked(watcher, thread, stack, blocked_ns, interval, off_cpu);
     gint64 ran_ns = (gint64)(times.run_ns - thread->times.run_ns),
            queued_ns = (gint64)(times.queued_ns - thread->times.queued_ns);
-    watcher->sighting.is_restless |= times.turns != thread->times.turns &&
-                                     ran_ns > interval / 100 &&
-                                     interval - ran_ns - queued_ns > MAX(interval / 10, LAG);
-
-    guint32 place = subject->sampled_stack;
-    if (thread->looked_ns && place && queued_ns > 0)
-        add_time(watcher, FALSE, thread, journal_stack(watcher->journal, place, 0, FRAME_NO_CORE),
+    guint64 turns = times.turns - thread->times.turns;
+    watcher->sighting.is_restless |=
+        turns && ran_ns > interval / 100 && interval - ran_ns > MAX(interval / 10, LAG);
+    if (thread->looked_ns && queued_ns > 0 && subject->sampled_stack)
+        add_time(watcher, FALSE, thread,
+                 place_queued(watcher, thread, subject, (guint64)ran_ns / MAX(turns, 1)),
                  queued_ns);
     thread->looked_ns = now;
 }

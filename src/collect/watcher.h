@@ -18,8 +18,9 @@ typedef struct {
 Watcher *watcher_new(Journal *journal, pid_t pid, guint64 initial_sp, guint64 link_map);
 
 typedef struct {
-    int refusal;          /* an errno, if a thread could not be read */
-    gboolean is_restless; /* a thread both ran and was blocked: only more looks can tell where */
+    int refusal; /* an errno, if a thread could not be read */
+    gboolean
+        is_restless; /* a thread ran for only part of the time: only more looks can tell where */
 } Sighting;
 
 /* `subjects` has a Subject for each live thread. */

@@ -150,7 +150,9 @@ static Load load_of(const Weigher *weigher, const Thread *thread)
         const Doing *doing = &times->doings[times->samples[i]->stack];
         guint64 ns = times->samples[i]->value;
         load.compute += doing->activity == ACTIVITY_COMPUTE ? ns : 0;
-        load.busy += doing->mpi_call ? 0 : ns;
+        /* Who waits for a core in no known place may well be yielding inside MPI. */
+        load.busy +=
+            doing->mpi_call || (doing->activity == ACTIVITY_NO_CORE && !doing->user) ? 0 : ns;
         load.in_mpi += doing->activity == ACTIVITY_MPI ? ns : 0;
         load.calling += doing->mpi_call && doing->user ? ns : 0;
         if (doing->activity == ACTIVITY_MPI_SETUP && g_str_equal(doing->mpi_call, "MPI_Finalize"))

@@ -15,7 +15,7 @@ static void add_thread(GHashTable *teams, const ThreadTimes *times, const Thread
 {
     for (guint i = times->starts[thread->index]; i < times->starts[thread->index + 1]; i++) {
         const Doing *doing = &times->doings[times->samples[i]->stack];
-        if (!doing->region)
+        if (!doing->region || doing->activity == ACTIVITY_NO_CORE)
             continue;
         gpointer key = pair_key(image_number, doing->region->id);
         Team *team = g_hash_table_lookup(teams, key);

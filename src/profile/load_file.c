@@ -2,6 +2,7 @@
 #include "base/containers.h"
 #include "profile/loader.h"
 #include "recording/reader.h"
+#include <signal.h>
 
 /* Leaves room to add times without overflow. */
 #define LATEST_NS ((guint64)G_MAXINT64 / 2)
@@ -35,7 +36,8 @@ Ending loader_ending(const Assay__Ending *ending)
     };
     if (!ending || (guint)ending->kind >= G_N_ELEMENTS(kinds))
         return (Ending){.kind = ENDING_LAST_SEEN};
-    return (Ending){kinds[ending->kind], ending->code, ending->core_dumped != 0};
+    return (Ending){kinds[ending->kind], ending->code, ending->core_dumped != 0,
+                    ending->killed_by_parent && ending->code == SIGKILL};
 }
 
 Process *loader_process(FileLoader *loader, guint32 id)

@@ -96,6 +96,7 @@ typedef struct {
     EndingKind kind;
     int code;
     gboolean core_dumped;
+    gboolean killed_by_parent;
 } Ending;
 
 typedef enum {

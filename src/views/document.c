@@ -88,6 +88,7 @@ void put_ending(json_t *object, Ending ending)
     put_figure(object, "exit_status", ending.kind == ENDING_EXITED ? code : NOT_MEASURED);
     put_figure(object, "signal", ending.kind == ENDING_SIGNALLED ? code : NOT_MEASURED);
     put_flag(object, "core_dumped", ending.core_dumped);
+    put_flag(object, "killed_by_parent", ending.killed_by_parent);
 }
 
 void put_process(json_t *object, const Process *process)
@@ -204,6 +205,7 @@ static void add_ending(GPtrArray *groups, Ending ending, gint64 rank)
     foreach(EndingGroup, other, groups)
         if (other->ending.kind == ending.kind && other->ending.code == ending.code &&
             other->ending.core_dumped == ending.core_dumped &&
+            other->ending.killed_by_parent == ending.killed_by_parent &&
             (other->ranks->len == 0) == (rank == NO_RANK))
             group = other;
     if (!group) {
@@ -233,7 +235,9 @@ static void add_endings_under(GPtrArray *groups, const Query *query, const Colle
 
 static int rarest_first(gconstpointer a, gconstpointer b)
 {
-    return COMPARE((*(EndingGroup *const *)a)->count, (*(EndingGroup *const *)b)->count);
+    const EndingGroup *left = *(EndingGroup *const *)a, *right = *(EndingGroup *const *)b;
+    int order = COMPARE(left->ending.killed_by_parent, right->ending.killed_by_parent);
+    return order ? order : COMPARE(left->count, right->count);
 }
 
 void put_endings(json_t *object, const Query *query)

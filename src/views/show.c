@@ -164,6 +164,8 @@ const char *show_endings(Page *page, const json_t *object, const char *key)
         else if (count > 1)
             g_string_append(text, "the command: ");
         g_string_append(text, show_ending(page, group, "ending"));
+        if (json_is_true(json_object_get(group, "killed_by_parent")))
+            g_string_append(text, " from the launcher");
     }
     if (count > MOST_GROUPS)
         g_string_append_printf(text, "; %zu more in '--view processes'", count - MOST_GROUPS);

@@ -2,6 +2,7 @@
 import json
 import os
 import pwd
+import re
 import subprocess
 import time
 from pathlib import Path
@@ -113,3 +114,15 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+def line_of(source, mark):
+    """The number of the line in tests/programs/SOURCE that has the comment `line: MARK`."""
+    lines = (PROGRAMS / source).read_text().splitlines()
+    (number,) = [n for n, line in enumerate(lines, 1) if re.search(rf"line: {mark}( \*/)?$", line)]
+    return number
+
+
+def places(frames):
+    """A backtrace's frames as (function, line)."""
+    return [(frame["function"], frame["line"]) for frame in frames]

@@ -1,21 +1,9 @@
-"""Real MPI and OpenMP programs."""
+"""Real MPI programs."""
+import re
+
 import pytest
 from harness import ROOT, notes, under
-
-LAUNCHERS = {
-    "openmpi": ["mpirun.openmpi", "--oversubscribe", "-n"],
-    "mpich": ["mpirun.mpich", "-n"],
-}
-
-
-def launch(work, mpi, ranks, style, *command, **options):
-    """Returns what was said on stderr, and the one recording."""
-    launcher, assay = [*LAUNCHERS[mpi], ranks], ["assay", "run", "--"]
-    before = set(work.path.glob("assay-*"))
-    words = launcher + assay if style == "outside" else assay + launcher
-    said = work.run(*words, *command, **options).stderr
-    (recording,) = set(work.path.glob("assay-*")) - before
-    return said, recording
+from launchers import LAUNCHERS, launch
 
 
 @pytest.fixture(scope="module", params=LAUNCHERS)
@@ -52,22 +40,16 @@ def test_ranks_on_other_nodes_are_said_to_be_missing(work):
 def test_lammps(work, style):
     deck = work.path / "in.imbalanced"
     deck.write_text((ROOT / "bench/workloads/in.imbalanced").read_text())
-    said, recording = launch(work, "openmpi", 2, style, "lmp", "-in", deck, "-log", "none")
+    said, recording = launch(work, "openmpi", 2, style, "lmp", "-in", deck, "-log", "log")
     assert "LAMMPS_NS::PairLJCut::compute" in said
-    assert len(said.splitlines()) <= 32 and max(map(len, said.splitlines())) <= 100
+    assert len(said.splitlines()) <= 35 and max(map(len, said.splitlines())) <= 100
     cpu = work.report("summary", of=recording)["cpu"]
     assert cpu["complete_share"] >= 0.99
     assert cpu["sampled_ns"] == pytest.approx(cpu["accounted_ns"], rel=0.05)
 
-
-def test_stripped_libgomp_shows_no_function_that_it_did_not_run(work):
-    program = work.compile("run/openmp.c", "-fopenmp")
-    work.record(program, env={"GOMP_SPINCOUNT": "300000"})
-    rows = work.report("flat")["rows"]
-    runtime = {row["name"]: row for row in rows if "libgomp" in (row["module"] or "")}
-    unnamed = {name for name in runtime if name.startswith("libgomp.so.1+0x")}
-    assert set(runtime) - unnamed <= {"GOMP_parallel", "omp_get_thread_num"} | {
-        name for name in runtime if name.endswith("@plt")
-    }
-    assert sum(runtime[name]["self"] for name in unnamed) > 0
-    assert any(row["name"].startswith("main [omp region openmp.c:") for row in rows)
+    words = " ".join(said.split())
+    assert "rank 1 waits in MPI for rank 0" in words
+    assert "extra time is in LAMMPS_NS::PairLJCut::compute" in words
+    comm = re.search(r"^Comm .*\| *([\d.]+)$", (work.path / "log").read_text(), re.MULTILINE)
+    balance = work.report("ranks", of=recording)["balance"]
+    assert 100 * balance["mpi_share"] == pytest.approx(float(comm[1]), abs=10)

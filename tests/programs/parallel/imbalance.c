@@ -1,5 +1,5 @@
 /*
- * In each of 10 steps every rank does 0.1 s of even_part, and rank 0 also 0.2 s of extra_part. So
+ * In each of 5 steps every rank does 0.2 s of even_part, and rank 0 also 0.4 s of extra_part. So
  * of two ranks, rank 1 waits for two thirds of its time. With OpenMP, two threads do the first.
  */
 #include "../run/planted.h"
@@ -29,11 +29,11 @@ int main(int argc, char **argv)
     int rank, provided, sum;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    for (int step = 0; step < 10; step++) {
+    for (int step = 0; step < 5; step++) {
 #pragma omp parallel num_threads(2)
-        even_part(0.1);
+        even_part(0.2);
         if (rank == 0)
-            extra_part(0.2);
+            extra_part(0.4);
         MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD); /* line: meet */
     }
     return MPI_Finalize();

@@ -19,7 +19,7 @@ contains
   subroutine even_part()
     integer(8) :: deadline
     integer, volatile :: i
-    deadline = after(0.1)
+    deadline = after(0.2)
     do while (before(deadline))
       do i = 1, 20000
       end do
@@ -29,7 +29,7 @@ contains
   subroutine extra_part()
     integer(8) :: deadline
     integer, volatile :: i
-    deadline = after(0.2)
+    deadline = after(0.4)
     do while (before(deadline))
       do i = 1, 20000
       end do
@@ -44,7 +44,7 @@ program imbalance
   integer :: rank, total, step, error
   call MPI_Init(error)
   call MPI_Comm_rank(MPI_COMM_WORLD, rank, error)
-  do step = 1, 10
+  do step = 1, 5
     call even_part()
     if (rank == 0) call extra_part()
     call MPI_Allreduce(rank, total, 1, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, error) ! line: meet

@@ -22,8 +22,8 @@ NAMED void uneven_step(void)
 NAMED void even_step(void)
 {
 #pragma omp parallel for num_threads(2) schedule(dynamic)
-    for (int i = 0; i < 8; i++)
-        even_part(0.005);
+    for (int i = 0; i < 2; i++)
+        even_part(0.02);
     total = 3;
 }
 
