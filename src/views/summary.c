@@ -180,26 +180,38 @@ static void put_next_command(json_t *document, const ViewRequest *request)
     put_text(document, "next", command);
 }
 
+/* By a signal of which we had no warning. */
+static gboolean was_struck(const Process *process)
+{
+    const Collector *collector = process->collector;
+    gboolean starts_rank = process->parent && process->parent->rank != process->rank;
+    return !collector->stop_reason && (collector->ending.kind == ENDING_SIGNALLED ||
+                                       (starts_rank && process->ending.kind == ENDING_SIGNALLED));
+}
+
 /* Whether the job did not end by itself, and not for its memory: it may have hung. */
 static gboolean was_cut_short(const Query *query)
 {
     gboolean cut_short = FALSE;
     foreach(const Process, process, query->processes) {
         const Collector *collector = process->collector;
-        gboolean starts_rank = process->parent && process->parent->rank != process->rank;
         if (collector->killed_at_memory ||
             (collector->out_of_memory_kills && collector->out_of_memory_kills != NOT_MEASURED))
             return FALSE;
         cut_short |= collector->stop_reason || collector->ending.kind != ENDING_EXITED ||
-                     (starts_rank && process->ending.kind == ENDING_SIGNALLED);
+                     was_struck(process);
     }
     return cut_short && profile_is_whole_time(query->profile);
 }
 
-static gboolean is_parallel(const Query *query, const json_t *document)
+/* Ranks that ran for different times cannot be compared. */
+static gboolean has_balance(const Query *query, const json_t *document)
 {
-    return get_figure(document, "rank_count") > 1 ||
-           g_hash_table_contains(query->profile->markers, MARKER_OPENMP_WAIT);
+    gboolean has_ranks = get_figure(document, "rank_count") > 1;
+    foreach(const Process, process, query->processes)
+        if (has_ranks && was_struck(process))
+            return FALSE;
+    return has_ranks || g_hash_table_contains(query->profile->markers, MARKER_OPENMP_WAIT);
 }
 
 /* A crash explains why the others wait, and where they are. */
@@ -210,12 +222,11 @@ static void put_trouble(json_t *document, const ViewRequest *request)
     put_crashes(document, query);
     gboolean has_crash = json_array_size(json_object_get(document, "crashes")) > 0;
     g_autoptr(Balance) balance =
-        !has_crash && is_parallel(query, document) ? balance_new(query) : NULL;
+        !has_crash && has_balance(query, document) ? balance_new(query) : NULL;
     put_waiting(document, query, balance);
     put_array(document, "stacks");
-    if (get_text(document, "stopped_by")
-            ? !has_crash || g_str_equal(get_text(document, "stopped_by"), "--timeout")
-            : !has_crash && was_cut_short(query))
+    if (g_strcmp0(get_text(document, "stopped_by"), "--timeout") == 0 ||
+        (!has_crash && was_cut_short(query)))
         put_stacks(document, request);
 }
 

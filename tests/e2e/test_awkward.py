@@ -144,4 +144,5 @@ def test_threads_shorter_than_a_tick_are_sampled_in_proportion(work, built):
 
 def test_plugins_are_found_where_reading_memory_is_denied(work, built, deny):
     work.record(deny, "process_vm_readv", built / "dlopen_loop")
-    assert all("main" in stack for stack in holding(work.stacks(), "plugin_a_burn") or [()])
+    stacks = holding(work.stacks(), "plugin_a_burn")
+    assert stacks and all("use_plugin" in stack for stack in stacks)

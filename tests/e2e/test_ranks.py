@@ -18,13 +18,14 @@ def build(work, mpi, variant):
     return work.compile(f"parallel/{source}", *flags, compiler=f"{compiler}.{mpi}")
 
 
-def check_planted(view, variant):
+def check_planted(view, variant, waited):
     source, _, _, extra_part = VARIANTS[variant]
     balance = view["balance"]
+    assert waited == pytest.approx(2 / 3, abs=0.1)
     assert (balance["awaited_rank"], balance["waiting_ranks"]) == (0, "1")
     assert balance["function"] == extra_part
-    assert [row["mpi_share"] for row in view["rows"]] == pytest.approx([0, 2 / 3], abs=0.05)
-    assert balance["saving_ns"] / balance["max_busy_ns"] == pytest.approx(1 / 3, abs=0.05)
+    assert [row["mpi_share"] for row in view["rows"]] == pytest.approx([0, waited], abs=0.05)
+    assert balance["saving_ns"] / balance["max_busy_ns"] == pytest.approx(waited / 2, abs=0.05)
     assert balance["imbalance"] == pytest.approx(balance["saving_ns"] / balance["mean_busy_ns"], 1e-4)
 
     call, function = view["mpi_calls"][0], view["functions"][0]
@@ -37,10 +38,11 @@ def check_planted(view, variant):
 @pytest.mark.parametrize("variant", VARIANTS)
 @pytest.mark.parametrize("mpi", LAUNCHERS)
 def test_planted_imbalance(work, mpi, variant):
-    said, recording = launch(work, mpi, 2, "outside", build(work, mpi, variant))
-    assert "rank 1 waits in MPI for rank 0" in said and "--view ranks" in said
-    view = work.report("ranks", of=recording)
-    check_planted(view, variant)
+    program = build(work, mpi, variant)
+    done = work.run(*LAUNCHERS[mpi], 2, "assay", "run", "-o", "rec", program)
+    assert "rank 1 waits in MPI for rank 0" in done.stderr and "--view ranks" in done.stderr
+    view = work.report("ranks")
+    check_planted(view, variant, float(done.stdout))
     if variant == "hybrid":
         # Each rank's second thread works for 1 s of 3.
         for row in view["rows"]:
@@ -67,12 +69,12 @@ def test_two_hosts(work, mpi):
         pytest.skip(f"two hosts cannot be made of namespaces here: {probe.stderr}")
     options = [word.format(work.path) for word in REMOTE[mpi]]
     job = [f"mpirun.{mpi}", *options, "-n", 2, "assay", "run", "--", build(work, mpi, "c")]
-    said = work.run(*hosts, *job, env=env).stderr
+    done = work.run(*hosts, *job, env=env)
     (recording,) = work.path.glob("assay-*")
     view = work.report("ranks", of=recording)
-    assert said.count("Wall time") == 1
+    assert done.stderr.count("Wall time") == 1
     assert [row["host"] for row in view["rows"]] == ["alpha", "beta"]
-    check_planted(view, "c")
+    check_planted(view, "c", float(done.stdout))
 
 
 def record_rank(work, rank, size, *command):

@@ -112,7 +112,9 @@ def test_stop_and_continue(work, family, send):
 def test_terminal_is_the_programs(work):
     keyboard, terminal = pty.openpty()
     script = "test -t 0 && read -r line && echo $line && exec sleep 100"
-    command = ["setsid", "--ctty", "assay", "run", "-o", "rec", "--", "sh", "-c", script]
+    # A shell makes its background jobs, such as these tests, ignore SIGINT.
+    command = ["env", "--default-signal=INT", "setsid", "--ctty", "assay", "run", "-o", "rec",
+               "--", "sh", "-c", script]
     with work.start(*command, stdin=terminal, start_new_session=False) as job:
         os.write(keyboard, b"typed\n")
         assert job.stdout.readline() == "typed\n"

@@ -42,12 +42,18 @@ program imbalance
   use parts
   implicit none
   integer :: rank, total, step, error
+  integer(8) :: start, waited
   call MPI_Init(error)
   call MPI_Comm_rank(MPI_COMM_WORLD, rank, error)
+  start = after(0.0)
+  waited = 0
   do step = 1, 5
     call even_part()
     if (rank == 0) call extra_part()
+    waited = waited - after(0.0)
     call MPI_Allreduce(rank, total, 1, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, error) ! line: meet
+    waited = waited + after(0.0)
   end do
+  if (rank == 1) print *, real(waited) / real(after(0.0) - start)
   call MPI_Finalize(error)
 end program
