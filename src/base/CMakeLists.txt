@@ -1,1 +1,1 @@
-assay_part(base SOURCES error.c ranges.c text.c units.c LINKS PkgConfig::GLIB m)
+assay_part(base SOURCES error.c id_table.c progress.c ranges.c text.c units.c LINKS PkgConfig::GLIB m)

@@ -192,6 +192,7 @@ gboolean reading_load(Reading *reading, gboolean all_series, GError **error)
 {
     LoadOptions options = LOAD_OPTIONS_DEFAULT;
     options.all_series = all_series;
+    options.shows_progress = TRUE;
     if (!parse_filter(reading, error) || !parse_load_options(reading, &options, error) ||
         (!reading->inputs && !choose_newest(reading, error)))
         return FALSE;

@@ -125,32 +125,23 @@ GArray *breakdown_tree(Query *query, const Metric *metric)
     return costs;
 }
 
-static gboolean is_complete(const Profile *profile, guint32 stack)
+static gboolean is_break(const Location *root)
 {
     static const char *const breaks[] = {MARKER_CUT, MARKER_DROPPED, MARKER_LOST, NULL};
-    const StackNode *nodes = (const StackNode *)profile->nodes->data;
-    while (nodes[stack].parent)
-        stack = nodes[stack].parent;
-    const Location *root = profile->locations->pdata[nodes[stack].location];
-    return root->module || !g_strv_contains(breaks, root->frames->name);
-}
-
-typedef struct {
-    const Profile *profile;
-    guint64 samples;
-} CompleteCount;
-
-static void add_if_complete(guint32 stack, G_GNUC_UNUSED const GPtrArray *frames, Weight weight,
-                            gpointer data)
-{
-    CompleteCount *count = data;
-    if (is_complete(count->profile, stack))
-        count->samples += weight.samples;
+    return !root->module && g_strv_contains(breaks, root->frames->name);
 }
 
 guint64 count_complete_samples(Query *query, const Metric *metric)
 {
-    CompleteCount count = {query->profile, 0};
-    query_each_stack(query, metric, add_if_complete, &count);
-    return count.samples;
+    const Profile *profile = query->profile;
+    g_autofree guint8 *is_complete = g_new0(guint8, profile->nodes->len);
+    for (guint32 stack = 1; stack < profile->nodes->len; stack++) {
+        guint32 parent = profile_node(profile, stack).parent;
+        is_complete[stack] = parent ? is_complete[parent] : !is_break(profile_leaf(profile, stack));
+    }
+    guint64 count = 0;
+    g_autoptr(GPtrArray) samples = query_samples(query, metric);
+    foreach(const Sample, sample, samples)
+        count += is_complete[sample->stack] ? sample->count : 0;
+    return count;
 }

@@ -57,31 +57,29 @@ static gboolean enrol_file(Profile *profile, const char *input, const char *path
     return TRUE;
 }
 
-static gboolean enrol_inputs(Profile *profile, const char *const *inputs, GError **error)
+static gboolean enrol_inputs(Profile *profile, const char *const *inputs, Progress *progress,
+                             GError **error)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (; *inputs; inputs++) {
         g_autoptr(GPtrArray) files = input_files(*inputs, error);
         if (!files)
             return FALSE;
-        foreach(const char, path, files)
+        progress_begin(progress, "opening files", files->len);
+        foreach(const char, path, files) {
             if (!enrol_file(profile, *inputs, path, seen, error))
                 return FALSE;
+            progress_step(progress);
+        }
     }
     return TRUE;
 }
 
-static gboolean read_recordings(Profile *profile, const LoadOptions *options, GError **error)
+static gboolean check_time_range(const Profile *profile, GError **error)
 {
     guint64 longest = 0;
-    foreach(Recording, recording, profile->recordings) {
-        foreach(Collector, collector, recording->collectors) {
-            if (!load_file(profile, collector, options, error))
-                return FALSE;
-            recording->duration_ns = MAX(recording->duration_ns, collector->last_ns);
-        }
+    foreach(const Recording, recording, profile->recordings)
         longest = MAX(longest, recording->duration_ns);
-    }
     if (profile->from_ns <= longest)
         return TRUE;
     g_autofree char *length = format_duration(longest);
@@ -91,14 +89,18 @@ static gboolean read_recordings(Profile *profile, const LoadOptions *options, GE
 
 Profile *profile_load(const char *const *inputs, const LoadOptions *options, GError **error)
 {
+    g_autoptr(Progress) progress = options->shows_progress ? progress_new() : NULL;
     g_autoptr(Profile) profile = profile_new();
     profile->from_ns = options->from_ns;
     profile->to_ns = options->to_ns;
-    if (!enrol_inputs(profile, inputs, error) || !read_recordings(profile, options, error))
+    if (!enrol_inputs(profile, inputs, progress, error) ||
+        !load_files(profile, options, progress, error) || !check_time_range(profile, error))
         return NULL;
     settle_levels(profile);
     explain_recordings(profile);
     crashes_sort(profile);
+    growth_sort(profile);
+    progress_begin(progress, "resolving names", 0);
     profile_resolve_names(profile, &options->names);
     profile_assign_roles(profile);
     profile_simplify_openmp(profile);

@@ -9,6 +9,10 @@ typedef struct {
     gboolean all_series;
     gboolean process_series;
     NameOptions names;
+    gboolean shows_progress; /* see base/progress.h */
+    /* How files are shared among threads, which does not change the result. 0: the default. */
+    guint threads;
+    guint64 batch_bytes;
 } LoadOptions;
 
 #define LOAD_OPTIONS_DEFAULT ((LoadOptions){.to_ns = OPEN_END})

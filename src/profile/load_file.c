@@ -81,7 +81,7 @@ LoadedThread *loader_thread(FileLoader *loader, guint32 id)
 static void load_run(FileLoader *loader, const Assay__Run *run)
 {
     Collector *collector = loader->collector;
-    Recording *recording = collector->recording;
+    Recording *recording = loader->recording;
     if (run->start_unix_ns > recording->start_unix_ns)
         collector->account.start_ns =
             MIN((guint64)(run->start_unix_ns - recording->start_unix_ns), LATEST_NS);
@@ -116,7 +116,7 @@ static void load_process(FileLoader *loader, const Assay__Process *record)
     set_command(&process->command, record->command, record->n_command);
     if (record->has_rank)
         process->rank = record->rank;
-    Recording *recording = loader->collector->recording;
+    Recording *recording = loader->recording;
     recording->rank_count = MAX(recording->rank_count, record->rank_count);
     if (record->ending || record->has_end_ns)
         process->ending = loader_ending(record->ending);
@@ -246,8 +246,8 @@ static void warn_of_damage(FileLoader *loader, Damage damage, gboolean empty)
                      collector->path);
 }
 
-gboolean load_file(Profile *profile, Collector *collector, const LoadOptions *options,
-                   GError **error)
+gboolean load_file(Profile *profile, Recording *recording, Collector *collector,
+                   const LoadOptions *options, GError **error)
 {
     g_autoptr(Reader) reader = reader_open(collector->path, error);
     if (!reader)
@@ -265,6 +265,7 @@ gboolean load_file(Profile *profile, Collector *collector, const LoadOptions *op
     FileLoader loader = {
         .profile = profile,
         .options = options,
+        .recording = recording,
         .collector = collector,
         .modules = modules,
         .processes = processes,
@@ -293,5 +294,6 @@ gboolean load_file(Profile *profile, Collector *collector, const LoadOptions *op
     crashes_settle(&loader);
     explain_file(&loader);
     warn_of_damage(&loader, reader_damage(reader), empty);
+    recording->duration_ns = MAX(recording->duration_ns, collector->last_ns);
     return TRUE;
 }

@@ -134,6 +134,17 @@ static void keep_history(FileLoader *loader)
     }
 }
 
+static int by_thread_and_stack(gconstpointer left, gconstpointer right)
+{
+    const Sample *a = left, *b = right;
+    return a->thread != b->thread ? COMPARE(a->thread, b->thread) : COMPARE(a->stack, b->stack);
+}
+
+void growth_sort(Profile *profile)
+{
+    g_array_sort(((Metric *)profile->metrics->pdata[METRIC_GROWTH])->samples, by_thread_and_stack);
+}
+
 void history_finish(FileLoader *loader)
 {
     find_growth(loader);

@@ -16,6 +16,7 @@ GArray *loader_stacks_new(void)
 
 void load_module(FileLoader *loader, const Assay__Module *record)
 {
+    loader->latest_module_id = 0;
     if (record->path)
         g_hash_table_insert(loader->modules, GUINT_TO_POINTER(record->id),
                             profile_module(loader->profile, record->path, record->build_id,
@@ -40,7 +41,7 @@ guint32 loader_stack(FileLoader *loader, guint32 id)
     return profile_stack(loader->profile, 0, profile_marker(loader->profile, MARKER_LOST));
 }
 
-Location *loader_location(FileLoader *loader, guint32 module_id, guint64 address)
+static guint32 location_id(FileLoader *loader, guint32 module_id, guint64 address)
 {
     static const char *const markers[] = {
         [ASSAY__MARKER__MARKER_UNKNOWN] = MARKER_UNKNOWN,
@@ -62,13 +63,22 @@ Location *loader_location(FileLoader *loader, guint32 module_id, guint64 address
     };
     if (!module_id)
         return profile_marker(loader->profile,
-                              address < G_N_ELEMENTS(markers) ? markers[address] : MARKER_UNKNOWN);
-    Module *module = g_hash_table_lookup(loader->modules, GUINT_TO_POINTER(module_id));
-    if (!module)
-        return profile_marker(loader->profile, MARKER_LOST);
-    Location *location = profile_location(loader->profile, module, address);
-    g_hash_table_add(loader->collector->recording->locations, location);
+                              address < G_N_ELEMENTS(markers) ? markers[address] : MARKER_UNKNOWN)
+            ->id;
+    if (module_id != loader->latest_module_id)
+        loader->latest_module = g_hash_table_lookup(loader->modules, GUINT_TO_POINTER(module_id));
+    loader->latest_module_id = module_id;
+    if (!loader->latest_module)
+        return profile_marker(loader->profile, MARKER_LOST)->id;
+    guint32 location = profile_location_id(loader->profile, loader->latest_module, address);
+    recording_use(loader->recording, location);
     return location;
+}
+
+Location *loader_location(FileLoader *loader, guint32 module_id, guint64 address)
+{
+    guint32 id = location_id(loader, module_id, address);
+    return loader->profile->locations->pdata[id];
 }
 
 void load_stacks(FileLoader *loader, const Assay__Stacks *record)
@@ -79,8 +89,9 @@ void load_stacks(FileLoader *loader, const Assay__Stacks *record)
         guint32 id = record->first_id + i;
         if (id <= (known->len ? g_array_index(known, StackId, known->len - 1).id : 0))
             continue;
-        guint32 parent = record->parents[i] ? loader_stack(loader, record->parents[i]) : 0;
-        Location *leaf = loader_location(loader, record->modules[i], record->addresses[i]);
-        g_array_append_vals(known, &(StackId){id, profile_stack(loader->profile, parent, leaf)}, 1);
+        StackNode node = {.parent =
+                              record->parents[i] ? loader_stack(loader, record->parents[i]) : 0};
+        node.location = location_id(loader, record->modules[i], record->addresses[i]);
+        g_array_append_vals(known, &(StackId){id, profile_stack_of(loader->profile, node)}, 1);
     }
 }

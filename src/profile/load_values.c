@@ -21,8 +21,9 @@ typedef struct {
 
 struct Tally {
     GArray *slots;
-    GHashTable *strands;      /* (thread, context) -> a number from 1 */
-    GHashTable *slot_indices; /* Metric -> (strand, stack id) -> index in slots, plus 1 */
+    IdTable strands; /* (thread, context) -> a number from 1 */
+    guint32 strand_count;
+    GHashTable *slot_indices; /* Metric -> IdTable: (strand, stack id) -> index in slots, plus 1 */
     guint32 flush_count;
 };
 
@@ -31,13 +32,17 @@ typedef struct {
     guint64 from, to;
 } Span;
 
+static void free_slot_index(gpointer table)
+{
+    id_table_clear(table);
+    g_free(table);
+}
+
 Tally *tally_new(void)
 {
     Tally *tally = g_new0(Tally, 1);
     tally->slots = g_array_new(FALSE, FALSE, sizeof(Slot));
-    tally->strands = g_hash_table_new(wide_hash, NULL);
-    tally->slot_indices =
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+    tally->slot_indices = g_hash_table_new_full(NULL, NULL, NULL, free_slot_index);
     return tally;
 }
 
@@ -75,7 +80,7 @@ typedef struct {
     const Assay__Values *values;
     Metric *metric;
     LoadedThread *thread;
-    GHashTable *slot_index;
+    IdTable *slot_index;
     guint32 strand, stack_id;
     gsize count;
 } Cursor;
@@ -83,23 +88,21 @@ typedef struct {
 static Cursor cursor_on(FileLoader *loader, const Assay__Values *values, Metric *metric)
 {
     Tally *tally = loader->tally;
+    guint32 *strand = id_table_at(&tally->strands, id_pair(values->thread, values->context));
+    if (!*strand)
+        *strand = ++tally->strand_count;
     Cursor cursor = {
         .loader = loader,
         .values = values,
         .metric = metric,
         .thread = loader_thread(loader, values->thread),
         .slot_index = g_hash_table_lookup(tally->slot_indices, metric),
-        .strand = lookup_uint(tally->strands, pair_key(values->thread, values->context)),
+        .strand = *strand,
         .count = MIN(values->n_stack_steps, values->n_values),
     };
     if (!cursor.slot_index) {
-        cursor.slot_index = g_hash_table_new(wide_hash, NULL);
+        cursor.slot_index = g_new0(IdTable, 1);
         g_hash_table_insert(tally->slot_indices, metric, cursor.slot_index);
-    }
-    if (!cursor.strand) {
-        cursor.strand = g_hash_table_size(tally->strands) + 1;
-        g_hash_table_insert(tally->strands, pair_key(values->thread, values->context),
-                            GUINT_TO_POINTER(cursor.strand));
     }
     return cursor;
 }
@@ -109,9 +112,8 @@ static Slot *cursor_slot(Cursor *cursor, gsize i)
 {
     GArray *slots = cursor->loader->tally->slots;
     cursor->stack_id += cursor->values->stack_steps[i];
-    gpointer key = pair_key(cursor->strand, cursor->stack_id);
-    guint index = lookup_uint(cursor->slot_index, key);
-    if (!index) {
+    guint32 *index = id_table_at(cursor->slot_index, id_pair(cursor->strand, cursor->stack_id));
+    if (!*index) {
         Slot slot = {
             .sample = {.thread = cursor->thread->thread->index,
                        .context = cursor->values->context,
@@ -120,10 +122,9 @@ static Slot *cursor_slot(Cursor *cursor, gsize i)
             .thread = cursor->thread,
             .image = cursor->thread->image,
         };
-        index = g_array_append_val(slots, slot)->len;
-        g_hash_table_insert(cursor->slot_index, key, GUINT_TO_POINTER(index));
+        *index = g_array_append_val(slots, slot)->len;
     }
-    return &g_array_index(slots, Slot, index - 1);
+    return &g_array_index(slots, Slot, *index - 1);
 }
 
 /* The part of `value` between two positions of `whole`. Adjacent parts add up exactly. */
@@ -146,7 +147,7 @@ static void add_flow(Cursor *cursor, Span flush)
 
     gboolean cpu = values->metric == ASSAY__METRIC__METRIC_CPU;
     gboolean sampled = cpu || values->metric == ASSAY__METRIC__METRIC_EVENT;
-    guint64 samples = 0, before = 0;
+    guint64 samples = 0, counted = 0, shared_out = 0;
     for (gsize i = 0; i < cursor->count; i++)
         samples += (guint32)values->values[i];
     guint64 period = cpu ? cursor->loader->cpu_period_ns : cursor->loader->event_period;
@@ -157,8 +158,8 @@ static void add_flow(Cursor *cursor, Span flush)
         guint64 value = values->values[i];
         if (sampled) {
             guint32 count = value;
-            value = count ? portion(total, before, before + count, samples) : 0;
-            before += count;
+            value = count ? portion(total, 0, counted += count, samples) - shared_out : 0;
+            shared_out += value;
             sample->count += portion(count, part.from, part.to, length);
         }
         sample->value += portion(value, part.from, part.to, length);
@@ -285,7 +286,7 @@ void tally_finish(FileLoader *loader)
         }
     }
     g_array_unref(tally->slots);
-    g_hash_table_unref(tally->strands);
+    id_table_clear(&tally->strands);
     g_hash_table_unref(tally->slot_indices);
     g_free(tally);
 }

@@ -1,6 +1,7 @@
 /* What the load_*.c files share. They alone, and the name cache, know the stored format. */
 #pragma once
 
+#include "base/progress.h"
 #include "profile/load.h"
 #include "recording.pb-c.h"
 
@@ -14,6 +15,7 @@ typedef struct Tally Tally;
 typedef struct {
     Profile *profile;
     const LoadOptions *options;
+    Recording *recording; /* in `profile`; the collector's own is not to be touched from a part */
     Collector *collector;
     /* From the Run record. */
     gboolean has_run, heap_on, heap_exact, off_cpu;
@@ -23,6 +25,8 @@ typedef struct {
     guint64 collector_start_ticks;
     /* By the ids in the file. An id that is used but never defined gets a blank object. */
     GHashTable *modules, *processes, *images, *threads;
+    Module *latest_module; /* of `latest_module_id`: neighbouring frames mostly share theirs */
+    guint32 latest_module_id;
     GArray *stacks;
     Tally *tally;
     GArray *changes;              /* of HeapChange */
@@ -43,9 +47,13 @@ typedef struct {
     LoadedImage *image;
 } LoadedThread;
 
+/* load_batches.c: loads the files of all the profile's collectors. */
+gboolean load_files(Profile *profile, const LoadOptions *options, Progress *progress,
+                    GError **error);
+
 /* load_file.c */
-gboolean load_file(Profile *profile, Collector *collector, const LoadOptions *options,
-                   GError **error);
+gboolean load_file(Profile *profile, Recording *recording, Collector *collector,
+                   const LoadOptions *options, GError **error);
 guint64 loader_time(FileLoader *loader, guint64 file_ns);
 Process *loader_process(FileLoader *loader, guint32 id);
 LoadedThread *loader_thread(FileLoader *loader, guint32 id);
@@ -79,6 +87,8 @@ void scans_finish(FileLoader *loader);
 
 /* load_history.c; after the images have their ends. */
 void history_finish(FileLoader *loader);
+/* Gives the samples an order that does not depend on how the files were shared among threads. */
+void growth_sort(Profile *profile);
 
 /* load_levels.c */
 /* Keeps, of each process's images, those that its levels are about. */

@@ -38,20 +38,23 @@ static BinaryIdentity identity_of(const Module *module)
 
 static int by_module_and_address(gconstpointer left, gconstpointer right)
 {
-    const Location *a = left, *b = right;
+    const Location *a = *(Location *const *)left, *b = *(Location *const *)right;
     if (a->module != b->module)
         return strcmp(a->module->key, b->module->key);
     return COMPARE(a->address, b->address);
 }
 
-static GPtrArray *plan_lookups(const Recording *recording, NameCache *cache, gboolean again)
+static GPtrArray *plan_lookups(const Profile *profile, const Recording *recording, NameCache *cache,
+                               gboolean again)
 {
     GPtrArray *lookups = g_ptr_array_new_with_free_func(free_lookup);
-    g_autoptr(GList) locations =
-        g_list_sort(g_hash_table_get_keys(recording->locations), by_module_and_address);
+    g_autoptr(GPtrArray) locations = g_ptr_array_new();
+    foreach(Location, location, profile->locations)
+        if (recording_uses(recording, location_index))
+            g_ptr_array_add(locations, location);
+    g_ptr_array_sort(locations, by_module_and_address);
     Lookup *lookup = NULL;
-    for (GList *item = locations; item; item = item->next) {
-        Location *location = item->data;
+    foreach(Location, location, locations) {
         if (!lookup || lookup->module != location->module) {
             BinaryIdentity identity = identity_of(location->module);
             lookup = APPEND_NEW(Lookup, lookups);
@@ -164,7 +167,7 @@ static void name_recording(Profile *profile, const Recording *recording, const N
     if (damaged)
         profile_warn(profile, "damaged",
                      "%s is damaged; the names that it lost are looked up in the binaries", path);
-    g_autoptr(GPtrArray) lookups = plan_lookups(recording, cache, options->resolve_again);
+    g_autoptr(GPtrArray) lookups = plan_lookups(profile, recording, cache, options->resolve_again);
     if (resolve_all(lookups, &options->search))
         name_cache_write(cache, path);
 

@@ -4,10 +4,23 @@
 
 #include <string.h>
 
+/* Shared by a profile and its parts. */
+typedef struct StringPool {
+    GMutex lock;
+    GStringChunk *chunk;
+} StringPool;
+
+static void clear_strings(gpointer data)
+{
+    StringPool *strings = data;
+    g_mutex_clear(&strings->lock);
+    g_string_chunk_free(strings->chunk);
+}
+
 static void free_module(gpointer data)
 {
     Module *module = data;
-    g_hash_table_unref(module->locations);
+    id_table_clear(&module->locations);
     g_free(module);
 }
 
@@ -30,7 +43,7 @@ static void free_recording(gpointer data)
 {
     Recording *recording = data;
     g_ptr_array_unref(recording->collectors);
-    g_hash_table_unref(recording->locations);
+    g_array_unref(recording->uses);
     g_clear_pointer(&recording->missing_ranks, g_array_unref);
     g_free(recording);
 }
@@ -68,7 +81,7 @@ static Metric *new_metric(MetricType type)
     return metric;
 }
 
-Profile *profile_new(void)
+static Profile *new_profile(StringPool *strings)
 {
     Profile *profile = g_new(Profile, 1);
     *profile = (Profile){
@@ -84,16 +97,31 @@ Profile *profile_new(void)
         .waits = new_metric(metric_types[METRIC_OFF_CPU]),
         .nodes = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(StackNode)), 1),
         .heap_history = g_array_new(FALSE, FALSE, sizeof(HeapChange)),
-        .strings = g_string_chunk_new(1 << 16),
+        .strings = strings,
         .modules = g_hash_table_new_full(NULL, NULL, NULL, free_module),
         .markers = g_hash_table_new(g_str_hash, g_str_equal),
-        .node_index = g_hash_table_new(wide_hash, NULL),
         .note_index = g_hash_table_new(NULL, NULL),
     };
     for (MetricId id = 0; id < METRIC_TYPE_COUNT; id++)
         profile_metric(profile, metric_types[id]);
     profile_marker(profile, MARKER_HIDDEN);
     return profile;
+}
+
+Profile *profile_new(void)
+{
+    StringPool *strings = g_atomic_rc_box_new(StringPool);
+    g_mutex_init(&strings->lock);
+    strings->chunk = g_string_chunk_new(1 << 16);
+    return new_profile(strings);
+}
+
+Profile *profile_new_part(const Profile *whole)
+{
+    Profile *part = new_profile(g_atomic_rc_box_acquire(whole->strings));
+    part->from_ns = whole->from_ns;
+    part->to_ns = whole->to_ns;
+    return part;
 }
 
 void profile_free(Profile *profile)
@@ -109,10 +137,10 @@ void profile_free(Profile *profile)
     free_metric(profile->waits);
     g_array_unref(profile->nodes);
     g_array_unref(profile->heap_history);
-    g_string_chunk_free(profile->strings);
+    g_atomic_rc_box_release_full(profile->strings, clear_strings);
     g_hash_table_unref(profile->modules);
     g_hash_table_unref(profile->markers);
-    g_hash_table_unref(profile->node_index);
+    id_table_clear(&profile->node_index);
     g_hash_table_unref(profile->note_index);
     g_free(profile);
 }
@@ -132,7 +160,12 @@ gboolean profile_has_note(const Profile *profile, const char *code)
 
 const char *profile_string(Profile *profile, const char *text)
 {
-    return text ? g_string_chunk_insert_const(profile->strings, text) : NULL;
+    if (!text)
+        return NULL;
+    g_mutex_lock(&profile->strings->lock);
+    text = g_string_chunk_insert_const(profile->strings->chunk, text);
+    g_mutex_unlock(&profile->strings->lock);
+    return text;
 }
 
 Metric *profile_find_metric(const Profile *profile, const char *name)
@@ -174,7 +207,6 @@ Module *profile_module(Profile *profile, const char *path, const char *build_id,
         .size = size,
         .modified_unix_ns = modified_unix_ns,
         .key = key,
-        .locations = g_hash_table_new(wide_hash, NULL),
     };
     g_hash_table_insert(profile->modules, (gpointer)key, module);
     return module;
@@ -187,14 +219,12 @@ static Location *add_location(Profile *profile, Module *module, guint64 address)
     return location;
 }
 
-Location *profile_location(Profile *profile, Module *module, guint64 address)
+guint32 profile_location_id(Profile *profile, Module *module, guint64 address)
 {
-    Location *location = g_hash_table_lookup(module->locations, GSIZE_TO_POINTER(address));
-    if (!location) {
-        location = add_location(profile, module, address);
-        g_hash_table_insert(module->locations, GSIZE_TO_POINTER(address), location);
-    }
-    return location;
+    guint32 *id = id_table_at(&module->locations, address);
+    if (!*id) /* 0 is taken, by [hidden] */
+        *id = add_location(profile, module, address)->id;
+    return *id;
 }
 
 Location *profile_marker(Profile *profile, const char *name)
@@ -223,16 +253,25 @@ void profile_name_location(Profile *profile, Location *location, const char *nam
     frame->name = frame->full_name = frame->linkage_name = profile_string(profile, name);
 }
 
+guint32 profile_stack_of(Profile *profile, StackNode node)
+{
+    /* Most nodes come right after their parent. Those are found there, and are not in the index. */
+    guint32 next = node.parent + 1;
+    if (next == profile->nodes->len)
+        g_array_append_val(profile->nodes, node);
+    StackNode found = profile_node(profile, next);
+    if (found.parent == node.parent && found.location == node.location)
+        return next;
+
+    guint32 *stack = id_table_at(&profile->node_index, id_pair(node.parent, node.location));
+    if (!*stack)
+        *stack = g_array_append_val(profile->nodes, node)->len - 1;
+    return *stack;
+}
+
 guint32 profile_stack(Profile *profile, guint32 parent, const Location *leaf)
 {
-    gpointer key = pair_key(parent, leaf->id);
-    guint32 stack = lookup_uint(profile->node_index, key);
-    if (!stack) {
-        stack = profile->nodes->len;
-        g_array_append_vals(profile->nodes, &(StackNode){parent, leaf->id}, 1);
-        g_hash_table_insert(profile->node_index, key, GUINT_TO_POINTER(stack));
-    }
-    return stack;
+    return profile_stack_of(profile, (StackNode){parent, leaf->id});
 }
 
 G_GNUC_PRINTF(4, 0)
@@ -265,7 +304,7 @@ Recording *profile_add_recording(Profile *profile)
 {
     Recording *recording = APPEND_NEW(Recording, profile->recordings);
     recording->collectors = g_ptr_array_new_with_free_func(free_collector);
-    recording->locations = g_hash_table_new(NULL, NULL);
+    recording->uses = g_array_new(FALSE, TRUE, sizeof(guint8));
     return recording;
 }
 

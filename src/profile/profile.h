@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "base/id_table.h"
 #include "profile/account.h"
 #include "profile/metric.h"
 
@@ -43,8 +44,8 @@ typedef struct {
     const char *build_id; /* or NULL, and then the next two identify the file */
     guint64 size;
     gint64 modified_unix_ns;
-    const char *key;       /* equal for the same file */
-    GHashTable *locations; /* by address */
+    const char *key;   /* equal for the same file */
+    IdTable locations; /* address -> index in Profile.locations */
 } Module;
 
 typedef struct Location Location;
@@ -115,7 +116,7 @@ typedef struct {
     guint32 rank_count;
     GArray *missing_ranks; /* see base/ranges.h; NULL if there are none */
     GPtrArray *collectors;
-    GHashTable *locations; /* the set of those that its stacks use */
+    GArray *uses; /* of guint8, by location: whether that is in a module, and in its stacks */
 } Recording;
 
 /* One `assay run`, and the process tree under it. */
@@ -246,11 +247,15 @@ typedef struct {
     GArray *nodes;
     GArray *heap_history; /* of HeapChange, without mappings; filled only with all_series */
     guint32 frame_count;
-    GStringChunk *strings;
-    GHashTable *modules, *markers, *node_index, *note_index;
+    struct StringPool *strings;
+    GHashTable *modules, *markers, *note_index;
+    IdTable node_index;
 } Profile;
 
 Profile *profile_new(void);
+/* An empty profile with the strings and the range of time of `whole`, for another thread to fill.
+ */
+Profile *profile_new_part(const Profile *whole);
 void profile_free(Profile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
 
@@ -283,9 +288,10 @@ const char *profile_string(Profile *profile, const char *text); /* NULL stays NU
 Metric *profile_metric(Profile *profile, MetricType type);
 Module *profile_module(Profile *profile, const char *path, const char *build_id, guint64 size,
                        gint64 modified_unix_ns);
-Location *profile_location(Profile *profile, Module *module, guint64 address);
+guint32 profile_location_id(Profile *profile, Module *module, guint64 address);
 Location *profile_marker(Profile *profile, const char *name);
 guint32 profile_stack(Profile *profile, guint32 parent, const Location *leaf);
+guint32 profile_stack_of(Profile *profile, StackNode node);
 void profile_note(Profile *profile, const char *code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void profile_warn(Profile *profile, const char *code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
@@ -296,6 +302,18 @@ Process *profile_add_process(Profile *profile, Collector *collector);
 Image *profile_add_image(Profile *profile);
 Thread *profile_add_thread(Profile *profile);
 Crash *profile_add_crash(Profile *profile);
+
+static inline gboolean recording_uses(const Recording *recording, guint32 location)
+{
+    return location < recording->uses->len && g_array_index(recording->uses, guint8, location);
+}
+
+static inline void recording_use(Recording *recording, guint32 location)
+{
+    if (location >= recording->uses->len)
+        g_array_set_size(recording->uses, location + 1);
+    g_array_index(recording->uses, guint8, location) = TRUE;
+}
 
 /* Gives a location its frames, whose names are the caller's to fill in. */
 Frame *profile_add_frames(Profile *profile, Location *location, guint32 count);

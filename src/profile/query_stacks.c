@@ -185,6 +185,8 @@ gboolean query_frames(Query *query, const Metric *metric, guint32 stack, GPtrArr
 
 void query_each_stack(Query *query, const Metric *metric, StackFound found, gpointer data)
 {
+    if (!metric->samples->len)
+        return;
     guint32 stack_count = query->profile->nodes->len;
     g_autofree Weight *weights = g_new0(Weight, stack_count);
     for (guint i = 0; i < metric->samples->len; i++) {
@@ -212,7 +214,7 @@ GPtrArray *query_samples(Query *query, const Metric *metric)
         passes = g_new0(guint8, query->profile->nodes->len);
         query_each_stack(query, metric, mark_stack, passes);
     }
-    GPtrArray *samples = g_ptr_array_new();
+    GPtrArray *samples = g_ptr_array_sized_new(metric->samples->len);
     for (guint i = 0; i < metric->samples->len; i++) {
         Sample *sample = &g_array_index(metric->samples, Sample, i);
         if (query->thread_chosen[sample->thread] && (!passes || passes[sample->stack]))

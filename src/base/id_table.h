@@ -1,0 +1,43 @@
+/*
+ * Maps 64-bit keys to ids other than 0. It is for the loops that run once for each frame of each
+ * file, where a GHashTable's three arrays and indirect calls would take most of the time.
+ */
+#pragma once
+
+#include <glib.h>
+
+typedef struct {
+    guint64 key;
+    guint32 id;
+} IdEntry;
+
+/* All zero: empty. */
+typedef struct {
+    IdEntry *entries;
+    gsize capacity; /* a power of two */
+    gsize room;     /* for new keys, before it must grow */
+} IdTable;
+
+void id_table_clear(IdTable *table);
+void id_table_grow(IdTable *table);
+
+/* The key's id. For a new key that is 0, and the caller must set it before the next call. */
+static inline guint32 *id_table_at(IdTable *table, guint64 key)
+{
+    if (!table->room)
+        id_table_grow(table);
+    for (gsize i = (key ^ key >> 29) * 0x9e3779b97f4a7c15 >> 32;; i++) {
+        IdEntry *entry = &table->entries[i & (table->capacity - 1)];
+        if (!entry->id) {
+            entry->key = key;
+            table->room--;
+        }
+        if (entry->key == key)
+            return &entry->id;
+    }
+}
+
+static inline guint64 id_pair(guint32 high, guint32 low)
+{
+    return (guint64)high << 32 | low;
+}
