@@ -24,6 +24,8 @@ foreach(part base unwind agent recording symbols collect profile views formats c
   add_subdirectory(src/${part})
 endforeach()
 
+add_subdirectory(bench)
+
 if(ASSAY_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)

@@ -44,6 +44,7 @@ lint:
 bench:
 	@scripts/install-packages build workloads bench
 	$(call build,$(BUILD))
+	cmake --build $(BUILD) --target generate
 	$(CXX) -O2 -g -o $(BUILD)/churn bench/workloads/churn.cpp
 	$(CXX) -O2 -g -o $(BUILD)/grow bench/workloads/grow.cpp
 	$(CC) -O2 -g -o $(BUILD)/live_blocks bench/workloads/live_blocks.c

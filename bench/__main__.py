@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from cases import Case, all_cases
-from trials import CommandFailed, Figure
+from trials import CommandFailed, Figure, Skipped
 from verdict import RISK, UNDECIDED, Estimate, estimate, looks
 
 
@@ -22,7 +22,8 @@ def run_trial(case: Case, number: int) -> dict[Figure, float]:
 
 def measure(case: Case, cap: int) -> tuple[int, dict[Figure, Estimate]]:
     """Adds trials until every limit is decided or the cap is reached."""
-    run_trial(case, 0)  # fills the file cache
+    if not case.is_slow:
+        run_trial(case, 0)  # fills the file cache
     results: list[dict[Figure, float]] = []
     schedule = looks(cap)
     for count in schedule:
@@ -39,7 +40,11 @@ def measure(case: Case, cap: int) -> tuple[int, dict[Figure, Estimate]]:
 
 def report(name: str, case: Case, cap: int) -> None:
     print(f"\n{name}: {case.title}", flush=True)
-    count, estimates = measure(case, cap)
+    try:
+        count, estimates = measure(case, cap)
+    except Skipped as reason:
+        print(f"  skipped: {reason}", flush=True)
+        return
     for figure, found in estimates.items():
         median, low, high = map(figure.show, found)
         line = f"  {figure.label:<29}{median:>10}  {f'[{low}, {high}]':<26}"
@@ -53,7 +58,7 @@ def report(name: str, case: Case, cap: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="CASE", help="default: all")
+    parser.add_argument("names", nargs="*", metavar="CASE", help="default: all but the slow ones")
     parser.add_argument("--build", type=Path, default="build", help="as left by `make bench`")
     parser.add_argument("--cap", type=int, help="the most trials for a case; default: its own")
     options = parser.parse_args()
@@ -67,7 +72,7 @@ def main() -> None:
     print(f"Medians, with distribution-free {1 - RISK:.0%} confidence intervals that allow for")
     print("stopping early. A timing trial is one pair of runs; their order alternates.")
     try:
-        for name in options.names or cases:
+        for name in options.names or [name for name in cases if not cases[name].is_slow]:
             report(name, cases[name], options.cap or cases[name].cap)
     except (CommandFailed, OSError) as error:
         sys.exit(f"bench: {error}")

@@ -2,6 +2,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from recordings import Recordings
 from trials import Figure, Trial, collector_cost, memory_per_block, paired, scaled, side_by_side
 from turns import in_turns
 
@@ -13,6 +14,7 @@ class Case(NamedTuple):
     trial: Trial
     limits: dict[Figure, float]
     cap: int = 80  # trials, after which an open question is called undecided
+    is_slow: bool = False  # it runs only when it is named, and without a trial to warm up
 
 
 def all_cases(build: Path) -> dict[str, Case]:
@@ -25,6 +27,7 @@ def all_cases(build: Path) -> dict[str, Case]:
     exact = ["--heap", "exact"]
     record_exactly = [assay, "run", "-q", *exact, "--"]
     short_churn = [churn[0], "10000"]
+    recordings = Recordings(build)
     return {
         "lammps-ranks": Case(
             "mpirun -n 2 assay run -- lmp, against the bare job",
@@ -83,5 +86,24 @@ def all_cases(build: Path) -> dict[str, Case]:
             memory_per_block(assay, exact, [str(build / "live_blocks"), "10000000"], 10000000),
             {Figure.BYTES_A_BLOCK: 40},
             cap=10,
+        ),
+        "report-scale": Case(
+            "assay report of 1,024 ranks with 2,000 stacks each, against 102 ranks",
+            recordings.scaling(102, 1024),
+            {Figure.WHOLE_RUN: 12, Figure.COMMAND_RSS: 1000},
+            cap=20,
+        ),
+        "report-pprof": Case(
+            "assay report of 102 ranks, against pprof -top of a file for each",
+            recordings.against_pprof(102),
+            {Figure.WHOLE_RUN: 1 / 5},
+            cap=6,
+        ),
+        "report-pprof-large": Case(
+            "the same of 1,024 ranks; pprof takes minutes, so an interval needs --cap 6",
+            recordings.against_pprof(1024),
+            {Figure.WHOLE_RUN: 1 / 5},
+            cap=1,
+            is_slow=True,
         ),
     }

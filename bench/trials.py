@@ -19,10 +19,11 @@ class Figure(Enum):
     BASELINE = ("baseline's wall time", "{:.4g} s")
     SLOWDOWN = ("time until the program ends", "{:.3f}x")
     ADDED_AFTER = ("time added after it ends", "{:.3f} s")
-    WHOLE_RUN = ("time of the whole command", "{:.2f}x")
+    WHOLE_RUN = ("time of the whole command", "{:#.3g}x")
     CPU = ("CPU time of all processes", "{:.3f}x")
     RECORDING_SIZE = ("size of the recording", "{:.2f}x")
     PEAK_RSS = ("program's peak RSS", "{:.2f}x")
+    COMMAND_RSS = ("command's peak RSS", "{:.0f} MB")
     BYTES_A_BLOCK = ("memory added for each block", "{:.1f} B")
     COLLECTOR_CPU = ("collector's share of a core", "{:.2%}")
     COLLECTOR_RSS = ("collector's peak RSS", "{:.1f} MB")
@@ -42,6 +43,10 @@ class CommandFailed(Exception):
         stderr.seek(0)
         said = stderr.read().decode(errors="replace")
         super().__init__(f"`{shlex.join(command)}` ended with status {status}\n{said}".rstrip())
+
+
+class Skipped(Exception):
+    """The machine lacks what a case needs."""
 
 
 class Timing(NamedTuple):
@@ -99,6 +104,7 @@ def paired(baseline: Command, candidate: Command) -> Trial:
             Figure.ADDED_AFTER: new.after - base.after,
             Figure.WHOLE_RUN: new.wall / base.wall,
             Figure.CPU: new.cpu / base.cpu,
+            Figure.COMMAND_RSS: new.peak_rss / 1e6,
         }
 
     return trial

@@ -253,8 +253,7 @@ typedef struct {
 } Profile;
 
 Profile *profile_new(void);
-/* An empty profile with the strings and the range of time of `whole`, for another thread to fill.
- */
+/* An empty profile with the strings and the range of time of `whole`, for another thread. */
 Profile *profile_new_part(const Profile *whole);
 void profile_free(Profile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
