@@ -16,6 +16,8 @@ MAKEFLAGS += --no-print-directory
 build = cmake -S . -B $(1) --log-level=WARNING $(2) && cmake --build $(1) --parallel $(JOBS)
 ctest = cd $(1) && ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 STRICT = -DASSAY_TESTS=ON -DASSAY_WERROR=ON
+# With the other compiler, so that two builds show the warnings of both.
+SANITIZED = -DASSAY_SANITIZE=ON -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=Debug
 
 all:
 	$(call build,$(BUILD))
@@ -28,18 +30,17 @@ demo:
 
 test:
 	@scripts/install-packages build workloads test
-	$(call build,$(BUILD),-DASSAY_TESTS=ON)
+	$(call build,$(BUILD),$(STRICT))
 	$(call ctest,$(BUILD))
-	$(call build,$(BUILD)/sanitize,-DASSAY_TESTS=ON -DASSAY_SANITIZE=ON)
+	$(call build,$(BUILD)/sanitize,$(STRICT) $(SANITIZED))
 	$(call ctest,$(BUILD)/sanitize)
 	$(PYTHON) -m doctest bench/verdict.py
 	ASSAY_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -n 2 --dist loadfile tests/e2e
 
 lint:
 	@scripts/install-packages build workloads test lint
-	$(call build,$(BUILD)/gcc,$(STRICT) -DCMAKE_C_COMPILER=gcc)
-	$(call build,$(BUILD)/clang,$(STRICT) -DCMAKE_C_COMPILER=clang)
-	PYTHON=$(PYTHON) JOBS=$(JOBS) scripts/lint $(BUILD)/clang
+	$(call build,$(BUILD)/sanitize,$(STRICT) $(SANITIZED))
+	PYTHON=$(PYTHON) JOBS=$(JOBS) scripts/lint $(BUILD)/sanitize
 
 bench:
 	@scripts/install-packages build workloads bench

@@ -64,7 +64,12 @@ class Recordings:
     def exported(self, file: Path) -> str:
         path = file.with_suffix(".pb.gz")
         if not path.exists():
-            timed([self.assay, "export", "--format", "pprof", "-o", str(path), str(file)])
+            labelled = str(file.with_suffix(".labelled"))
+            timed([self.assay, "export", "--format", "pprof", "--metric", "cpu", "-o", labelled,
+                   str(file)])
+            # Our labels of rank and thread would keep pprof from merging equal stacks.
+            timed([find_pprof(self.build), "-proto", "-symbolize=none", "-taghide=.",
+                   f"-output={path}", labelled])
         return str(path)
 
     def pprof_top(self, ranks: int) -> Command:

@@ -21,15 +21,19 @@
 
 static const char *const *abort_message; /* glibc's: a 32-bit size, then the text */
 static const char *const *(*current_exception_type)(void);
+static const void *real_abort;
 
 typedef struct {
     SharedCrash *crash;
     uintptr_t copied_from, copied_to;
     uint32_t targets;
+    uint16_t aborting_module; /* if the frame before was abort's */
+    bool libc_aborted;
 } Copier;
 
 void crash_record_start(void)
 {
+    real_abort = next_lookup(RTLD_NEXT, "abort");
     abort_message = next_lookup(RTLD_DEFAULT, "__abort_msg");
     current_exception_type = next_lookup(RTLD_DEFAULT, "__cxa_current_exception_type");
 }
@@ -74,6 +78,12 @@ static void copy_call(Unwinder *unwinder, const UnwindModule *module, uintptr_t 
     SharedCrash *crash = copier->crash;
     if (crash->call_count == CRASH_CALLS)
         return;
+    EhFrameEntry entry;
+    copier->libc_aborted |= copier->aborting_module == module->id;
+    bool is_abort = eh_frame_find(module->memory, &module->table, pc, &entry) &&
+                    entry.pc_start == (uintptr_t)real_abort;
+    copier->aborting_module = is_abort ? module->id : 0;
+
     SharedCall *call = &crash->calls[crash->call_count++];
     /* Ours are not shown, but their stack pointer is where their callee's frame ends. */
     call->frame = module->id == loads_agent_id() ? FRAME_ASSAY : FRAME(module->id, pc);
@@ -97,9 +107,10 @@ static Ref copy_text(uintptr_t address)
     return ref;
 }
 
-static void copy_last_words(SharedCrash *crash)
+/* If the program called abort itself, the message is from one that it survived. */
+static void copy_last_words(SharedCrash *crash, bool libc_aborted)
 {
-    if (abort_message && *abort_message)
+    if (libc_aborted && abort_message && *abort_message)
         crash->message = copy_text((uintptr_t)*abort_message + sizeof(uint32_t));
     /* A std::type_info has its name after its table of methods. */
     const char *const *type = current_exception_type ? current_exception_type() : NULL;
@@ -127,7 +138,8 @@ static void copy_stack(SharedCrash *crash, AgentThread *thread, const ucontext_t
     bool went_astray = crash->signal == SIGSEGV && crash->code > 0 &&
                        crash->address == registers.value[ARCH_PC] &&
                        arch_undo_call(&registers, peeker_reset(&scratch->stack_reader, 0, 0));
-    capture_visiting(scratch, thread->bounds, &registers, copy_call, &(Copier){.crash = crash});
+    Copier copier = {.crash = crash};
+    capture_visiting(scratch, thread->bounds, &registers, copy_call, &copier);
     Stack *stack = &scratch->stack;
     if (went_astray && stack->length < sizeof stack->frames / sizeof *stack->frames) {
         memmove(stack->frames + 1, stack->frames, stack->length++ * sizeof *stack->frames);
@@ -136,6 +148,8 @@ static void copy_stack(SharedCrash *crash, AgentThread *thread, const ucontext_t
     crash->stack = tallies_crash_stack(stack->frames, stack->length);
     crash->depth = stack->walked;
     crash->is_overflow = !went_astray && is_overflow(crash);
+    if (crash->signal == SIGABRT && !crash->sender)
+        copy_last_words(crash, copier.libc_aborted);
 }
 
 Ref crash_record(AgentThread *thread, const siginfo_t *info, const ucontext_t *context,
@@ -148,7 +162,7 @@ Ref crash_record(AgentThread *thread, const siginfo_t *info, const ucontext_t *c
     crash->state = state;
     crash->time_ns = system_clock_ns(CLOCK_MONOTONIC);
     crash->signal = info->si_signo;
-    crash->code = info->si_code;
+    crash->code = info->si_signo ? info->si_code : info->si_errno;
     crash->thread = this_thread.record;
     if (info->si_code > 0)
         crash->address = (uintptr_t)info->si_addr;
@@ -156,8 +170,7 @@ Ref crash_record(AgentThread *thread, const siginfo_t *info, const ucontext_t *c
         crash->sender = info->si_pid;
     machine_read_vectors(context, crash->vectors);
     copy_stack(crash, thread, context);
-    if (crash->signal == SIGABRT && !crash->sender)
-        copy_last_words(crash);
+
     arena_push(&segment()->crashes, ref);
     return ref;
 }

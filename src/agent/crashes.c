@@ -10,6 +10,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* Each record takes a millisecond and some room, and a program may fault all the time. */
@@ -18,6 +19,7 @@
 #define MOST_CRASHES 8
 /* About two seconds. */
 #define MOST_TRIES 20000
+#define COLLECTORS_CHANCE_NS 100000000
 
 typedef struct {
     const siginfo_t *info;
@@ -121,6 +123,19 @@ void crashes_survive(void)
         ((SharedCrash *)arena_at(thread->suspicion))->state = CRASH_SURVIVED;
 }
 
+void crashes_check_suspicion(const ucontext_t *context)
+{
+    AgentThread *thread = this_thread.thread;
+    Registers registers;
+    arch_registers_from_context(&registers, context);
+    const Stack *stack = &thread->for_samples.stack;
+    if (!first_fault(thread, &registers, (Fault){0}).info &&
+        stack->frames[stack->length - 1] != FRAME_CUT) {
+        crashes_survive();
+        thread->suspicion = 0;
+    }
+}
+
 void crashes_check_farewell(void)
 {
     if (!this_thread.has_faulted)
@@ -179,14 +194,33 @@ static int hook_quick_exit(int status)
     return take_leave(IMPORT_QUICK_EXIT, true, status, 0);
 }
 
+/* It ends the job as a crash does, and is recorded as one with no signal. */
+__attribute__((noinline)) static void record_abort(int status)
+{
+    crashes_check_farewell();
+    if (this_thread.has_crashed || !agent_in_own_process())
+        return;
+    int saved_errno = errno;
+    uint64_t mask = system_mask_signals(SIG_SETMASK, ALL_SIGNALS);
+    ucontext_t context = {0};
+    getcontext(&context);
+    crashes_confirm(&(siginfo_t){.si_errno = status, .si_pid = this_image->pid}, &context);
+    /* MPICH kills the collector too. */
+    syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = COLLECTORS_CHANCE_NS}, NULL);
+    system_mask_signals(SIG_SETMASK, mask);
+    errno = saved_errno;
+}
+
 static int hook_mpi_abort(uintptr_t communicator, int status)
 {
-    return take_leave(IMPORT_MPI_ABORT, true, communicator, status);
+    record_abort(status);
+    return take_leave(IMPORT_MPI_ABORT, false, communicator, status);
 }
 
 static int hook_pmpi_abort(uintptr_t communicator, int status)
 {
-    return take_leave(IMPORT_PMPI_ABORT, true, communicator, status);
+    record_abort(status);
+    return take_leave(IMPORT_PMPI_ABORT, false, communicator, status);
 }
 
 Import farewell_imports[FAREWELL_IMPORTS] = {

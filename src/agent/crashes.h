@@ -16,6 +16,9 @@ void crashes_confirm(const siginfo_t *info, const ucontext_t *context);
 void crashes_suspect(const siginfo_t *info, const ucontext_t *context);
 void crashes_survive(void);
 
+/* At a sample of a thread that has a suspicion: a handler may have left by longjmp. */
+void crashes_check_suspicion(const ucontext_t *context);
+
 /* When the process is about to end itself. Keeps errno. */
 void crashes_check_farewell(void);
 

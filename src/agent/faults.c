@@ -54,14 +54,13 @@ void faults_handle(int signal, siginfo_t *info, void *context)
     crashes_suspect(info, context);
     /* A runtime that sets its handler by a raw system call, as Go does, calls ours from its own. */
     bool is_from_kernel = (uintptr_t)__builtin_return_address(0) == machine_signal_return(context);
-    ucontext_t *moved = is_from_kernel && is_on_wrong_stack(context, flags)
-                            ? machine_move_signal_frame(context)
-                            : context;
+    bool must_move = is_from_kernel && is_on_wrong_stack(context, flags);
+    ucontext_t *moved = must_move ? machine_move_signal_frame(context) : NULL;
     errno = saved_errno;
-    if (!moved)
-        die(signal, info, context);
-    else if (moved != context)
+    if (!must_move)
+        run_handler(signal, info, context);
+    else if (moved)
         machine_enter_handler(signal, machine_signal_info(moved), moved, run_handler);
     else
-        run_handler(signal, info, context);
+        die(signal, info, context);
 }

@@ -1,6 +1,7 @@
 #include "agent/sampler.h"
 
 #include "agent/arena.h"
+#include "agent/crashes.h"
 #include "agent/system.h"
 #include "agent/tallies.h"
 #include "agent/threads.h"
@@ -239,6 +240,8 @@ void sampler_take(const siginfo_t *info, const ucontext_t *context)
         sampler->to_skip--;
         return;
     }
+    if (thread->suspicion)
+        crashes_check_suspicion(context);
     capture_interrupted(&thread->for_samples, thread->bounds, context);
     Stack *stack = &thread->for_samples.stack;
     /* The program blocked our signal behind our back: this is not where the time went. */

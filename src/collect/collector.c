@@ -22,6 +22,7 @@
 /* After --timeout: for the other ranks to take their stacks, and for the program to clean up. */
 #define PEERS_GRACE SECOND
 #define TERMINATION_GRACE (5 * SECOND)
+#define DYING_GRACE SECOND
 #define NEVER G_MAXUINT64
 
 typedef struct {
@@ -77,8 +78,9 @@ static void scan_if_due(Collector *collector, guint64 now)
 static void store_stop(Collector *collector, Assay__Stop__Reason reason)
 {
     tree_look(collector->tree);
-    tree_watch(collector->tree,
-               (WatchMode){collector->vigil.off_cpu, reason == ASSAY__STOP__REASON__TIMED_OUT});
+    tree_watch(collector->tree, (WatchMode){.off_cpu = collector->vigil.off_cpu,
+                                            .was_stopped = collector->vigil.was_stopped,
+                                            .may_halt = reason == ASSAY__STOP__REASON__TIMED_OUT});
     guint64 now = now_ns();
     tree_drain(collector->tree, now);
     journal_end_flush(collector->journal, now);
@@ -86,10 +88,11 @@ static void store_stop(Collector *collector, Assay__Stop__Reason reason)
     collector->write_error = writer_flush(journal_writer(collector->journal));
 }
 
-static void on_termination(gpointer data)
+static void on_signal(int signal, gpointer data)
 {
     Collector *collector = data;
-    if (!collector->timed_out)
+    collector->vigil.was_stopped |= signal == SIGCONT;
+    if (signal == SIGTERM && !collector->timed_out)
         store_stop(collector, ASSAY__STOP__REASON__TERMINATED);
 }
 
@@ -222,7 +225,8 @@ static void watch_until_end(Collector *collector)
     g_source_set_callback(collector->timer, G_SOURCE_FUNC(do_what_is_due), collector, NULL);
     g_source_set_ready_time(collector->timer, 0);
     g_source_attach(collector->timer, NULL);
-    guint signal_watch = g_unix_fd_add(collector->relay.signals, G_IO_IN, on_signals, collector);
+    guint signal_watch = g_unix_fd_add_full(G_PRIORITY_HIGH, collector->relay.signals, G_IO_IN,
+                                            on_signals, collector, NULL);
     listener_start(collector->listener,
                    (ListenerCallbacks){on_registration, do_what_is_due, collector});
     while (!collector->end.time_ns)
@@ -269,11 +273,34 @@ static void await_stragglers(Collector *collector)
     }
 }
 
+static gboolean has_live_ranks(const Tree *tree)
+{
+    const Process *process;
+    FOR_EACH_PROCESS(process, tree)
+        if (!process->end_ns && process->rank.known)
+            return TRUE;
+    return FALSE;
+}
+
+/* A launcher whose job failed may exit while the ranks that it killed are still dying. */
+static void await_dying_ranks(Collector *collector)
+{
+    guint64 deadline = now_ns() + DYING_GRACE;
+    while (now_ns() < deadline && has_live_ranks(collector->tree)) {
+        g_usleep(KILL_ROUND_US);
+        reap_children(collector);
+        tree_look(collector->tree);
+    }
+    reap_children(collector);
+}
+
 static void finish(Collector *collector, const CollectorOptions *options, const Folder *folder)
 {
     tree_look(collector->tree);
     if (collector->timed_out)
         await_stragglers(collector);
+    else if (collector->end.wait_status && !folder->rank.known)
+        await_dying_ranks(collector);
     if (collector->end.killed_at_memory || collector->timed_out)
         kill_stragglers(collector);
     resources_store(&collector->resources, collector->tree, collector->end.time_ns);
@@ -337,7 +364,7 @@ gboolean collect(const CollectorOptions *options, Folder *folder, Outcome *outco
     writer_flush(journal_writer(collector.journal));
     collector.timeout_ns =
         options->timeout_ns ? start_ns + MIN(options->timeout_ns, G_MAXINT64) : NEVER;
-    collector.relay.on_termination = on_termination;
+    collector.relay.on_signal = on_signal;
     collector.relay.data = &collector;
     collector.vigil = vigil_start(start_ns, options->off_cpu);
     collector.schedule = schedule_start(start_ns, options->interval_ns);

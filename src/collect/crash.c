@@ -34,7 +34,7 @@ static void write_crash(const SharedCrash *crash, SegmentView *view, Drain *drai
     PB_SET(&record, signal, crash->signal);
     PB_SET(&record, code, crash->code);
     /* The CPU does not say which address broke a protection rule. */
-    if (crash->code > 0 && crash->code != SI_KERNEL)
+    if (crash->signal && crash->code > 0 && crash->code != SI_KERNEL)
         PB_SET(&record, address, crash->address);
     if (crash->sender)
         PB_SET(&record, sender, crash->sender);

@@ -59,6 +59,11 @@ static inline gboolean proc_has_ended(const ProcStat *stat)
     return (stat->state == 'Z' || stat->state == 'X') && stat->threads <= 1;
 }
 
+static inline gboolean proc_is_stopped(const ProcStat *stat)
+{
+    return stat->state == 'T';
+}
+
 /* The id under which /proc shows a live process's memory: not its own once the main thread exits.
  */
 pid_t proc_live_thread(pid_t pid, const ProcStat *stat);

@@ -102,8 +102,8 @@ static void pass_on(Relay *relay, const struct signalfd_siginfo *info)
     /* Our own SIGPIPE or SIGXFSZ. */
     if ((pid_t)info->ssi_pid == getpid())
         return;
-    if (signal == SIGTERM && relay->on_termination)
-        relay->on_termination(relay->data);
+    if (relay->on_signal)
+        relay->on_signal(signal, relay->data);
     gboolean to_group = group_got(relay, signal);
     /* timeout(1) signals first us and then the group; for the program that is one signal. */
     if (to_group && signal < SIGRTMIN)

@@ -13,8 +13,8 @@ typedef struct {
     int witness_line;   /* our end of a socket pair */
     int stop_requested; /* the signal, or 0 */
     gboolean program_is_stopped;
-    /* The caller may set these. It is called on SIGTERM, before that is passed on. */
-    void (*on_termination)(gpointer data);
+    /* The caller may set these. It is called before a signal is passed on. */
+    void (*on_signal)(int signal, gpointer data);
     gpointer data;
 } Relay;
 

@@ -37,7 +37,9 @@ static void take_threads(Snapshot *snapshot, const Process *process, const ProcS
     Image *image = image_new_without_agent(snapshot->journal, &nothing, process->id,
                                            executable ? executable : "", snapshot->start_ns,
                                            ABSENCE_INHERITED, 0, stat->start_stack);
-    int refusal = image_watch(image, process->pid, (WatchMode){.may_halt = TRUE}).refusal;
+    int refusal = image_watch(image, process->pid,
+                              (WatchMode){.may_halt = TRUE, .is_stopped = proc_is_stopped(stat)})
+                      .refusal;
     if (refusal)
         journal_note(snapshot->journal, "watch-denied", "Process %d could not be read: %s.",
                      process->pid, refusal == EPERM ? WHY_DENIED : g_strerror(refusal));

@@ -32,6 +32,15 @@ gboolean task_times(pid_t pid, pid_t tid, TaskTimes *times)
     return times->turns != 0;
 }
 
+guint64 task_blocks(pid_t pid, pid_t tid)
+{
+    static const char label[] = "\nvoluntary_ctxt_switches:";
+    g_autofree char *name = g_strdup_printf("task/%d/status", tid),
+                    *status = proc_read(pid, name, NULL);
+    const char *found = status ? strstr(status, label) : NULL;
+    return found ? g_ascii_strtoull(found + strlen(label), NULL, 10) : 0;
+}
+
 static FrameMarker reason_of(gint64 call, const guint64 *arguments)
 {
     switch (call) {
@@ -92,6 +101,6 @@ TaskState task_state(pid_t pid, pid_t tid, Registers *registers, FrameMarker *re
     ProcStat stat;
     if (call < 0 && read_line(pid, tid, "stat", line) && proc_parse_stat(line, &stat) &&
         stat.state != 'D')
-        *reason = FRAME_SLEEP;
+        *reason = FRAME_STOPPED;
     return registers->value[ARCH_PC] ? TASK_BLOCKED : TASK_GONE;
 }

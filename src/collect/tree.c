@@ -409,6 +409,7 @@ gboolean tree_watch(Tree *tree, WatchMode mode)
     FOR_EACH_PROCESS(process, tree) {
         if (!process->image || !process->seen_ns || process->exec.time_ns)
             continue;
+        mode.is_stopped = proc_is_stopped(&process->stat);
         Sighting sighting = image_watch(process->image, process->pid, mode);
         is_restless |= sighting.is_restless;
         /* Once may be no more than a process on its way out. */

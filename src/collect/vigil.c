@@ -24,10 +24,11 @@ void vigil_keep(Vigil *vigil, Tree *tree, gboolean with_look)
     if (!is_due)
         return;
     guint64 cpu_before = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    if (tree_watch(tree, (WatchMode){.off_cpu = vigil->off_cpu}))
+    if (tree_watch(tree, (WatchMode){.off_cpu = vigil->off_cpu, .was_stopped = vigil->was_stopped}))
         vigil->eager_looks = EAGER_LOOKS;
     else if (vigil->eager_looks)
         vigil->eager_looks--;
+    vigil->was_stopped = FALSE;
     vigil->paid_ns = MAX(vigil->paid_ns, now) + (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before) *
                                                     (vigil->off_cpu ? OFF_CPU_PARTS : USUAL_PARTS);
 

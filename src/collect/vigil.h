@@ -6,9 +6,10 @@
 
 typedef struct {
     gboolean off_cpu;
-    guint64 paid_ns;   /* until when its CPU time so far uses up its share of a core */
-    guint64 due_ns;    /* of the next look of its own; G_MAXUINT64 if it needs none */
-    guint eager_looks; /* that are left */
+    gboolean was_stopped; /* the caller sets this when we have been continued */
+    guint64 paid_ns;      /* until when its CPU time so far uses up its share of a core */
+    guint64 due_ns;       /* of the next look of its own; G_MAXUINT64 if it needs none */
+    guint eager_looks;    /* that are left */
 } Vigil;
 
 Vigil vigil_start(guint64 start_ns, gboolean off_cpu);

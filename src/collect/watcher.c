@@ -13,6 +13,9 @@
 #define MOST_INTERVALS_OWED 4
 /* Of the kernel's figures for a thread that runs. */
 #define LAG (gint64)(10 * MILLISECOND)
+#define HALT_PATIENCE SECOND
+#define QUIET_RUN (10 * MILLISECOND)
+#define HALT_POLL_US 100
 #define SHORTEST_WORKING_TURN (MILLISECOND / 5)
 /* After this much CPU time a stack no longer says where a thread is. */
 #define STALE_AFTER (200 * MILLISECOND)
@@ -24,11 +27,12 @@ typedef struct {
     gint64 settled_ns;     /* of its blocked time */
     guint32 blocked_stack; /* at the latest look; 0 if it ran */
     guint32 root;          /* of that stack */
+    guint32 waking_place;  /* where it was last seen blocked */
 
     guint32 last_stack;
     guint64 last_ns;     /* as in LastStack */
     guint64 last_run_ns; /* its CPU time when that stack was last known to be right */
-    gboolean is_stored;
+    gboolean is_stored, was_stopped;
 } Watched;
 
 struct Watcher {
@@ -39,6 +43,8 @@ struct Watcher {
     GHashTable *threads;  /* id -> Watched */
     GHashTable *times[2]; /* of WAITS and of OFF_CPU: (thread, stack) -> nanoseconds */
     Sighting sighting;
+    gboolean is_stopped;
+    guint32 place; /* the latest blocked stack, without its leaf marker */
 };
 
 Watcher *watcher_new(Journal *journal, pid_t pid, guint64 initial_sp, guint64 link_map)
@@ -83,11 +89,15 @@ static guint32 take_blocked_stack(Watcher *watcher, const Subject *subject, Task
         watcher->sighting.refusal = EPERM;
     if (state != TASK_BLOCKED)
         return 0;
+    watcher->is_stopped |= reason == FRAME_STOPPED;
+
     unwind(watcher, tid, &registers);
     guint64 turns = times->turns;
     if (turns && (!task_times(watcher->pid, tid, times) || times->turns != turns))
         return 0;
-    return journal_stack(watcher->journal, code_map_store(watcher->code, subject->root), 0, reason);
+    watcher->place = code_map_store(watcher->code, subject->root);
+    return journal_stack(watcher->journal, watcher->place, 0,
+                         watcher->is_stopped ? FRAME_STOPPED : reason);
 }
 
 static guint32 take_running_stack(Watcher *watcher, const Subject *subject)
@@ -117,19 +127,24 @@ static void settle_blocked(Watcher *watcher, Watched *thread, guint32 stack, gin
     thread->settled_ns = blocked_ns;
 }
 
-/* A thread that hands its core straight back meets no tick, so its last sample is from elsewhere.
+/*
+ * A thread whose turns are short meets no tick, so its last sample may be from elsewhere. If it
+ * blocks, it waits for a core where it wakes; else it yields, and we cannot tell where.
  */
 static guint32 place_queued(Watcher *watcher, const Watched *thread, const Subject *subject,
-                            guint64 turn_ns)
+                            guint64 turn_ns, gboolean blocks)
 {
-    gboolean is_known = turn_ns > SHORTEST_WORKING_TURN || subject->sampled_ns > thread->looked_ns;
-    guint32 place =
-        is_known ? subject->sampled_stack : journal_stack(watcher->journal, 0, 0, FRAME_UNKNOWN);
-    return journal_stack(watcher->journal, place, 0, FRAME_NO_CORE);
+    guint32 place = turn_ns > SHORTEST_WORKING_TURN           ? subject->sampled_stack
+                    : blocks                                  ? thread->waking_place
+                    : subject->sampled_ns > thread->looked_ns ? subject->sampled_stack
+                                                              : 0;
+    return journal_stack(watcher->journal,
+                         place ? place : journal_stack(watcher->journal, 0, 0, FRAME_UNKNOWN), 0,
+                         FRAME_NO_CORE);
 }
 
 static void settle(Watcher *watcher, Watched *thread, const Subject *subject, guint32 stack,
-                   TaskTimes times, gboolean off_cpu)
+                   TaskTimes times, WatchMode mode)
 {
     guint64 now = now_ns(), start_ns = subject->record->start_ns;
     gint64 blocked_ns = (gint64)(now - start_ns - times.run_ns - times.queued_ns);
@@ -137,15 +152,22 @@ static void settle(Watcher *watcher, Watched *thread, const Subject *subject, gu
     if (!thread->looked_ns)
         thread->settled_ns = MIN(blocked_ns, 0);
     gint64 interval = (gint64)(now - MAX(thread->looked_ns, start_ns));
-    settle_blocked(watcher, thread, stack, blocked_ns, interval, off_cpu);
+    if (mode.is_stopped || mode.was_stopped || thread->was_stopped) {
+        thread->settled_ns = blocked_ns;
+        thread->looked_ns = now;
+        return;
+    }
+    settle_blocked(watcher, thread, stack, blocked_ns, interval, mode.off_cpu);
     gint64 ran_ns = (gint64)(times.run_ns - thread->times.run_ns),
            queued_ns = (gint64)(times.queued_ns - thread->times.queued_ns);
     guint64 turns = times.turns - thread->times.turns;
     watcher->sighting.is_restless |=
         turns && ran_ns > interval / 100 && interval - ran_ns > MAX(interval / 10, LAG);
-    if (thread->looked_ns && queued_ns > 0 && subject->sampled_stack)
+    gboolean blocks =
+        stack || thread->blocked_stack || interval - ran_ns - queued_ns > interval / 5;
+    if (thread->looked_ns && queued_ns > 0 && (subject->sampled_stack || thread->waking_place))
         add_time(watcher, FALSE, thread,
-                 place_queued(watcher, thread, subject, (guint64)ran_ns / MAX(turns, 1)),
+                 place_queued(watcher, thread, subject, (guint64)ran_ns / MAX(turns, 1), blocks),
                  queued_ns);
     thread->looked_ns = now;
 }
@@ -165,13 +187,42 @@ static void store_last(Watcher *watcher, Watched *thread)
                                                    thread->last_ns);
 }
 
+static gboolean needs_halt(const Subject *subject, WatchMode mode)
+{
+    return mode.may_halt && now_ns() - subject->sampled_ns > STALE_AFTER;
+}
+
+/*
+ * A stop cuts short a large write to a pipe or socket. So we stop only a thread that has run for a
+ * while without blocking, and wait for any other to be read as it blocks.
+ */
+static guint32 await_blocked_stack(Watcher *watcher, const Subject *subject, TaskTimes *times,
+                                   gboolean *may_halt)
+{
+    pid_t tid = subject->record->tid;
+    guint64 deadline = now_ns() + HALT_PATIENCE, blocks = task_blocks(watcher->pid, tid),
+            run_ns = times->run_ns;
+    guint32 stack = 0;
+    *may_halt = FALSE;
+    while (!stack && !*may_halt && !watcher->sighting.refusal && now_ns() < deadline) {
+        g_usleep(HALT_POLL_US);
+        gboolean has_times = task_times(watcher->pid, tid, times);
+        stack = take_blocked_stack(watcher, subject, times);
+        guint64 blocks_now = task_blocks(watcher->pid, tid);
+        run_ns = blocks_now == blocks ? run_ns : times->run_ns;
+        *may_halt = !has_times || times->run_ns > run_ns + QUIET_RUN;
+        blocks = blocks_now;
+    }
+    return stack;
+}
+
 static void place_running(Watcher *watcher, Watched *thread, const Subject *subject, WatchMode mode)
 {
     if (subject->sampled_ns > thread->last_ns)
         set_last(thread, subject->sampled_stack, subject->sampled_ns);
     else if (!thread->last_ns || thread->times.run_ns > thread->last_run_ns + STALE_AFTER)
         set_last(thread, 0, now_ns());
-    if (mode.may_halt && now_ns() - subject->sampled_ns > STALE_AFTER) {
+    if (needs_halt(subject, mode)) {
         guint32 stack = take_running_stack(watcher, subject);
         if (stack)
             set_last(thread, stack, now_ns());
@@ -184,12 +235,20 @@ static void look_at(Watcher *watcher, Watched *thread, const Subject *subject, W
     gboolean has_times = task_times(watcher->pid, subject->record->tid, &times);
     if (!has_times && thread->times.turns)
         return;
-    gboolean stood_still = has_times && thread->blocked_stack && times.turns == thread->times.turns;
-    guint32 stack = stood_still && subject->root == thread->root
-                        ? thread->blocked_stack
-                        : take_blocked_stack(watcher, subject, &times);
+    gboolean stood_still = has_times && thread->blocked_stack &&
+                           thread->was_stopped == mode.is_stopped &&
+                           times.turns == thread->times.turns;
+    guint32 stack = thread->blocked_stack;
+    if (!stood_still || subject->root != thread->root) {
+        stack = take_blocked_stack(watcher, subject, &times);
+        if (!stack && needs_halt(subject, mode))
+            stack = await_blocked_stack(watcher, subject, &times, &mode.may_halt);
+        thread->waking_place = stack ? watcher->place : thread->waking_place;
+    }
+    mode.is_stopped = watcher->is_stopped;
     if (has_times)
-        settle(watcher, thread, subject, stack, times, mode.off_cpu);
+        settle(watcher, thread, subject, stack, times, mode);
+    thread->was_stopped = mode.is_stopped;
     thread->times = times;
     if (!stack)
         place_running(watcher, thread, subject, mode);
@@ -215,6 +274,7 @@ Sighting watcher_look(Watcher *watcher, const GArray *subjects, WatchMode mode)
 {
     GHashTable *alive = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     watcher->sighting = (Sighting){0};
+    watcher->is_stopped = mode.is_stopped;
     for (guint i = 0; i < subjects->len; i++) {
         const Subject *subject = &g_array_index(subjects, Subject, i);
         Watched *thread = take_thread(watcher, subject);

@@ -12,6 +12,8 @@ typedef struct {
     gboolean off_cpu; /* the looks come often enough for that metric */
     /* A thread that runs and has no recent sample is stopped for a moment to take its stack. */
     gboolean may_halt;
+    /* The process is stopped; or we were, since the last look. Such time is nobody's. */
+    gboolean is_stopped, was_stopped;
 } WatchMode;
 
 /* Borrows `journal`. The last two are for code_map_new(). */

@@ -58,6 +58,9 @@ Doing *profile_doings(Profile *profile)
         const Location *location = profile_leaf(profile, stack);
         Doing *doing = &doings[stack];
         *doing = doings[profile_node(profile, stack).parent];
+        if (doing->region && !doing->body &&
+            location->frames[location->frame_count - 1].role == ROLE_USER)
+            doing->body = &location->frames[location->frame_count - 1];
         if (location->opens_region && !doing->region)
             doing->region = location;
         for (guint32 i = location->frame_count; i-- > 0;)

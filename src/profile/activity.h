@@ -19,6 +19,7 @@ typedef struct {
     const Frame *leaf;      /* the innermost frame that is no marker of waiting */
     const char *mpi_call;   /* the outermost; NULL outside MPI */
     const Location *region; /* the call that opened the outermost OpenMP region, or NULL */
+    const Frame *body;      /* the program's first frame under that call, or NULL */
     Activity activity;
 } Doing;
 

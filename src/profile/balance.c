@@ -142,6 +142,12 @@ typedef struct {
     gboolean is_in_team;
 } Load;
 
+/* Who waits for a core in no known place may well be yielding inside MPI. */
+static gboolean is_unplaced(const Doing *doing)
+{
+    return doing->activity == ACTIVITY_NO_CORE && !doing->user;
+}
+
 static Load load_of(const Weigher *weigher, const Thread *thread)
 {
     const ThreadTimes *times = &weigher->times;
@@ -150,12 +156,11 @@ static Load load_of(const Weigher *weigher, const Thread *thread)
         const Doing *doing = &times->doings[times->samples[i]->stack];
         guint64 ns = times->samples[i]->value;
         load.compute += doing->activity == ACTIVITY_COMPUTE ? ns : 0;
-        /* Who waits for a core in no known place may well be yielding inside MPI. */
-        load.busy +=
-            doing->mpi_call || (doing->activity == ACTIVITY_NO_CORE && !doing->user) ? 0 : ns;
+        load.busy += doing->mpi_call || is_unplaced(doing) ? 0 : ns;
         load.in_mpi += doing->activity == ACTIVITY_MPI ? ns : 0;
         load.calling += doing->mpi_call && doing->user ? ns : 0;
-        if (doing->activity == ACTIVITY_MPI_SETUP && g_str_equal(doing->mpi_call, "MPI_Finalize"))
+        if (doing->activity == ACTIVITY_MPI_SETUP &&
+            g_strcmp0(doing->mpi_call, "MPI_Finalize") == 0)
             load.in_finalize += ns;
         load.is_in_team |= doing->region || doing->activity == ACTIVITY_OPENMP_WAIT;
     }
@@ -210,7 +215,8 @@ static void weigh_threads(Weigher *weigher, const GPtrArray *threads, guint64 *t
             time[activity] += sample->value;
             if (activity_is_mpi(activity))
                 ledger_add(&weigher->calls, call_of(weigher, sample->stack), sample->value);
-            else if (activity != ACTIVITY_OPENMP_WAIT)
+            else if (activity != ACTIVITY_OPENMP_WAIT &&
+                     !is_unplaced(&times->doings[sample->stack]))
                 ledger_add(&weigher->functions, function_of(weigher, sample->stack), sample->value);
         }
     }

@@ -32,7 +32,10 @@ typedef struct {
 
 typedef struct {
     const Location *location; /* the call that opens it */
-    guint threads;            /* the most in one process */
+    /* A call that ends a function leaves no frame, so several regions may seem to be one. */
+    const Frame *body; /* NULL if none was sampled */
+    gboolean has_more_bodies;
+    guint threads; /* the most in one process */
     guint64 work, wait;
     guint64 longest_work, mean_work; /* of a thread; each summed over the processes */
 } Region;

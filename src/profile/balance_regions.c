@@ -1,14 +1,26 @@
 /* How evenly the threads of each OpenMP region are loaded. */
 #include "base/containers.h"
 #include "profile/balance.h"
+#include <string.h>
 
 /* One region in one image. */
 typedef struct {
     const Location *location;
+    const Frame *body;
+    gboolean has_more_bodies;
     const Thread *latest; /* whose work `own` is */
     guint threads;
     guint64 own, longest, work, wait;
 } Team;
+
+/* A body that ends in a tail call leaves no frame either, so only those named as bodies count. */
+static void add_body(const Frame **body, gboolean *has_more, const Frame *other)
+{
+    if (!other || !strstr(other->name, "[omp "))
+        return;
+    *has_more |= *body && (*body)->name != other->name;
+    *body = *body && strcmp((*body)->name, other->name) < 0 ? *body : other;
+}
 
 static void add_thread(GHashTable *teams, const ThreadTimes *times, const Thread *thread,
                        guint image_number)
@@ -29,6 +41,7 @@ static void add_thread(GHashTable *teams, const ThreadTimes *times, const Thread
         }
         guint64 ns = times->samples[i]->value,
                 work = doing->activity == ACTIVITY_OPENMP_WAIT ? 0 : ns;
+        add_body(&team->body, &team->has_more_bodies, doing->body);
         team->wait += ns - work;
         team->work += work;
         team->own += work;
@@ -65,6 +78,8 @@ GArray *balance_regions(const Query *query, const ThreadTimes *times)
         }
         Region *region = &g_array_index(regions, Region, index - 1);
         region->threads = MAX(region->threads, team->threads);
+        add_body(&region->body, &region->has_more_bodies, team->body);
+        region->has_more_bodies |= team->has_more_bodies;
         region->work += team->work;
         region->wait += team->wait;
         region->longest_work += team->longest;

@@ -53,6 +53,7 @@ void load_crash(FileLoader *loader, const Assay__Crash *record)
         .address = PB_FIGURE(record, address),
         .sender = record->sender,
         .is_overflow = record->is_overflow != 0,
+        .is_suspected = record->is_suspected != 0,
         .stack = record->stack ? loader_stack(loader, record->stack) : 0,
         .depth = record->depth,
         .message = profile_string(profile, record->message),
@@ -61,8 +62,6 @@ void load_crash(FileLoader *loader, const Assay__Crash *record)
     };
     for (gsize i = 0; i < record->n_calls; i++)
         load_arguments(loader, crash, i, record->calls[i]);
-    if (record->is_suspected)
-        g_hash_table_add(loader->suspicions, crash);
 }
 
 static int fatal_fault(const Process *process)
@@ -81,8 +80,8 @@ void crashes_settle(FileLoader *loader)
     for (GList *link = crashes; link; link = link->next) {
         Crash *crash = link->data;
         crash->process = crash->thread->image->process;
-        if (g_hash_table_contains(loader->suspicions, crash) &&
-            fatal_fault(crash->process) != crash->signal)
+        if (crash->is_suspected && fatal_fault(crash->process) != crash->signal &&
+            !(crash->process->ending.kind == ENDING_EXITED && crash->process->ending.code))
             g_ptr_array_remove(loader->profile->crashes, crash);
         else
             g_hash_table_add(explained, (gpointer)crash->process);

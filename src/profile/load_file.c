@@ -261,7 +261,6 @@ gboolean load_file(Profile *profile, Recording *recording, Collector *collector,
     g_autoptr(GArray) resident = g_array_new(FALSE, FALSE, sizeof(Sample));
     g_autoptr(GArray) untouched = g_array_new(FALSE, FALSE, sizeof(Sample));
     g_autoptr(GHashTable) crashes = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) suspicions = g_hash_table_new(NULL, NULL);
     FileLoader loader = {
         .profile = profile,
         .options = options,
@@ -277,7 +276,6 @@ gboolean load_file(Profile *profile, Recording *recording, Collector *collector,
         .resident = resident,
         .untouched = untouched,
         .crashes = crashes,
-        .suspicions = suspicions,
     };
 
     const Assay__Record *record = reader_next(reader);

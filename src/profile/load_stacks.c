@@ -60,6 +60,7 @@ static guint32 location_id(FileLoader *loader, guint32 module_id, guint64 addres
         [ASSAY__MARKER__MARKER_LOCK] = MARKER_LOCK,
         [ASSAY__MARKER__MARKER_SLEEP] = MARKER_SLEEP,
         [ASSAY__MARKER__MARKER_NO_CORE] = MARKER_NO_CORE,
+        [ASSAY__MARKER__MARKER_STOPPED] = MARKER_STOPPED,
     };
     if (!module_id)
         return profile_marker(loader->profile,

@@ -32,7 +32,6 @@ typedef struct {
     GArray *changes;              /* of HeapChange */
     GArray *resident, *untouched; /* the samples of the best scan so far */
     GHashTable *crashes;          /* thread id -> Crash */
-    GHashTable *suspicions;       /* the set of those that may have been survived */
 } FileLoader;
 
 typedef struct {

@@ -31,6 +31,7 @@
 #define MARKER_LOCK "[lock]"
 #define MARKER_SLEEP "[sleep]"
 #define MARKER_NO_CORE "[no core]"
+#define MARKER_STOPPED "[stopped]"
 #define MARKER_LOST "[lost]"
 #define MARKER_HIDDEN "[hidden]"
 
@@ -194,10 +195,11 @@ typedef struct {
     const Process *process;
     const Thread *thread; /* NULL if all that is known is the signal by which the process ended */
     guint64 time_ns;
-    int signal, code;
-    guint64 address; /* NOT_MEASURED if there is none */
-    guint32 sender;  /* the pid, if another process sent the signal */
+    int signal, code; /* for MPI_Abort, 0 and its status */
+    guint64 address;  /* NOT_MEASURED if there is none */
+    guint32 sender;   /* the pid, if another process sent the signal */
     gboolean is_overflow;
+    gboolean is_suspected; /* the program's handler took it, and we did not see how that ended */
     guint32 stack;
     guint32 depth;                   /* with the frames of a [gap] */
     const char *message, *exception; /* or NULL */

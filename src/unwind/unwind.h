@@ -33,6 +33,7 @@ typedef enum {
     FRAME_LOCK,
     FRAME_SLEEP,
     FRAME_NO_CORE,
+    FRAME_STOPPED,
 } FrameMarker;
 
 /* Of a deeper stack both ends are kept, with FRAME_GAP between them. */

@@ -145,7 +145,7 @@ uintptr_t arch_reserved_stack(Memory *code, uintptr_t start, uintptr_t pc)
     for (uintptr_t at = start;
          at < pc && at < start + LONGEST_PROLOGUE && memory_read(code, at, bytes, sizeof bytes);
          at++) {
-        int32_t size = (int8_t)bytes[3];
+        int32_t size = bytes[3] < 0x80 ? bytes[3] : bytes[3] - 0x100;
         if (memcmp(bytes, "\x48\x81\xec", 3) == 0) /* sub $size, %rsp */
             memcpy(&size, bytes + 3, sizeof size);
         else if (memcmp(bytes, "\x48\x83\xc4\x80", 4) == 0) /* add $-128, %rsp */

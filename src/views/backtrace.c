@@ -104,7 +104,7 @@ static const char *describe_arguments(Page *page, const json_t *arguments)
     return page_keep(page, g_string_free(text, FALSE));
 }
 
-static void print_frame(const json_t *frame, gsize number, gboolean is_brief, Page *page)
+static void print_frame(const json_t *frame, const char *number, gboolean is_brief, Page *page)
 {
     const char *place = show_place(page, frame, "file");
     /* An unnamed function is called after its module. */
@@ -112,7 +112,7 @@ static void print_frame(const json_t *frame, gsize number, gboolean is_brief, Pa
         !place || g_str_has_prefix(get_text(frame, "function"), page_format(page, "%s+0x", place))
             ? ""
             : page_format(page, " %s %s", get_text(frame, "file") ? "at" : "in", place);
-    const char *call = page_format(page, "  #%-3zu %s%s", number, get_text(frame, "function"),
+    const char *call = page_format(page, "  %-4s %s%s", number, get_text(frame, "function"),
                                    describe_arguments(page, json_object_get(frame, "arguments")));
     if (is_brief)
         call = page_keep(page,
@@ -154,9 +154,12 @@ void print_backtrace(const json_t *frames, guint limit, Page *page)
 {
     gsize count = json_array_size(frames), first = limit ? first_of_interest(frames) : 0,
           at = first;
+    gboolean is_past_gap = FALSE;
     for (guint printed = 0; at < count && (!limit || printed < limit || at + 1 == count);
          printed++) {
-        print_frame(json_array_get(frames, at), at, limit != 0, page);
+        const json_t *frame = json_array_get(frames, at);
+        is_past_gap |= g_str_equal(get_text(frame, "function"), MARKER_GAP);
+        print_frame(frame, is_past_gap ? "" : page_format(page, "#%zu", at), limit != 0, page);
         at++;
         at += print_recursion(frames, at, page);
     }

@@ -75,6 +75,9 @@ static void put_arguments(json_t *row, const GPtrArray *call, const Frame *frame
 static void put_frames(json_t *rows, Query *query, const Crash *crash, guint32 stack)
 {
     g_autoptr(GPtrArray) frames = backtrace_frames(query->profile, stack, TRIM_START);
+    /* The call of MPI_Abort was to us. */
+    if (!crash->signal && frames->len > 1 && frame_is_marker(frames->pdata[0], MARKER_ASSAY))
+        g_ptr_array_remove_index(frames, 0);
     g_autoptr(GPtrArray) call = g_ptr_array_new();
     g_autoptr(GHashTable) sources = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     guint next = 0;
@@ -108,7 +111,10 @@ static void put_crash(json_t *row, Query *query, const Crash *crash)
     put_nonzero(row, "tid", thread ? thread->tid : 0);
     put_text(row, "thread_name", thread ? thread->name : NULL);
     put_figure(row, "time_ns", crash->time_ns);
-    put_figure(row, "signal", (guint32)crash->signal);
+    put_nonzero(row, "signal", (guint32)crash->signal);
+    json_object_set_new(row, "abort_status",
+                        crash->signal ? json_null() : json_integer(crash->code));
+    put_flag(row, "suspected", crash->is_suspected);
     put_text(row, "address", address);
     put_text(row, "cause", cause_of(query->profile, crash));
     put_nonzero(row, "sender_pid", crash->sender);
@@ -160,6 +166,9 @@ void put_crashes(json_t *document, Query *query)
 
 static const char *describe_signal(Page *page, const json_t *crash)
 {
+    if (get_figure(crash, "signal") == NOT_MEASURED)
+        return page_format(page, "the program called MPI_Abort with status %d",
+                           (int)get_figure(crash, "abort_status"));
     int signal = (int)get_figure(crash, "signal");
     GString *text = g_string_new(NULL);
     g_string_printf(text, "signal %d (%s)", signal, g_strsignal(signal));
@@ -177,6 +186,9 @@ static const char *describe_signal(Page *page, const json_t *crash)
                                get_text(crash, "exception"));
     if (get_text(crash, "message"))
         g_string_append_printf(text, ": %s", get_text(crash, "message"));
+    if (json_is_true(json_object_get(crash, "suspected")))
+        g_string_append(text, ". The program's handler took this fault and was not seen to leave; "
+                              "if it did, this is not the cause");
     return page_keep(page, g_string_free(text, FALSE));
 }
 
@@ -195,8 +207,8 @@ void print_crash(const json_t *crash, guint limit, Page *page)
     const json_t *frames = json_object_get(crash, "frames");
     if (!json_array_size(frames))
         page_field(page, "Stack", FACT_INDENT,
-                   "not measured: the thread had blocked the signal, or Assay's agent was not in "
-                   "the program; 'assay stacks' shows where it was last seen");
+                   "not measured: the program blocked or ignored the signal, or had no agent; "
+                   "'assay stacks' shows where it was last seen");
     print_backtrace(frames, limit, page);
 }
 

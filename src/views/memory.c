@@ -36,7 +36,8 @@ static const char *kill_cause(const Collector *collector)
         return NULL;
     if (collector->out_of_memory_kills)
         return "out-of-memory";
-    return was_killed(collector->ending) ? "other" : NULL;
+    return was_killed(collector->ending) && collector->stop_reason != STOP_TIMED_OUT ? "other"
+                                                                                     : NULL;
 }
 
 static void put_limit_and_kill(json_t *memory, const Query *query)

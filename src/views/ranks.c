@@ -43,6 +43,21 @@ static GArray *waiting_ranks(const Balance *balance)
     return waiting;
 }
 
+/* Ranks that sleep between polls of MPI all look busy. */
+static void put_compute(json_t *verdict, const Balance *balance)
+{
+    const RankTimes *most = rank_at(balance, 0);
+    guint64 sum = 0;
+    for (guint i = 0; i < balance->ranks->len; i++) {
+        const RankTimes *rank = rank_at(balance, i);
+        sum += rank->time[ACTIVITY_COMPUTE];
+        most = rank->time[ACTIVITY_COMPUTE] > most->time[ACTIVITY_COMPUTE] ? rank : most;
+    }
+    put_figure(verdict, "mean_compute_ns", sum / MAX(balance->ranks->len, 1));
+    put_figure(verdict, "max_compute_ns", most->time[ACTIVITY_COMPUTE]);
+    put_figure(verdict, "max_compute_rank", (guint64)most->rank);
+}
+
 static void put_rank_verdict(json_t *verdict, const Balance *balance)
 {
     guint count = balance->ranks->len;
@@ -54,6 +69,7 @@ static void put_rank_verdict(json_t *verdict, const Balance *balance)
     }
     g_autoptr(GArray) waiting = balance->awaited ? waiting_ranks(balance) : ranges_new();
     put_figure(verdict, "rank_count", count);
+    put_compute(verdict, balance);
     put_share(verdict, "mpi_share", in_mpi, busy + in_mpi);
     put_figure(verdict, "mean_busy_ns", busy / count);
     put_figure(verdict, "max_busy_ns", longest);
@@ -69,6 +85,8 @@ static void put_rank_verdict(json_t *verdict, const Balance *balance)
 static void put_region(json_t *row, const Query *query, const Region *region)
 {
     put_site(row, query, region->location->frames);
+    put_text(row, "body", region->body ? region->body->name : NULL);
+    put_flag(row, "more_bodies", region->has_more_bodies);
     put_figure(row, "threads", region->threads);
     put_figure(row, "work_ns", region->work);
     put_figure(row, "wait_ns", region->wait);
@@ -169,7 +187,8 @@ static void put_distribution(json_t *quantiles, const json_t *rows)
 
 static void put_items(json_t *rows, const ViewRequest *request, const GArray *items, guint ranks)
 {
-    for (guint i = 0; i < items->len && (!request->limit || i < (guint)request->limit); i++) {
+    for (guint i = 0; ranks && i < items->len && (!request->limit || i < (guint)request->limit);
+         i++) {
         const Item *item = &g_array_index(items, Item, i);
         json_t *row = append_object(rows);
         if (item->label) {

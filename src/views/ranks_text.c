@@ -8,6 +8,7 @@
 #define HOST_WIDTH 20
 /* Of the threads' time. */
 #define NOTABLE_WAIT 0.05
+#define NOTABLE_EXCESS 0.15
 
 static double get_share(const json_t *object, const char *key)
 {
@@ -25,6 +26,14 @@ const char *describe_ranks(Page *page, const json_t *document)
               ? page_format(page, " MPI takes %s of the ranks' time, start-up and shut-down aside.",
                             mpi)
               : "";
+    guint64 excess = get_figure(verdict, "max_compute_ns") - get_figure(verdict, "mean_compute_ns");
+    if (!last && excess > NOTABLE_EXCESS * get_figure(verdict, "max_busy_ns"))
+        return page_format(page,
+                           "No rank is clearly longer outside MPI, but rank %s computes for %s "
+                           "against a mean of %s.%s",
+                           show_id(page, verdict, "max_compute_rank"),
+                           show_duration(page, verdict, "max_compute_ns"),
+                           show_duration(page, verdict, "mean_compute_ns"), mpi);
     if (!last)
         return page_format(page, "No rank is clearly slower than the rest.%s", mpi);
 
@@ -42,6 +51,17 @@ const char *describe_ranks(Page *page, const json_t *document)
         show_duration(page, verdict, "saving_ns"), mpi);
 }
 
+static const char *show_region(Page *page, const json_t *region, const char *key)
+{
+    const char *body = get_text(region, key);
+    if (!body)
+        return page_format(page, "a region under %s (%s)", get_text(region, "function"),
+                           or_not_measured(show_place(page, region, "file")));
+    return json_is_true(json_object_get(region, "more_bodies"))
+               ? page_format(page, "%s and others", body)
+               : body;
+}
+
 const char *describe_openmp(Page *page, const json_t *document)
 {
     const json_t *verdict = json_object_get(document, "openmp"),
@@ -54,9 +74,8 @@ const char *describe_openmp(Page *page, const json_t *document)
     if (get_figure(verdict, "between_regions_ns") > get_figure(region, "wait_ns"))
         return page_format(page, "%s, %s of it between regions, while one thread works alone", wait,
                            show_duration(page, verdict, "between_regions_ns"));
-    return page_format(page, "%s, %s of it in the region in %s (%s), whose imbalance is %s", wait,
-                       show_duration(page, region, "wait_ns"), get_text(region, "function"),
-                       or_not_measured(show_place(page, region, "file")),
+    return page_format(page, "%s, %s of it in %s, whose imbalance is %s", wait,
+                       show_duration(page, region, "wait_ns"), show_region(page, region, "body"),
                        or_not_measured(show_share(page, region, "imbalance")));
 }
 
@@ -168,8 +187,7 @@ void print_ranks(const ViewRequest *request, const json_t *document, Page *page)
         {"%", "wait_share", show_share, FALSE, 0},
         {"Threads", "threads", show_count, FALSE, 0},
         {"Imbalance", "imbalance", show_share, FALSE, 0},
-        {"Where", "file", show_place, TRUE, PLACE_WIDTH},
-        {"Opened in", "function", show_text, TRUE, 0},
+        {"Region", "body", show_region, TRUE, 0},
         {0},
     };
     const char *reason = get_text(document, "not_measured");

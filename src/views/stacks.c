@@ -31,6 +31,7 @@ typedef struct {
     Doing *doings;
     GHashTable *crashes;             /* Thread -> Crash */
     GHashTable *by_stack, *by_place; /* (kind, stack) -> Group; and by a text of its frames */
+    GHashTable *parents;             /* the set of processes with a child that was there too */
     GPtrArray *groups;
     gboolean has_ranks;
 } Grouper;
@@ -82,6 +83,12 @@ static Kind kind_of(const Grouper *grouper, const Thread *thread)
     const Process *process = thread->image->process;
     if ((grouper->has_ranks && process->rank == NO_RANK) ||
         (!doing->user && thread->tid != process->pid && thread->last_stack))
+        return KIND_HELPER;
+    /* A script that waits for the program. */
+    if (g_hash_table_contains(grouper->parents, process) && thread->last_stack &&
+        thread->tid == process->pid &&
+        frame_is_marker(profile_leaf(grouper->request->query->profile, thread->last_stack)->frames,
+                        MARKER_SLEEP))
         return KIND_HELPER;
     return doing->activity == ACTIVITY_OPENMP_WAIT && !doing->region ? KIND_IDLE : KIND_WORKING;
 }
@@ -188,12 +195,16 @@ void put_stacks(json_t *document, const ViewRequest *request)
     g_autoptr(GHashTable) by_stack = g_hash_table_new(wide_hash, NULL);
     g_autoptr(GHashTable) by_place = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(free_group);
-    Grouper grouper = {request, doings, crashes, by_stack, by_place, groups, FALSE};
+    g_autoptr(GHashTable) parents = g_hash_table_new(NULL, NULL);
+    Grouper grouper = {request, doings, crashes, by_stack, by_place, parents, groups, FALSE};
     foreach(Crash, crash, query->profile->crashes)
         if (crash->stack && crash->time_ns <= query->profile->to_ns)
             g_hash_table_insert(crashes, (gpointer)crash->thread, crash);
     foreach(const Process, process, query->processes)
         grouper.has_ranks |= process->rank != NO_RANK;
+    foreach(const Thread, thread, query->threads)
+        if (was_there(thread, moment_of(query->profile, thread->image->process)))
+            g_hash_table_add(parents, (gpointer)thread->image->process->parent);
     foreach(Thread, thread, query->threads)
         add_thread(&grouper, thread);
 
@@ -223,7 +234,9 @@ static const char *describe_group(Page *page, const json_t *group)
     const char *leaf = get_text(json_array_get(json_object_get(group, "frames"), 0), "function");
     if (blocked_ns == NOT_MEASURED)
         return page_format(page, "%s: %s", who,
-                           g_str_equal(leaf, MARKER_OPENMP_WAIT) ? "waiting" : "running");
+                           g_str_equal(leaf, MARKER_STOPPED)       ? "stopped"
+                           : g_str_equal(leaf, MARKER_OPENMP_WAIT) ? "waiting"
+                                                                   : "running");
     return blocked_ns < NS_PER_SECOND ? page_format(page, "%s: blocked", who)
                                       : page_format(page, "%s: blocked for at least %s", who,
                                                     show_duration(page, group, "blocked_ns"));

@@ -107,8 +107,20 @@ def test_faults_on_purpose_are_no_crash(work, crashes):
     assert found == [] and "Crash" not in said
 
 
-def test_a_crash_without_a_stack_says_so(work, crashes):
-    said, (found,) = crash(work, crashes, "blocked")
+def test_libcs_message_is_given_only_if_it_is_this_crashs(work, crashes):
+    assert "`nowhere' failed" in crash(work, crashes, "assertion")[1][0]["message"]
+    assert crash(work, crashes, "aborts_after_an_assertion")[1][0]["message"] is None
+
+
+def test_address_sanitizers_exit_hides_nothing(work):
+    program = work.compile(SOURCE, "-fsanitize=address")
+    _, (found,) = crash(work, program, "null_store")
+    assert places(found["frames"])[0] == ("store", line_of(SOURCE, "store"))
+
+
+@pytest.mark.parametrize("scene", ["blocked", "recovers_then_dies"])
+def test_a_crash_without_a_stack_says_so(work, crashes, scene):
+    said, (found,) = crash(work, crashes, scene)
     assert found["frames"] == [] and "not measured" in said
 
 
@@ -154,3 +166,16 @@ def test_the_rank_that_crashed_is_named_with_its_line(work, mpi, style):
     assert "rank 1 on " in said and f"store (cell=0x0, value=42) at trouble.c:{line}" in said
     found = work.report("summary", of=recording)["crashes"][0]
     assert (found["rank"], places(found["frames"])[0]) == (1, ("store", line))
+
+
+@pytest.mark.parametrize("style", ["outside", "inside"])
+@pytest.mark.parametrize("mpi", LAUNCHERS)
+def test_the_rank_that_called_mpi_abort(work, mpi, style):
+    source = "parallel/trouble.c"
+    program = work.compile(source, compiler=f"mpicc.{mpi}")
+    _, recording = launch(work, mpi, 2, style, program, "abort", status=7)
+    summary = work.report("summary", of=recording)
+    found = summary["crashes"][0]
+    assert (found["rank"], found["abort_status"]) == (1, 7)
+    assert places(found["frames"]) == [("main", line_of(source, "abort"))]
+    assert "left-running" not in notes(summary)

@@ -3,6 +3,7 @@ import json
 import os
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -60,9 +61,36 @@ def test_a_process_tree_is_read_and_runs_on_undisturbed(work, blocked, may_trace
     wait_until(lambda: shows_hang(stacks(work, job.pid)))
     for _ in range(20):
         groups = stacks(work, job.pid)
-        assert shows_hang(groups) and len(groups[-1]["threads"]) == 3
+        assert shows_hang(groups) and [len(group["threads"]) for group in groups[-2:]] == [3, 1]
     assert job.communicate("\n")[0] == "done\n"
     assert not list(work.path.glob("assay-*"))
+
+
+def test_no_write_is_cut_short(work, blocked, may_trace):
+    job = work.start(blocked, "stream")
+    assert job.stdout.readline() == "ready\n"
+    for _ in range(15):
+        assert sum(len(group["threads"]) for group in stacks(work, job.pid)) == 2
+    job.terminate()
+    assert job.communicate()[0] == "" and job.returncode == -signal.SIGTERM
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg], ids=["program", "job"])
+def test_time_that_a_job_is_stopped_is_not_blocked_time(work, send):
+    script = "echo $$; while ! test -e done; do :; done"
+    job = work.start("assay", "run", "-o", "rec", "--off-cpu", "sh", "-c", script)
+    program = int(job.stdout.readline())
+    wait_until(lambda: list(work.path.glob("rec/*")) and stacks(work, "rec"))
+    target = program if send is os.kill else job.pid
+    send(target, signal.SIGSTOP)
+    time.sleep(1)
+    if send is os.kill:
+        wait_until(lambda: ": stopped" in work.assay("stacks", "rec").stdout)
+    send(target, signal.SIGCONT)
+    time.sleep(0.2)
+    (work.path / "done").touch()
+    job.communicate()
+    assert work.report("summary")["off_cpu"]["total"] < 3e8
 
 
 def test_a_recording_in_progress(work, blocked):
@@ -97,13 +125,14 @@ def test_timeout(work, blocked, flags):
 def test_timeout_kills_all_that_ignore_it(work, blocked):
     done = work.record(blocked, "stubborn", flags=["--timeout", "0.5s"], status=124)
     assert [Path("/proc", pid).exists() for pid in done.stdout.split()] == [False, False]
+    assert "Killed  " not in done.stderr
 
 
 def test_a_job_that_ends_in_time_keeps_its_status(work):
     said = work.record("sh", "-c", "exit 3", flags=["--timeout", "01:00:00"], status=3).stderr
     assert "Last stack" not in said
-    for time in "0", "90", "soon":
-        work.record("true", flags=["--timeout", time], status=2)
+    for text in "0", "90", "soon":
+        work.record("true", flags=["--timeout", text], status=2)
 
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg])

@@ -37,6 +37,7 @@ def test_workers_hang_under_their_region_and_waiting_is_named(work, regions, pol
 
     worst = max(view["regions"], key=lambda region: region["imbalance"])
     assert (worst["function"], worst["threads"]) == ("uneven_step", 2)
+    assert worst["body"].startswith("uneven_step [omp region") and not worst["more_bodies"]
     assert worst["line"] - line_of(SOURCE, "uneven") in (0, -1)
     assert worst["imbalance"] == pytest.approx(0.5, abs=0.1)
 

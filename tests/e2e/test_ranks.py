@@ -26,7 +26,8 @@ def check_planted(view, variant, waited):
     assert balance["function"] == extra_part
     assert [row["mpi_share"] for row in view["rows"]] == pytest.approx([0, waited], abs=0.05)
     assert balance["saving_ns"] / balance["max_busy_ns"] == pytest.approx(waited / 2, abs=0.05)
-    assert balance["imbalance"] == pytest.approx(balance["saving_ns"] / balance["mean_busy_ns"], 1e-4)
+    imbalance = balance["saving_ns"] / balance["mean_busy_ns"]
+    assert balance["imbalance"] == pytest.approx(imbalance, rel=1e-4)
 
     call, function = view["mpi_calls"][0], view["functions"][0]
     assert (call["call"], call["max_rank"]) == ("MPI_Allreduce", 1)

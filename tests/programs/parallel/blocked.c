@@ -110,6 +110,26 @@ NAMED void *keep_polling(void *unused)
     return unused;
 }
 
+#define LARGE_WRITE (4 << 20)
+
+/* A stop would cut this call short. */
+NAMED void *keep_writing(void *pipe_ends)
+{
+    for (const char *block = touched(LARGE_WRITE);;)
+        CHECK(write(((int *)pipe_ends)[1], block, LARGE_WRITE) == LARGE_WRITE);
+    return NULL;
+}
+
+static void stream(void)
+{
+    pthread_t writer;
+    CHECK(pipe(channel) == 0 && pthread_create(&writer, NULL, keep_writing, channel) == 0);
+    puts("ready");
+    fflush(stdout);
+    for (char *block = touched(LARGE_WRITE);;)
+        CHECK(read(channel[0], block, LARGE_WRITE) > 0);
+}
+
 static void hang(void)
 {
     CHECK(pipe(channel) == 0 && pthread_mutex_lock(&lock) == 0);
@@ -124,7 +144,7 @@ static void hang(void)
 
 NAMED void clean_up(int signal)
 {
-    nap(1500);
+    sleep(2);
     _exit(signal);
 }
 
@@ -148,12 +168,10 @@ static void stubborn(void)
 
 int main(int argc, char **argv)
 {
-    static const Scene scenes[] = {{"timed", timed},
-                                   {"naps", naps},
-                                   {"large_frame", large_frame},
-                                   {"hang", hang},
-                                   {"clean_up", hang_then_clean_up},
-                                   {"stubborn", stubborn}};
+    static const Scene scenes[] = {
+        {"timed", timed},      {"naps", naps},     {"large_frame", large_frame},
+        {"hang", hang},        {"stream", stream}, {"clean_up", hang_then_clean_up},
+        {"stubborn", stubborn}};
     RUN_SCENE(argc, argv, scenes);
     return 0;
 }

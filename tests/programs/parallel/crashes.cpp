@@ -1,5 +1,6 @@
 /* Ways to crash, and to take a fault without crashing. */
 #include "../run/planted.h"
+#include <cassert>
 #include <csetjmp>
 #include <csignal>
 #include <pthread.h>
@@ -21,7 +22,7 @@ static void null_store()
 
 static void null_call()
 {
-    void (*volatile callback)() = nullptr;
+    auto callback = reinterpret_cast<void (*)()>(nowhere);
     callback(); /* line: null call */
     after_call++;
 }
@@ -116,6 +117,27 @@ static void on_purpose()
     say();
 }
 
+/* The handler's longjmp leaves the signal blocked, so the next fault kills unseen. */
+static void recovers_then_dies()
+{
+    static jmp_buf resume;
+    signal(SIGSEGV, [](int) { _longjmp(resume, 1); });
+    if (!_setjmp(resume))
+        null_store();
+    spin(0.1);
+    null_call();
+}
+
+static void aborts_after_an_assertion()
+{
+    static sigjmp_buf resume;
+    signal(SIGABRT, [](int) { siglongjmp(resume, 1); });
+    if (!sigsetjmp(resume, 1))
+        assert(nowhere);
+    signal(SIGABRT, SIG_DFL);
+    abort();
+}
+
 static void blocked()
 {
     sigset_t all;
@@ -143,6 +165,9 @@ int main(int argc, char **argv)
         {"on_purpose", on_purpose},
         {"on_purpose_then_not", [] { on_purpose(), division(); }},
         {"blocked", blocked},
+        {"recovers_then_dies", recovers_then_dies},
+        {"aborts_after_an_assertion", aborts_after_an_assertion},
+        {"assertion", [] { assert(nowhere); }},
     };
     RUN_SCENE(argc, argv, scenes);
     return 0;

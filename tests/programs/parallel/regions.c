@@ -2,9 +2,19 @@
 #include "../run/planted.h"
 #include <omp.h>
 
-DEFINE_SPIN(uneven_part)
-DEFINE_SPIN(even_part)
-DEFINE_SPIN(serial_part)
+static double steps_a_second;
+
+/* It reads no CPU clock, which on a busy machine would move samples to other places. */
+#define DEFINE_WORK(name)                                                  \
+    NAMED void name(double seconds)                                        \
+    {                                                                      \
+        for (long i = (long)(seconds * steps_a_second), x = 3; i > 0; i--) \
+            __asm__ volatile("" : "=r"(x) : "0"(x * x));                   \
+    }
+
+DEFINE_WORK(uneven_part)
+DEFINE_WORK(even_part)
+DEFINE_WORK(serial_part)
 
 static volatile long total;
 
@@ -29,6 +39,10 @@ NAMED void even_step(void)
 
 static void loads(void)
 {
+    double start = thread_seconds();
+    steps_a_second = 2e7;
+    serial_part(1);
+    steps_a_second /= thread_seconds() - start;
     for (int step = 0; step < 10; step++) {
         uneven_step();
         even_step();

@@ -28,6 +28,8 @@ int main(int argc, char **argv)
         store((int *)strchr(argv[1], '?'), 40 + argc);
     if (rank == 1 && strcmp(argv[1], "kill") == 0)
         raise(SIGKILL);
+    if (rank == 1 && strcmp(argv[1], "abort") == 0)
+        MPI_Abort(MPI_COMM_WORLD, 7); /* line: abort */
     if (rank == 1)
         await_halo();
     MPI_Barrier(MPI_COMM_WORLD); /* line: others */
