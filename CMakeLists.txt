@@ -19,12 +19,16 @@ include_directories(src)
 
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
+include(cmake/Headers.cmake)
 
-foreach(part base unwind agent recording symbols collect profile views formats cli)
+foreach(part base unwind agent regions recording symbols collect profile views formats cli)
   add_subdirectory(src/${part})
 endforeach()
 
 add_subdirectory(bench)
+
+install(TARGETS assay RUNTIME DESTINATION bin)
+install(TARGETS agent LIBRARY DESTINATION lib/assay)
 
 if(ASSAY_TESTS)
   enable_testing()

@@ -1,0 +1,32 @@
+# assay_library(TARGET NAME source...): one that users link, with the version script libNAME.map.
+function(assay_library target name)
+  add_library(${target} SHARED ${ARGN})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SOVERSION 1
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+                        BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
+  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/include)
+  target_compile_options(${target} PRIVATE -O2 -fno-plt -ftls-model=initial-exec)
+  target_link_options(${target} PRIVATE -Wl,-z,defs -Wl,-z,nodelete
+                      -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/lib${name}.map)
+  install(TARGETS ${target} LIBRARY DESTINATION lib)
+endfunction()
+
+assay_library(libassay assay
+  exchange.c fortran.c lanes.c life.c marks.c names.c nodes.c options.c printable.c query.c
+  regions.c report.c snapshot.c strand.c table.c table_json.c table_text.c table_wire.c teams.c
+  timers.c trace.c)
+target_compile_options(libassay PRIVATE -fno-semantic-interposition)
+target_link_libraries(libassay PRIVATE pthread)
+# On Skylake and its kin, a jump across such a boundary is decoded again each time.
+include(CheckCCompilerFlag)
+check_c_compiler_flag(-Wa,-mbranches-within-32B-boundaries HAS_BRANCH_ALIGNMENT)
+if(HAS_BRANCH_ALIGNMENT)
+  set_source_files_properties(regions.c PROPERTIES COMPILE_OPTIONS
+                              -Wa,-mbranches-within-32B-boundaries)
+endif()
+
+assay_library(libassay-mpi assay-mpi mpi/hooks.c mpi/world.c)
+target_link_libraries(libassay-mpi PRIVATE libassay ${CMAKE_DL_LIBS})
+
+# The command's copy.
+assay_part(lanes SOURCES lanes.c printable.c)

@@ -1,0 +1,272 @@
+/* Entering and leaving regions. */
+#include "regions/regions.h"
+#include "regions/options.h"
+#include "regions/strand.h"
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#define LOAD(word) atomic_load_explicit(&(word), memory_order_relaxed)
+#define STORE(word, value) atomic_store_explicit(&(word), value, memory_order_relaxed)
+/* For a word that only this thread writes. */
+#define ADD(word, more) STORE(word, LOAD(word) + (more))
+
+static inline bool is_scope(const Node *node)
+{
+    return !(node->frame & NO_SCOPE);
+}
+
+static inline void open_node(Strand *strand, Node *node, uintptr_t frame)
+{
+    node->frame = frame;
+    strand->current = node;
+    *strand->context = node->context;
+    ADD(node->shared->calls, 1);
+}
+
+/* Without a branch: which way it goes is the program's choice, and a taken one costs much here. */
+static inline void place_in_openmp(Strand *strand, const Node *node)
+{
+    _Atomic uintptr_t *place = strand->openmp_level() ? &strand->latest_in_team : &strand->serial;
+    __asm__("" : "+r"(place));
+    atomic_store_explicit(place, (uintptr_t)node, memory_order_release);
+}
+
+static inline void close_node(Strand *strand, Node *node, uint64_t now)
+{
+    Node *parent = node->parent;
+    uintptr_t serial = LOAD(strand->serial);
+    ADD(node->shared->ticks, (int64_t)now);
+    strand->current = parent;
+    *strand->context = parent->context;
+    _Atomic uintptr_t *place = serial == (uintptr_t)node ? &strand->serial : &strand->unused_place;
+    __asm__("" : "+r"(place));
+    atomic_store_explicit(place, (uintptr_t)parent, memory_order_release);
+}
+
+static void close_carefully(Strand *strand)
+{
+    Node *node = strand->current;
+    uint64_t now = life_ticks(), started = LOAD(node->shared->started);
+    node->untimed = 0;
+    STORE(node->extra, 0);
+    close_node(strand, node, now);
+    if (started) {
+        STORE(node->shared->started, 0);
+        strand_trace(strand, node, started, now);
+    }
+}
+
+/* Closes the regions inside `outer`, whose ends never came. */
+static void abandon_inside(Strand *strand, const Node *outer)
+{
+    if (strand->current != outer)
+        name_warn(strand->current->name,
+                  "was left without being ended; it counts until that was noticed");
+    while (strand->current != outer)
+        close_carefully(strand);
+}
+
+void strand_unwind(Strand *strand)
+{
+    const Node *top = strand->current;
+    while (top->shared)
+        top = top->parent;
+    abandon_inside(strand, top);
+}
+
+/* A longjmp, or an exception through C, skips the end of a scope. Its frame is then below ours. */
+static void abandon_dead_scopes(Strand *strand, uintptr_t frame)
+{
+    const Node *alive = strand->current;
+    while (alive->frame < frame)
+        alive = alive->parent;
+    abandon_inside(strand, alive);
+}
+
+static void log_entry(const Strand *strand, const Name *name, uint32_t depth)
+{
+    warn("[%d.%u] %*s> %s", getpid(), strand->number, 2 * (int)depth, "", name->text);
+}
+
+__attribute__((noinline)) static Node *enter_carefully(Name *name, uintptr_t frame, bool as_scope)
+{
+    KEEP_ERRNO;
+    Strand *strand = strand_get();
+    if (!strand)
+        return NULL;
+    abandon_dead_scopes(strand, frame);
+    if (LOAD(*strand->watched) != strand->expected)
+        strand_follow_leader(strand);
+    Node *current = strand->current;
+    if (option_is_on(ASSAY_VERBOSE))
+        log_entry(strand, name, current->depth);
+
+    /* A region that enters itself is one row, and its time counts once. */
+    Node *node = current->name == name ? NULL : strand_child(strand, current, name, TIMER_REGION);
+    if (!node && !current->shared)
+        return NULL;
+    if (!node) {
+        ADD(current->extra, 1);
+        if (current->name == name)
+            ADD(current->shared->calls, 1);
+        else
+            current->untimed++;
+        return current;
+    }
+    open_node(strand, node, as_scope ? frame : current->frame | NO_SCOPE);
+    if (strand->openmp_level) {
+        bool had_led = strand->latest_in_team;
+        place_in_openmp(strand, node);
+        if (!had_led && strand->latest_in_team)
+            life.leaders++;
+    }
+    uint64_t now = life_ticks();
+    ADD(node->shared->ticks, -(int64_t)now);
+    STORE(node->shared->started, life.is_tracing ? now : 0);
+    return node;
+}
+
+static inline Node *start_clock(Node *node)
+{
+    uint64_t now = READ_COUNTER();
+    ADD(node->shared->ticks, -(int64_t)now);
+    return node;
+}
+
+static inline Node *enter_node(Strand *strand, Node *node, uintptr_t frame)
+{
+    open_node(strand, node, frame);
+    if (LIKELY(strand->openmp_level))
+        place_in_openmp(strand, node);
+    return start_clock(node);
+}
+
+__attribute__((noinline)) static Node *enter_by_search(Name *name, uintptr_t frame, bool as_scope)
+{
+    Strand *strand = this_strand;
+    Node *current = strand->current, *node = strand_find(strand, current, name);
+    return node ? enter_node(strand, node, as_scope ? frame : current->frame | NO_SCOPE)
+                : enter_carefully(name, frame, as_scope);
+}
+
+__attribute__((always_inline)) static inline Node *enter(Name *name, uintptr_t frame, bool as_scope)
+{
+    Strand *strand = this_strand;
+    Node *current = strand->current;
+    if (!LIKELY(LOAD(life.mode) == MODE_PLAIN) || !LIKELY(frame <= current->frame) ||
+        !LIKELY(LOAD(*strand->watched) == strand->expected))
+        return enter_carefully(name, frame, as_scope);
+    Node *node = strand->slots[first_slot(current, name) & strand->mask];
+    if (!LIKELY(node) || !LIKELY(node->parent == current) || !LIKELY(node->key == name))
+        return enter_by_search(name, frame, as_scope);
+    return enter_node(strand, node, as_scope ? frame : current->frame | NO_SCOPE);
+}
+
+static void leave_current(Strand *strand)
+{
+    Node *node = strand->current;
+    if (!LOAD(node->extra)) {
+        close_carefully(strand);
+        return;
+    }
+    ADD(node->extra, -1);
+    node->untimed -= node->untimed > 0;
+}
+
+__attribute__((noinline)) static void leave_carefully(Node *node)
+{
+    KEEP_ERRNO;
+    Strand *strand = node ? strand_get() : NULL;
+    if (!strand)
+        return;
+    const Node *open = strand->current;
+    while (open && open != node)
+        open = open->parent;
+    if (!open) {
+        name_warn(node->name, "was ended twice, or on another thread");
+        return;
+    }
+    abandon_inside(strand, node);
+    leave_current(strand);
+}
+
+__attribute__((noinline)) static assay_scope *enter_by_text(const void **site, const char *text,
+                                                            const void *frame)
+{
+    Name *name = name_of(text, length_of(text));
+    if (site)
+        __atomic_store_n(site, name, __ATOMIC_RELEASE);
+    return (assay_scope *)enter(name, (uintptr_t)frame, true);
+}
+
+EXPORTED assay_scope *assay_scope_enter(const void **site, const char *name, const void *frame)
+{
+    Name *known = LIKELY(site) ? (Name *)__atomic_load_n(site, __ATOMIC_ACQUIRE) : NULL;
+    return LIKELY(known) ? (assay_scope *)enter(known, (uintptr_t)frame, true)
+                         : enter_by_text(site, name, frame);
+}
+
+EXPORTED void assay_scope_leave(assay_scope *scope)
+{
+    Strand *strand = this_strand;
+    Node *node = (Node *)scope;
+    if (LIKELY(LOAD(life.mode) == MODE_PLAIN) && LIKELY(node == strand->current) &&
+        LIKELY(!LOAD(node->extra)))
+        close_node(strand, node, READ_COUNTER());
+    else
+        leave_carefully(node);
+}
+
+void region_begin(const char *name, size_t length)
+{
+    enter(name_of(name, length), (uintptr_t)__builtin_frame_address(0), false);
+}
+
+static bool is_called(const Node *node, const char *name, size_t length)
+{
+    return node->name->length == length && memcmp(node->name->bytes, name, length) == 0;
+}
+
+static void end_by_search(Strand *strand, const char *text, size_t length)
+{
+    Node *node = strand->current;
+    Name *name = text ? name_of(text, length) : NULL;
+    if (node->untimed) {
+        leave_current(strand);
+        return;
+    }
+    while (node->shared && name && (node->name != name || (is_scope(node) && !LOAD(node->extra))))
+        node = node->parent;
+    if (node->shared && (!is_scope(node) || LOAD(node->extra))) {
+        abandon_inside(strand, node);
+        leave_current(strand);
+    } else {
+        name_warn(name ? name : name_of("NULL", 4),
+                  "was ended, but no such region had begun on that thread");
+    }
+}
+
+void region_end(const char *name, size_t length)
+{
+    Strand *strand = this_strand;
+    Node *node = strand->current;
+    if (LIKELY(LOAD(life.mode) == MODE_PLAIN && node->shared && !is_scope(node) &&
+               !LOAD(node->extra) && (!name || is_called(node, name, length)))) {
+        close_node(strand, node, READ_COUNTER());
+        return;
+    }
+    KEEP_ERRNO;
+    if ((strand = strand_get()))
+        end_by_search(strand, name, length);
+}
+
+EXPORTED void assay_begin(const char *name)
+{
+    region_begin(name, length_of(name));
+}
+
+EXPORTED void assay_end(const char *name)
+{
+    region_end(name, length_of(name));
+}
