@@ -1,8 +1,8 @@
 add_library(agent MODULE
   agent.c altstack.c arena.c blocks.c callers.c capture.c channel.c crash_record.c crashes.c
   events.c exec.c exit.c faults.c gaps.c heap.c identity.c imports.c ledger.c loader.c loads.c
-  malloc.c mappings.c masks.c mmap.c new.c next.c peek.c sampler.c signals.c system.c tallies.c
-  teams.c threads.c ${CMAKE_SYSTEM_PROCESSOR}.c
+  malloc.c mappings.c masks.c mmap.c new.c next.c peek.c sampler.c services.c signals.c system.c
+  tallies.c teams.c threads.c ${CMAKE_SYSTEM_PROCESSOR}.c
   $<TARGET_OBJECTS:agent_unwind>)
 assay_injected(agent)
 # Or the compiler would turn our own malloc and memset into a call of our own calloc.

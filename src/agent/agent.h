@@ -21,7 +21,7 @@ typedef struct {
     uint64_t random;
     struct AgentThread *thread; /* NULL before it is known, and after its end */
     Ref record;                 /* its SharedThread */
-    uint32_t context;           /* the current region */
+    uint32_t context;           /* the SharedTimer of its present region; libassay writes it */
     Ref origin;                 /* of its team, if it is an OpenMP worker */
     const Team *forming;        /* while its OpenMP runtime may be starting threads for this */
     uint32_t regions;           /* that it has led */

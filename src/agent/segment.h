@@ -10,6 +10,7 @@
  */
 #pragma once
 
+#include "regions/shared.h"
 #include "unwind/module_layout.h"
 #include "unwind/unwind.h"
 
@@ -56,6 +57,7 @@ typedef struct {
     Ref origin; /* the stack that opened it; 0: none */
     Ref leader; /* the thread that did */
     uint32_t region;
+    Ref context; /* the timer of libassay that the leader was in */
 } Team;
 
 /* Members of lists start with `older`. Times are CLOCK_MONOTONIC. */
@@ -229,6 +231,7 @@ typedef struct {
     Ref executable, command, environment;
     _Atomic uint32_t troubles;
     _Atomic Ref threads, tallies, events, samples, mappings, crashes; /* the newest of each */
+    _Atomic Ref region_lists[REGION_LISTS];
     SharedExit exit;
 
     _Alignas(64) _Atomic uint64_t heap_live;

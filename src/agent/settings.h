@@ -26,8 +26,9 @@ typedef union {
         uint64_t heap_mode;
         uint64_t event_type, event_config;
         uint64_t event_period; /* 0: no event */
+        uint64_t trace;        /* of libassay's regions */
     };
-    uint64_t fields[7];
+    uint64_t fields[8];
 } AgentSettings;
 
 /* An event that an ordinary user may sample in their own threads. */

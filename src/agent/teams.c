@@ -35,6 +35,7 @@ void teams_join(Team team)
     record->team = team;
     atomic_signal_fence(memory_order_seq_cst);
     this_thread.origin = team.origin;
+    this_thread.context = team.context;
 }
 
 static void open_region(Region *region, uintptr_t caller)
@@ -51,8 +52,8 @@ static void open_region(Region *region, uintptr_t caller)
     if (region->is_outermost)
         atomic_store_explicit(&record->open_region, (this_thread.regions += 2) | 1,
                               memory_order_relaxed);
-    region->team =
-        (Team){((const SharedTally *)arena_at(tally))->stack, region->opener, record->open_region};
+    region->team = (Team){((const SharedTally *)arena_at(tally))->stack, region->opener,
+                          record->open_region, this_thread.context};
     this_thread.forming = &region->team;
 }
 

@@ -191,7 +191,7 @@ void threads_forget_parent(void)
             threads_give_back(thread);
     if (this_thread.thread)
         this_thread.thread->suspicion = 0;
-    this_thread.record = this_thread.origin = 0;
+    this_thread.record = this_thread.origin = this_thread.context = 0;
     this_thread.tid = 0;
 }
 

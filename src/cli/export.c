@@ -1,3 +1,4 @@
+#include "base/containers.h"
 #include "base/error.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
@@ -14,11 +15,23 @@ static char *describe_formats(void)
     return g_string_free(text, FALSE);
 }
 
+static gboolean is_traced(const Query *query)
+{
+    foreach(const Process, process, query->processes)
+        if (process->collector->is_traced)
+            return TRUE;
+    return FALSE;
+}
+
 static gboolean write_out(const Reading *reading, const Format *format, const char *path,
                           GError **error)
 {
     Query *query = reading->query;
-    const char *reason = query_unmeasured(query, query->metric);
+    if (format->is_of_trace && !is_traced(query))
+        return fail(error, ERROR_INPUT, "there is no trace: record with 'assay run --trace'");
+    const char *reason = format->is_of_trace && query->profile->slices->len
+                             ? NULL
+                             : query_unmeasured(query, query->metric);
     /* An empty file would read as zero, but it may be all that is left of a recording. */
     if (reason && query->processes->len && !profile_has_note(query->profile, "damaged"))
         return fail(error, ERROR_INPUT, "%s was not measured: %s", query->metric->type.name,
@@ -61,6 +74,13 @@ static gboolean export(int argc, char **argv, GError **error)
                     "%s holds the heap over time and no other metric; drop --metric", format->name);
     if (format->is_of_heap_history && !reading.metric)
         reading.metric = g_strdup(metric_types[METRIC_HEAP_PEAK].name);
+    if (format->is_of_trace && reading.metric && !g_str_equal(reading.metric, "timers"))
+        return fail(error, ERROR_USAGE,
+                    "%s holds the trace of regions and no other metric; drop --metric",
+                    format->name);
+    if (format->is_of_trace && !reading.metric)
+        reading.metric = g_strdup(metric_types[METRIC_TIMERS].name);
+    reading.wants_slices = format->is_of_trace;
     if (!reading_load(&reading, format->is_of_heap_history, error))
         return FALSE;
     guint known_notes = reading.profile->notes->len;

@@ -27,7 +27,8 @@ typedef struct {
 
 static const SharedOption shared_options[] = {
     {"metric", ONE, AT(metric),
-     "cpu, off-cpu, resident, untouched, growth, heap-peak, heap-live, allocated, allocations, "
+     "cpu, off-cpu, timers, resident, untouched, growth, heap-peak, heap-live, allocated, "
+     "allocations, "
      "temporary, or an event",
      "NAME"},
     {"by", ONE, AT(by), "Group by function (default), line, file, module or address", "WHAT"},
@@ -39,6 +40,7 @@ static const SharedOption shared_options[] = {
     {"rank", ONE, AT(ranks), "Only these ranks, such as 0,4-7", "LIST"},
     {"pid", ONE, AT(pid), "Only this process", "N"},
     {"thread", ONE, AT(thread), "Only the threads with this id or name", "ID|NAME"},
+    {"region", ONE, AT(region), "Only what happened inside this region of libassay's", "NAME"},
     {"time", ONE, AT(time), "Only this time, such as 10s:2min, 1h: or 90s", "FROM:TO"},
     {"binary", MANY, AT(binaries), "A copy of a binary that has moved or was stripped", "FILE"},
     {"debug-dir", MANY, AT(debug_dirs), "Also look here for separate debug files", "DIR"},
@@ -137,6 +139,7 @@ static gboolean parse_filter(Reading *reading, GError **error)
     Filter *filter = &reading->filter;
     filter->metric = reading->metric;
     filter->thread = reading->thread;
+    filter->region = reading->region;
     filter->full_names = reading->full_names;
     filter->ranks = reading->ranks ? ranges_parse(reading->ranks) : NULL;
     if (reading->ranks && !filter->ranks)
@@ -192,7 +195,10 @@ gboolean reading_load(Reading *reading, gboolean all_series, GError **error)
 {
     LoadOptions options = LOAD_OPTIONS_DEFAULT;
     options.all_series = all_series;
+    options.slices = reading->wants_slices;
     options.shows_progress = TRUE;
+    if (all_series && reading->region)
+        return fail(error, ERROR_USAGE, "figures over time are not kept by region; drop --region");
     if (!parse_filter(reading, error) || !parse_load_options(reading, &options, error) ||
         (!reading->inputs && !choose_newest(reading, error)))
         return FALSE;

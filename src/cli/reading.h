@@ -9,10 +9,11 @@
 typedef struct {
     /* As typed. */
     char **inputs;
-    char *metric, *by, *ranks, *pid, *thread, *time;
+    char *metric, *by, *ranks, *pid, *thread, *region, *time;
     char **focus, **ignore, **hide;
     char **binaries, **debug_dirs, **source_maps;
     gboolean full_names;
+    gboolean wants_slices; /* the command may set this */
     /* Filled by reading_load(). */
     Filter filter;
     Profile *profile;

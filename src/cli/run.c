@@ -122,6 +122,8 @@ static gboolean parse(RunOptions *options, int argc, char **argv, GError **error
          "Record allocations (default: sampled)", "sampled|exact|off"},
         {"off-cpu", 0, 0, G_OPTION_ARG_NONE, &options->collector.off_cpu,
          "Also record where threads are blocked: locks, I/O, sleep", NULL},
+        {"trace", 0, 0, G_OPTION_ARG_NONE, &options->collector.trace,
+         "Also record when each of libassay's regions ran", NULL},
         {"timeout", 0, 0, G_OPTION_ARG_FILENAME, &options->timeout,
          "End the job after this long, and say where it was", "TIME"},
         {"limit-memory", 0, 0, G_OPTION_ARG_FILENAME, &options->limit_memory,

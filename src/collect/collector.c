@@ -368,7 +368,7 @@ gboolean collect(const CollectorOptions *options, Folder *folder, Outcome *outco
     collector.relay.data = &collector;
     collector.vigil = vigil_start(start_ns, options->off_cpu);
     collector.schedule = schedule_start(start_ns, options->interval_ns);
-    collector.schedule.is_enforcing = options->memory_limit != 0;
+    collector.schedule.is_hurried = options->memory_limit || options->trace;
     collector.schedule.limit = options->memory_limit ? options->memory_limit : allowance.limit;
     collector.tree = tree_new(collector.journal, &plan.settings, listener, launch.pid,
                               options->command, start_ns);

@@ -14,7 +14,7 @@ typedef struct {
     guint64 event_period;
     guint64 memory_limit; /* at which to kill the job; 0: none */
     guint64 timeout_ns;   /* 0: none */
-    gboolean off_cpu;
+    gboolean off_cpu, trace;
 } CollectorOptions;
 
 typedef struct {

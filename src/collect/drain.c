@@ -1,5 +1,6 @@
 #include "collect/drain.h"
 
+#include "collect/segment_regions.h"
 #include "collect/segment_stacks.h"
 #include "collect/thread_record.h"
 
@@ -58,6 +59,7 @@ struct Drain {
     const AgentSettings *settings;
     guint32 image;
     SegmentStacks *stacks;
+    SegmentRegions *regions;
     Ref seen_thread, seen_tally;
     GPtrArray *threads;
     GHashTable *threads_by_ref;
@@ -89,6 +91,7 @@ Drain *drain_new(SegmentView *view, Journal *journal, const AgentSettings *setti
         .settings = settings,
         .image = image,
         .stacks = segment_stacks_new(view, journal),
+        .regions = segment_regions_new(view, journal),
         .threads = g_ptr_array_new_with_free_func(g_free),
         .threads_by_ref = g_hash_table_new(NULL, NULL),
         .accounts = g_hash_table_new_full(hash_account, accounts_are_equal, g_free, NULL),
@@ -145,6 +148,7 @@ static void add_tally(Drain *drain, Ref ref)
     if (!key.thread || key.kind >= G_N_ELEMENTS(columns))
         return;
     key.stack = segment_stacks_id(drain->stacks, shared->stack);
+    key.context = segment_regions_id(drain->regions, key.context);
     Tally tally = {ref, g_hash_table_lookup(drain->accounts, &key)};
     if (!tally.account) {
         tally.account = g_new(Account, 1);
@@ -363,6 +367,11 @@ SegmentStacks *drain_stacks(Drain *drain)
     return drain->stacks;
 }
 
+guint32 drain_region_id(Drain *drain, Ref timer)
+{
+    return segment_regions_id(drain->regions, timer);
+}
+
 guint32 drain_thread_id(Drain *drain, Ref ref)
 {
     find_new_threads(drain);
@@ -382,6 +391,7 @@ void drain_finish(Drain *drain, guint64 end_ns)
         if (!((Thread *)drain->threads->pdata[i])->ended)
             end_thread(drain, drain->threads->pdata[i], end_ns);
     segment_stacks_free(drain->stacks);
+    segment_regions_free(drain->regions);
     g_ptr_array_unref(drain->threads);
     g_hash_table_unref(drain->threads_by_ref);
     g_hash_table_unref(drain->accounts);

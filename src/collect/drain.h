@@ -34,6 +34,7 @@ guint32 drain_first_thread(const Drain *drain);
 
 /* The journal's id for an agent's thread; failing that, for the first. */
 guint32 drain_thread_id(Drain *drain, Ref thread);
+guint32 drain_region_id(Drain *drain, Ref timer);
 SegmentStacks *drain_stacks(Drain *drain);
 
 /* Appends a Subject for each live thread. */

@@ -1,5 +1,6 @@
 #include "collect/image.h"
 
+#include "collect/clock.h"
 #include "collect/perf.h"
 
 #include <errno.h>
@@ -194,16 +195,28 @@ static void finish_watch(Image *image, guint64 end_ns)
         roster_finish(image->roster, end_ns);
 }
 
-void image_drain_crashes(Image *image)
+static gboolean has_annotations(Image *image)
+{
+    if (image->segment && !image->annotations)
+        image->annotations =
+            annotations_new(image->segment, image->drain, image->journal, image->id);
+    return image->annotations != NULL;
+}
+
+void image_drain_urgent(Image *image)
 {
     if (image->segment)
         crashes_drain(&image->crashes, image->segment, image->drain, image->journal);
+    if (image->settings->trace && has_annotations(image))
+        annotations_drain_slices(image->annotations);
 }
 
 void image_drain(Image *image, pid_t pid)
 {
     if (image->watcher)
         watcher_drain(image->watcher);
+    if (has_annotations(image))
+        annotations_drain(image->annotations, now_ns());
     if (image->outside)
         outside_drain(image->outside);
     if (image->segment && read_header(image))
@@ -222,6 +235,10 @@ void image_finish(Image *image, guint64 end_ns, gboolean agent_was_late)
         explain_absence(image);
     write_image(image, end_ns);
     finish_watch(image, end_ns);
+    if (has_annotations(image)) {
+        annotations_drain(image->annotations, end_ns);
+        annotations_free(image->annotations);
+    }
     if (image->outside)
         outside_finish(image->outside, end_ns);
     if (image->segment) {

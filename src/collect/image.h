@@ -2,6 +2,7 @@
  * nothing. */
 #pragma once
 
+#include "collect/annotations.h"
 #include "collect/crash.h"
 #include "collect/drain.h"
 #include "collect/outside.h"
@@ -37,6 +38,7 @@ typedef struct {
     Outside *outside;
     int outside_error;
 
+    Annotations *annotations; /* NULL until the program uses libassay */
     Crashes crashes;
     Watcher *watcher; /* NULL before the first look */
     Roster *roster;   /* if neither an agent nor `outside` knows its threads */
@@ -53,7 +55,8 @@ Image *image_new_without_agent(Journal *journal, const AgentSettings *settings, 
 
 /* Looks at its threads. */
 Sighting image_watch(Image *image, pid_t pid, WatchMode mode);
-void image_drain_crashes(Image *image);
+/* Takes what cannot wait for a flush: crashes and the trace. */
+void image_drain_urgent(Image *image);
 void image_drain(Image *image, pid_t pid);
 
 /* Frees it. `agent_was_late` if it only stood in until the image's agent registered. */

@@ -9,6 +9,8 @@
 #include <sys/resource.h>
 
 #define MAX_PINS 256
+/* About 30 MB. */
+#define MOST_SLICES 4000000
 #define MAX_NOTES_OF_A_CODE 8
 /* Twice what Slurm gives a job to clean up. One that runs on after that was not being ended. */
 #define STOP_HOLDS (60 * SECOND)
@@ -22,7 +24,9 @@ struct Journal {
     Writer *writer;
     guint64 start_ns, flushed_ns;
     guint32 images, threads, crashes;
+    guint64 slices;
     GHashTable *modules; /* identity as text -> id */
+    GHashTable *regions; /* the same */
     GHashTable *nodes;   /* Node -> id */
     GPtrArray *new_nodes;
     GArray *values, *moment;
@@ -57,6 +61,7 @@ Journal *journal_new(int fd, guint64 start_ns)
         .start_ns = start_ns,
         .flushed_ns = start_ns,
         .modules = new_string_table(),
+        .regions = new_string_table(),
         .nodes = g_hash_table_new_full(hash_node, nodes_are_equal, g_free, NULL),
         .new_nodes = g_ptr_array_new(),
         .values = g_array_new(FALSE, FALSE, sizeof(JournalValue)),
@@ -73,6 +78,7 @@ void journal_free(Journal *journal)
 {
     writer_free(journal->writer);
     g_hash_table_unref(journal->modules);
+    g_hash_table_unref(journal->regions);
     g_hash_table_unref(journal->nodes);
     g_ptr_array_unref(journal->new_nodes);
     g_array_unref(journal->values);
@@ -169,6 +175,29 @@ guint32 journal_stack(Journal *journal, guint32 parent, guint32 module, guint64 
         g_ptr_array_add(journal->new_nodes, node);
     }
     return id;
+}
+
+guint32 journal_region(Journal *journal, guint32 parent, const char *name, Assay__Region__Kind kind)
+{
+    g_autofree char *key = g_strdup_printf("%u %d %s", parent, kind, name);
+    guint32 id = lookup_uint(journal->regions, key);
+    if (id)
+        return id;
+    id = g_hash_table_size(journal->regions) + 1;
+    g_hash_table_insert(journal->regions, g_steal_pointer(&key), GUINT_TO_POINTER(id));
+    Assay__Region region = ASSAY__REGION__INIT;
+    PB_SET(&region, id, id);
+    if (parent)
+        PB_SET(&region, parent, parent);
+    region.name = (char *)name;
+    PB_SET(&region, kind, kind);
+    WRITER_ADD(journal->writer, REGION, region, &region);
+    return id;
+}
+
+gboolean journal_admit_slice(Journal *journal)
+{
+    return journal->slices++ < MOST_SLICES;
 }
 
 void journal_add(Journal *journal, JournalValue value)

@@ -37,6 +37,12 @@ void journal_write_crash(Journal *journal, Assay__Crash *crash);
 /* How often that was called. */
 guint journal_crash_count(const Journal *journal);
 
+/* The id of the path that is `parent`, or 0, and one more name. */
+guint32 journal_region(Journal *journal, guint32 parent, const char *name,
+                       Assay__Region__Kind kind);
+/* Whether the file's trace has room for one more. */
+gboolean journal_admit_slice(Journal *journal);
+
 typedef struct {
     guint32 metric, thread, context, stack;
     guint64 value;

@@ -35,8 +35,9 @@ static char *plan_event(const CollectorOptions *options, AgentSettings *settings
 
 Plan plan_measurement(const CollectorOptions *options, guint64 channel)
 {
-    Plan plan = {.settings = {.channel = channel, .heap_mode = options->heap_mode},
-                 .refusals = {{"rate-denied", NULL}, {"event-denied", NULL}}};
+    Plan plan = {
+        .settings = {.channel = channel, .heap_mode = options->heap_mode, .trace = options->trace},
+        .refusals = {{"rate-denied", NULL}, {"event-denied", NULL}}};
     plan.refusals[0].text = plan_rate(options, &plan.settings);
     if (options->event)
         plan.refusals[1].text = plan_event(options, &plan.settings);

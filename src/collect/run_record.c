@@ -30,6 +30,8 @@ void run_record_begin(Journal *journal, const CollectorOptions *options,
     if (sched_getaffinity(0, sizeof cpus, &cpus) == 0)
         PB_SET(&run, cpus, CPU_COUNT(&cpus));
     PB_SET(&run, page_size, getpagesize());
+    if (options->trace)
+        PB_SET(&run, trace, TRUE);
     if (options->off_cpu)
         PB_SET(&run, off_cpu, TRUE);
     if (settings->cpu_period_ns)

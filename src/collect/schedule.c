@@ -39,7 +39,7 @@ void schedule_looked(Schedule *schedule, guint64 now, guint64 memory, guint64 af
     schedule->memory = memory;
     schedule->looked_ns = now;
     schedule->look_period_ns =
-        is_rising || schedule->is_enforcing
+        is_rising || schedule->is_hurried
             ? FASTEST_LOOK
             : CLAMP(2 * schedule->look_period_ns, FASTEST_LOOK, SLOWEST_LOOK);
     schedule->affordable_ns = affordable_ns;

@@ -13,7 +13,7 @@ typedef struct {
     gboolean is_peak;
     /* The caller may set these. Looks come faster as memory nears the limit. */
     guint64 limit;
-    gboolean is_enforcing;
+    gboolean is_hurried; /* looks never slow down */
 } Schedule;
 
 Schedule schedule_start(guint64 start_ns, guint64 interval_ns);

@@ -265,7 +265,7 @@ void tree_catch_up(Tree *tree)
     Process *process;
     FOR_EACH_PROCESS(process, tree) {
         if (process->image)
-            image_drain_crashes(process->image);
+            image_drain_urgent(process->image);
         if (process_doubtful_since(process))
             check(tree, process);
     }
@@ -332,7 +332,7 @@ void tree_look(Tree *tree)
     FOR_EACH_PROCESS(process, tree) {
         if (!process->gone_ns && check(tree, process)) {
             if (process->image)
-                image_drain_crashes(process->image);
+                image_drain_urgent(process->image);
             read_counters(tree, process);
             find_children(tree, process->pid);
         }

@@ -1,6 +1,7 @@
 #include "formats/formats.h"
 
-const Format *const formats[] = {&folded_format, &pprof_format, &massif_format, NULL};
+const Format *const formats[] = {&folded_format, &pprof_format,  &massif_format,
+                                 &paje_format,   &chrome_format, NULL};
 
 const Format *format_named(const char *name)
 {

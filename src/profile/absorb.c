@@ -50,6 +50,7 @@ static void absorb_metric(Metric *metric, Metric *own, const Renumbering *ids)
         Sample *sample = &g_array_index(own->samples, Sample, i);
         sample->thread += ids->first_thread;
         sample->stack = ids->stacks[sample->stack];
+        sample->context = ids->stacks[sample->context];
     }
     g_array_append_vals(metric->samples, own->samples->data, own->samples->len);
 
@@ -67,6 +68,24 @@ static void absorb_history(Profile *profile, const Profile *part, const Renumber
         change.stack = ids->stacks[change.stack];
         g_array_append_val(profile->heap_history, change);
     }
+}
+
+static void absorb_annotations(Profile *profile, const Profile *part, const Renumbering *ids)
+{
+    for (guint i = 0; i < part->timers->len; i++) {
+        Timer timer = g_array_index(part->timers, Timer, i);
+        timer.thread += ids->first_thread;
+        timer.region = ids->stacks[timer.region];
+        g_array_append_val(profile->timers, timer);
+    }
+    for (guint i = 0; i < part->slices->len; i++) {
+        TraceSlice slice = g_array_index(part->slices, TraceSlice, i);
+        slice.thread += ids->first_thread;
+        slice.region = ids->stacks[slice.region];
+        g_array_append_val(profile->slices, slice);
+    }
+    g_array_append_vals(profile->marks, part->marks->data, part->marks->len);
+    profile->dropped_slices += part->dropped_slices;
 }
 
 static void move_all(GPtrArray *to, GPtrArray *from)
@@ -107,6 +126,7 @@ void profile_absorb(Profile *profile, Recording *recording, Profile *part)
         absorb_metric(profile_metric(profile, metric->type), metric, &ids);
     absorb_metric(profile->waits, part->waits, &ids);
     absorb_history(profile, part, &ids);
+    absorb_annotations(profile, part, &ids);
     absorb_tasks(profile, part, &ids);
     foreach(const Note, note, part->notes)
         (note->warning ? profile_warn : profile_note)(profile, note->code, "%s", note->text);

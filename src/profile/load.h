@@ -8,6 +8,7 @@ typedef struct {
     /* Series grow with the length of a run, so only the trees' memory is kept unless asked. */
     gboolean all_series;
     gboolean process_series;
+    gboolean slices;
     NameOptions names;
     gboolean shows_progress; /* see base/progress.h */
     /* How files are shared among threads, which does not change the result. 0: the default. */

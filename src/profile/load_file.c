@@ -51,7 +51,7 @@ Process *loader_process(FileLoader *loader, guint32 id)
     return process;
 }
 
-static LoadedImage *image_of(FileLoader *loader, guint32 id)
+LoadedImage *loader_image(FileLoader *loader, guint32 id)
 {
     LoadedImage *loaded = g_hash_table_lookup(loader->images, GUINT_TO_POINTER(id));
     if (!loaded) {
@@ -66,7 +66,7 @@ static LoadedImage *image_of(FileLoader *loader, guint32 id)
 static LoadedThread *thread_in(FileLoader *loader, guint32 id, guint32 image)
 {
     LoadedThread *loaded = g_new(LoadedThread, 1);
-    *loaded = (LoadedThread){profile_add_thread(loader->profile), image_of(loader, image)};
+    *loaded = (LoadedThread){profile_add_thread(loader->profile), loader_image(loader, image)};
     loaded->thread->image = loaded->image->image;
     g_hash_table_insert(loader->threads, GUINT_TO_POINTER(id), loaded);
     return loaded;
@@ -97,6 +97,7 @@ static void load_run(FileLoader *loader, const Assay__Run *run)
     loader->has_run = TRUE;
     loader->heap_on = run->heap_mode != ASSAY__HEAP_MODE__HEAP_OFF;
     loader->heap_exact = run->heap_mode == ASSAY__HEAP_MODE__HEAP_EXACT;
+    collector->is_traced = run->trace;
     loader->off_cpu = run->off_cpu;
     loader->cpu_period_ns = run->cpu_period_ns;
     loader->event_period = run->event_period;
@@ -134,7 +135,7 @@ static void load_process(FileLoader *loader, const Assay__Process *record)
 
 static void load_image(FileLoader *loader, const Assay__Image *record)
 {
-    LoadedImage *loaded = image_of(loader, record->id);
+    LoadedImage *loaded = loader_image(loader, record->id);
     *loaded->image = (Image){
         .process = loader_process(loader, record->process),
         .executable = profile_string(loader->profile, record->executable),
@@ -153,7 +154,7 @@ static void load_thread(FileLoader *loader, const Assay__Thread *record)
     LoadedThread *loaded = g_hash_table_lookup(loader->threads, GUINT_TO_POINTER(record->id));
     if (!loaded)
         loaded = thread_in(loader, record->id, record->image);
-    loaded->image = image_of(loader, record->image);
+    loaded->image = loader_image(loader, record->image);
     Thread *thread = loaded->thread;
     thread->image = loaded->image->image;
     thread->tid = record->tid;
@@ -202,6 +203,18 @@ static void load_record(FileLoader *loader, const Assay__Record *record)
     case ASSAY__RECORD__BODY_STOP:
         load_stop(loader, record->stop);
         break;
+    case ASSAY__RECORD__BODY_REGION:
+        load_region(loader, record->region);
+        break;
+    case ASSAY__RECORD__BODY_TIMERS:
+        load_timers(loader, record->timers);
+        break;
+    case ASSAY__RECORD__BODY_MARK:
+        load_mark(loader, record->mark);
+        break;
+    case ASSAY__RECORD__BODY_SLICES:
+        load_slices(loader, record->slices);
+        break;
     case ASSAY__RECORD__BODY_NOTE:
         load_note(loader, record->note);
         break;
@@ -222,7 +235,7 @@ static void hand_images_to_processes(FileLoader *loader)
 {
     g_autoptr(GList) ids = g_list_sort(g_hash_table_get_keys(loader->images), by_id);
     for (GList *id = ids; id; id = id->next) {
-        Image *image = image_of(loader, GPOINTER_TO_UINT(id->data))->image;
+        Image *image = loader_image(loader, GPOINTER_TO_UINT(id->data))->image;
         if (!image->process)
             image->process = profile_add_process(loader->profile, loader->collector);
         if (image->end_ns == NOT_MEASURED)
@@ -290,6 +303,7 @@ gboolean load_file(Profile *profile, Recording *recording, Collector *collector,
     history_finish(&loader);
     scans_finish(&loader);
     crashes_settle(&loader);
+    regions_finish(&loader);
     explain_file(&loader);
     warn_of_damage(&loader, reader_damage(reader), empty);
     recording->duration_ns = MAX(recording->duration_ns, collector->last_ns);

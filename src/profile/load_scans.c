@@ -10,7 +10,7 @@
 static void add_samples(FileLoader *loader, GArray *samples, const Assay__Values *values)
 {
     Sample sample = {.thread = loader_thread(loader, values->thread)->thread->index,
-                     .context = values->context};
+                     .context = loader_region(loader, values->context)};
     guint32 id = 0;
     for (gsize i = 0; i < MIN(values->n_stack_steps, values->n_values); i++) {
         sample.stack = loader_stack(loader, id += values->stack_steps[i]);

@@ -116,7 +116,7 @@ static Slot *cursor_slot(Cursor *cursor, gsize i)
     if (!*index) {
         Slot slot = {
             .sample = {.thread = cursor->thread->thread->index,
-                       .context = cursor->values->context,
+                       .context = loader_region(cursor->loader, cursor->values->context),
                        .stack = loader_stack(cursor->loader, cursor->stack_id)},
             .metric = cursor->metric,
             .thread = cursor->thread,
@@ -133,6 +133,15 @@ static guint64 portion(guint64 value, guint64 from, guint64 to, guint64 whole)
     if (from == 0 && to == whole)
         return value;
     return (unsigned __int128)value * to / whole - (unsigned __int128)value * from / whole;
+}
+
+guint64 loader_portion(const FileLoader *loader, guint64 value, guint64 from_ns, guint64 to_ns)
+{
+    const Profile *profile = loader->profile;
+    if (from_ns > profile->to_ns || (profile->from_ns && to_ns <= profile->from_ns))
+        return 0;
+    return portion(value, MAX(from_ns, profile->from_ns) - from_ns,
+                   MIN(to_ns, profile->to_ns) - from_ns, to_ns - from_ns);
 }
 
 static void add_flow(Cursor *cursor, Span flush)

@@ -10,6 +10,7 @@
 #define HEAP_WAS_OFF "the run had --heap off"
 
 typedef struct Tally Tally;
+typedef struct Annotated Annotated;
 
 /* The state of reading one collector's file. */
 typedef struct {
@@ -29,6 +30,7 @@ typedef struct {
     guint32 latest_module_id;
     GArray *stacks;
     Tally *tally;
+    Annotated *annotated;         /* NULL until the file shows a use of libassay */
     GArray *changes;              /* of HeapChange */
     GArray *resident, *untouched; /* the samples of the best scan so far */
     GHashTable *crashes;          /* thread id -> Crash */
@@ -55,6 +57,7 @@ gboolean load_file(Profile *profile, Recording *recording, Collector *collector,
                    const LoadOptions *options, GError **error);
 guint64 loader_time(FileLoader *loader, guint64 file_ns);
 Process *loader_process(FileLoader *loader, guint32 id);
+LoadedImage *loader_image(FileLoader *loader, guint32 id);
 LoadedThread *loader_thread(FileLoader *loader, guint32 id);
 Ending loader_ending(const Assay__Ending *ending);
 
@@ -78,6 +81,19 @@ Tally *tally_new(void);
 void load_flush(FileLoader *loader, const Assay__Flush *flush);
 /* Moves the tally into the profile's samples, and frees it. */
 void tally_finish(FileLoader *loader);
+
+/* The part of `value`, gained evenly between two times, that lies in the profile's range. */
+guint64 loader_portion(const FileLoader *loader, guint64 value, guint64 from_ns, guint64 to_ns);
+
+/* load_regions.c */
+void load_region(FileLoader *loader, const Assay__Region *region);
+/* Its stack; 0 if it is not known. */
+guint32 loader_region(const FileLoader *loader, guint32 id);
+void load_timers(FileLoader *loader, const Assay__Timers *timers);
+void load_mark(FileLoader *loader, const Assay__Mark *mark);
+void load_slices(FileLoader *loader, const Assay__Slices *slices);
+/* After the images have their processes. */
+void regions_finish(FileLoader *loader);
 
 /* load_scans.c */
 void load_scan(FileLoader *loader, const Assay__Scan *scan);

@@ -13,6 +13,8 @@ const MetricType metric_types[METRIC_TYPE_COUNT] = {
     [METRIC_GROWTH] = {"growth", UNIT_BYTES, METRIC_LEVEL, "Gained by memory that keeps rising",
                        NULL},
     [METRIC_OFF_CPU] = {"off-cpu", UNIT_NANOSECONDS, METRIC_FLOW, "Time blocked", NULL},
+    [METRIC_TIMERS] = {"timers", UNIT_NANOSECONDS, METRIC_FLOW, "Time in regions, of all threads",
+                       NULL},
 };
 
 MetricType metric_type_of_event(const char *name)

@@ -34,6 +34,7 @@ typedef enum {
     METRIC_UNTOUCHED,
     METRIC_GROWTH,
     METRIC_OFF_CPU,
+    METRIC_TIMERS,
     METRIC_TYPE_COUNT,
 } MetricId;
 

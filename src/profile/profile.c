@@ -96,6 +96,9 @@ static Profile *new_profile(StringPool *strings)
         .crashes = g_ptr_array_new_with_free_func(free_crash),
         .waits = new_metric(metric_types[METRIC_OFF_CPU]),
         .nodes = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(StackNode)), 1),
+        .timers = g_array_new(FALSE, FALSE, sizeof(Timer)),
+        .marks = g_array_new(FALSE, FALSE, sizeof(Mark)),
+        .slices = g_array_new(FALSE, FALSE, sizeof(TraceSlice)),
         .heap_history = g_array_new(FALSE, FALSE, sizeof(HeapChange)),
         .strings = strings,
         .modules = g_hash_table_new_full(NULL, NULL, NULL, free_module),
@@ -136,6 +139,9 @@ void profile_free(Profile *profile)
     g_ptr_array_unref(profile->crashes);
     free_metric(profile->waits);
     g_array_unref(profile->nodes);
+    g_array_unref(profile->timers);
+    g_array_unref(profile->marks);
+    g_array_unref(profile->slices);
     g_array_unref(profile->heap_history);
     g_atomic_rc_box_release_full(profile->strings, clear_strings);
     g_hash_table_unref(profile->modules);

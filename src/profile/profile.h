@@ -10,6 +10,7 @@
 #include "base/id_table.h"
 #include "profile/account.h"
 #include "profile/metric.h"
+#include "regions/shared.h"
 
 #define NO_RANK (-1)
 #define OPEN_END G_MAXUINT64
@@ -131,6 +132,7 @@ typedef struct {
     guint32 cpus, page_size; /* 0 if unknown */
     guint64 last_ns;         /* up to which there is data */
     Ending ending;
+    gboolean is_traced;
     StopReason stop_reason;
     guint64 stop_ns; /* if there is a reason */
     Account account;
@@ -206,8 +208,27 @@ typedef struct {
     GArray *arguments;
 } Crash;
 
+/* A region of the program's is a stack too, of frames that have only its names. */
 typedef struct {
-    guint32 thread, context, stack;
+    guint32 thread, region;
+    guint64 calls, ns; /* with the regions inside it */
+    gboolean is_free, is_open;
+} Timer;
+
+typedef struct {
+    guint32 thread, region;
+    guint64 start_ns, end_ns;
+    gboolean is_free;
+} TraceSlice;
+
+typedef struct {
+    const Image *image;
+    const char *name;
+    MarkFigures figures; /* its last readings are in order, the earliest first */
+} Mark;
+
+typedef struct {
+    guint32 thread, context, stack; /* the context is a region, or 0 */
     guint32 count; /* of the samples behind the value, where the metric counts them */
     guint64 value;
     guint64 largest; /* block, where the metric knows it; else 0 */
@@ -246,6 +267,9 @@ typedef struct {
     GPtrArray *crashes; /* the earliest first */
     /* Time under [no core], and where off-cpu was not measured a coarse form of it. */
     Metric *waits;
+    GArray *timers, *marks;
+    GArray *slices; /* filled only with LoadOptions.slices */
+    guint64 dropped_slices;
     GArray *nodes;
     GArray *heap_history; /* of HeapChange, without mappings; filled only with all_series */
     guint32 frame_count;

@@ -52,6 +52,25 @@ static gboolean choose_threads(Query *query, GError **error)
     return TRUE;
 }
 
+static gboolean choose_regions(Query *query, GError **error)
+{
+    const Profile *profile = query->profile;
+    const char *name = query->filter->region;
+    if (!name)
+        return TRUE;
+    const Location *location = g_hash_table_lookup(profile->markers, name);
+    guint8 *chosen = query->region_chosen = g_new0(guint8, profile->nodes->len);
+    for (guint32 stack = 1; stack < profile->nodes->len; stack++)
+        chosen[stack] =
+            chosen[profile_node(profile, stack).parent] || profile_leaf(profile, stack) == location;
+    for (guint i = 0; i < profile->timers->len; i++) {
+        const Timer *timer = &g_array_index(profile->timers, Timer, i);
+        if (!timer->is_free && chosen[timer->region])
+            return TRUE;
+    }
+    return fail(error, ERROR_INPUT, "there is no region '%s'; '--view timers' lists them", name);
+}
+
 static void choose_collectors(Query *query, const Recording *recording)
 {
     const Filter *filter = query->filter;
@@ -120,7 +139,8 @@ Query *query_new(Profile *profile, const Filter *filter, GError **error)
         .frame_traits = g_new0(guint8, profile->frame_count),
         .frame_labels = g_new0(const Label *, profile->frame_count),
     };
-    if (!choose_threads(query, error) || !choose_metric(query, error))
+    if (!choose_threads(query, error) || !choose_regions(query, error) ||
+        !choose_metric(query, error))
         return NULL;
     foreach(const Recording, recording, profile->recordings)
         choose_collectors(query, recording);
@@ -135,6 +155,7 @@ void query_free(Query *query)
     g_hash_table_unref(query->collector_set);
     g_hash_table_unref(query->labels);
     g_free(query->thread_chosen);
+    g_free(query->region_chosen);
     g_free(query->frame_traits);
     g_free(query->frame_labels);
     g_free(query);
@@ -158,6 +179,9 @@ gboolean query_has_collector(const Query *query, const Collector *collector)
 const char *query_unmeasured(const Query *query, const Metric *metric)
 {
     const char *first_reason = NULL;
+    if (query->filter->region && (metric == query->profile->metrics->pdata[METRIC_GROWTH] ||
+                                  metric == query->profile->metrics->pdata[METRIC_OFF_CPU]))
+        return NOT_BY_REGION;
     if (metric->type.kind == METRIC_FLOW && query->profile->from_ns == query->profile->to_ns)
         return "it adds up over time, and --time names one moment; give FROM:TO";
     if (metric == query->profile->metrics->pdata[METRIC_GROWTH] &&
@@ -179,7 +203,7 @@ gboolean query_sums_several_peaks(const Query *query, const Metric *metric)
     const Process *first = NULL;
     for (guint i = 0; i < metric->samples->len; i++) {
         const Sample *sample = &g_array_index(metric->samples, Sample, i);
-        if (!query->thread_chosen[sample->thread])
+        if (!query_has_sample(query, sample))
             continue;
         const Process *process = profile_process_of(query->profile, sample);
         if (first && process != first)

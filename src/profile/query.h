@@ -3,6 +3,8 @@
 
 #include "profile/profile.h"
 
+#define NOT_BY_REGION "it is not kept by region; drop --region"
+
 typedef enum {
     BY_FUNCTION,
     BY_LINE,
@@ -20,6 +22,7 @@ typedef struct {
     GArray *ranks; /* see base/ranges.h */
     guint32 pid;
     const char *thread; /* an id or a name */
+    const char *region; /* the name of one of libassay's */
     GRegex *focus, *ignore, *hide;
     Grouping by;
     gboolean full_names;
@@ -49,6 +52,7 @@ typedef struct Query {
     /* Private. */
     GHashTable *process_set, *collector_set, *labels;
     guint8 *thread_chosen, *frame_traits;
+    guint8 *region_chosen; /* by stack; NULL if all are */
     const Label **frame_labels;
 } Query;
 
@@ -59,6 +63,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Query, query_free)
 
 gboolean query_has_process(const Query *query, const Process *process);
 gboolean query_has_thread(const Query *query, const Thread *thread);
+static inline gboolean query_has_region(const Query *query, guint32 region)
+{
+    return !query->region_chosen || query->region_chosen[region];
+}
+
+static inline gboolean query_has_sample(const Query *query, const Sample *sample)
+{
+    return query->thread_chosen[sample->thread] && query_has_region(query, sample->context);
+}
+
 /* Whether all of its processes are chosen. */
 gboolean query_has_collector(const Query *query, const Collector *collector);
 

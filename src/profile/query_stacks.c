@@ -191,7 +191,7 @@ void query_each_stack(Query *query, const Metric *metric, StackFound found, gpoi
     g_autofree Weight *weights = g_new0(Weight, stack_count);
     for (guint i = 0; i < metric->samples->len; i++) {
         const Sample *sample = &g_array_index(metric->samples, Sample, i);
-        if (query->thread_chosen[sample->thread])
+        if (query_has_sample(query, sample))
             weight_add(&weights[sample->stack], weight_of(sample));
     }
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
@@ -217,7 +217,7 @@ GPtrArray *query_samples(Query *query, const Metric *metric)
     GPtrArray *samples = g_ptr_array_sized_new(metric->samples->len);
     for (guint i = 0; i < metric->samples->len; i++) {
         Sample *sample = &g_array_index(metric->samples, Sample, i);
-        if (query->thread_chosen[sample->thread] && (!passes || passes[sample->stack]))
+        if (query_has_sample(query, sample) && (!passes || passes[sample->stack]))
             g_ptr_array_add(samples, sample);
     }
     return samples;

@@ -140,7 +140,7 @@ static guint64 median_distance(const Balance *balance, guint64 from)
     return distances[count / 2];
 }
 
-static void put_rank_rows(json_t *rows, const Balance *balance)
+static void put_rank_rows(json_t *rows, const Balance *balance, gboolean has_waits)
 {
     guint64 median = median_distance(balance, 0);
     double usual =
@@ -152,7 +152,11 @@ static void put_rank_rows(json_t *rows, const Balance *balance)
         put_text(row, "host", rank->host);
         put_figure(row, "threads", rank->threads);
         for (Activity activity = 0; activity < ACTIVITY_COUNT; activity++)
-            put_figure(row, activity_keys[activity], rank->time[activity]);
+            put_figure(row, activity_keys[activity],
+                       has_waits || (activity != ACTIVITY_IO && activity != ACTIVITY_SLEEP &&
+                                     activity != ACTIVITY_NO_CORE)
+                           ? rank->time[activity]
+                           : NOT_MEASURED);
         put_figure(row, "busy_ns", rank->busy);
         put_share(row, "mpi_share", rank->in_mpi, rank->busy + rank->in_mpi);
         put_figure(row, "peak_memory", rank->peak_memory);
@@ -214,6 +218,9 @@ static void build_ranks(const ViewRequest *request, json_t *document)
     const char *reason = query_unmeasured(query, cpu);
     put_text(document, "not_measured", reason || count ? reason : "no thread was sampled");
     query_note_caveats(query, cpu);
+    if (query->filter->region)
+        profile_note(query->profile, "cpu-only",
+                     "with --region these are CPU times: blocked time is not kept by region");
     put_waiting(document, query, balance);
     g_autoptr(GArray) missing = ranges_new();
     foreach(const Recording, recording, query->profile->recordings)
@@ -224,7 +231,7 @@ static void build_ranks(const ViewRequest *request, json_t *document)
 
     json_t *rows = put_array(document, "rows"), *distribution = put_array(document, "distribution");
     if (count) {
-        put_rank_rows(rows, balance);
+        put_rank_rows(rows, balance, !query->filter->region);
         put_distribution(distribution, rows);
     }
     put_items(put_array(document, "mpi_calls"), request, balance->calls, count);

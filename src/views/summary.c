@@ -47,7 +47,7 @@ static void note_sample_quality(Profile *profile, Weight total, guint64 complete
 static void note_unsampled_time(const Query *query, guint64 sampled_ns, guint64 accounted_ns)
 {
     const Filter *filter = query->filter;
-    if (filter->focus || filter->ignore || filter->thread ||
+    if (filter->focus || filter->ignore || filter->thread || filter->region ||
         !profile_is_whole_time(query->profile) || accounted_ns == NOT_MEASURED ||
         accounted_ns < ENOUGH_CPU_NS || sampled_ns >= ENOUGH_SAMPLED * accounted_ns)
         return;
@@ -244,6 +244,8 @@ static void build_summary(const ViewRequest *request, json_t *document)
     put_trouble(document, request);
     put_metric(put_object(document, "off_cpu"), query,
                query->profile->metrics->pdata[METRIC_OFF_CPU]);
+    put_flag(document, "has_timers", query->profile->timers->len > 0);
+    put_flag(document, "has_marks", query->profile->marks->len > 0);
     put_events(put_array(document, "events"), query);
     build_flat(query, request->limit, put_object(document, "functions"));
     put_heap(put_object(document, "heap"), query, request->limit);

@@ -98,6 +98,12 @@ static void print_facts(const ViewRequest *request, const json_t *document, Page
     print_if_any(page, "In RAM", describe_resident(page, document));
     print_if_any(page, "Growth", describe_growth(page, document));
     print_field(page, "Heap", describe_heap(page, json_object_get(document, "heap")));
+    if (json_is_true(json_object_get(document, "has_timers")))
+        print_field(
+            page, "Timers",
+            "the program's own regions are in '--view timers'; '--region NAME' filters by one");
+    if (json_is_true(json_object_get(document, "has_marks")))
+        print_field(page, "Marks", "the program's own memory marks are in '--view marks'");
     const json_t *events = json_object_get(document, "events");
     for (gsize i = 0; i < json_array_size(events); i++)
         print_field(page, "Event", describe_metric(page, json_array_get(events, i)));
