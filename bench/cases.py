@@ -3,7 +3,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from recordings import Recordings
-from trials import Figure, Trial, collector_cost, memory_per_block, paired, scaled, side_by_side
+from trials import (
+    Figure, Trial, collector_cost, memory_per_block, paired, region_cost, scaled, side_by_side
+)
 from turns import in_turns
 
 WORKLOADS = Path(__file__).resolve().parent / "workloads"
@@ -87,6 +89,16 @@ def all_cases(build: Path) -> dict[str, Case]:
             {Figure.BYTES_A_BLOCK: 40},
             cap=10,
         ),
+        **{
+            f"region-{where}-{threads}": Case(
+                f"ASSAY_SCOPE among 8 siblings, {where}, threads: {threads}",
+                region_cost([*prefix, str(build / "region_cost"), str(threads)]),
+                {Figure.REGION: 1.5, Figure.AMONG_MANY: 2},
+                cap=20,
+            )
+            for where, prefix in (("alone", []), ("recorded", [assay, "run", "-q", "--"]))
+            for threads in (1, 2)
+        },
         "report-scale": Case(
             "assay report of 1,024 ranks with 2,000 stacks each, against 102 ranks",
             recordings.scaling(102, 1024),

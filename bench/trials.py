@@ -25,6 +25,10 @@ class Figure(Enum):
     PEAK_RSS = ("program's peak RSS", "{:.2f}x")
     COMMAND_RSS = ("command's peak RSS", "{:.0f} MB")
     BYTES_A_BLOCK = ("memory added for each block", "{:.1f} B")
+    CLOCK_READS = ("two readings of the clock", "{:.1f} ns")
+    REGION = ("a region, against those", "{:.2f}x")
+    NAMED_REGION = ("with a run-time name", "{:.2f}x")
+    AMONG_MANY = ("among 1,000, against 8", "{:.2f}x")
     COLLECTOR_CPU = ("collector's share of a core", "{:.2%}")
     COLLECTOR_RSS = ("collector's peak RSS", "{:.1f} MB")
 
@@ -170,6 +174,26 @@ def collector_cost(recorder: Command, program: Command) -> Trial:
         return {
             Figure.COLLECTOR_RSS: int(kibibytes) * 1024 / 1e6,
             Figure.COLLECTOR_CPU: cpu_ns / 1e9 / seconds,
+        }
+
+    return trial
+
+
+def region_cost(command: Command) -> Trial:
+    """The program times both the region and the clock, in turns."""
+
+    def figures(siblings: int) -> list[float]:
+        environment = {**os.environ, "ASSAY_TABLE": "off"}
+        said = subprocess.check_output([*command, str(siblings)], env=environment)
+        return [float(word) for word in said.split()]
+
+    def trial(_: int) -> dict[Figure, float]:
+        (region, clock, named), (many, their_clock, _unused) = figures(8), figures(1000)
+        return {
+            Figure.CLOCK_READS: clock,
+            Figure.REGION: region / clock,
+            Figure.NAMED_REGION: named / clock,
+            Figure.AMONG_MANY: many / their_clock / (region / clock),
         }
 
     return trial

@@ -20,7 +20,7 @@ def open_folder():
 def prefix():
     """A copy of the product, since the checkout may be closed to the ordinary user."""
     with open_folder() as path:
-        for folder in ("bin", "lib"):
+        for folder in ("bin", "lib", "include"):
             if (BUILD / folder).exists():
                 shutil.copytree(BUILD / folder, path / folder)
         yield path

@@ -27,7 +27,7 @@ class Workspace:
     """A writable folder, in which commands run with `assay` on their PATH."""
 
     def __init__(self, path, prefix):
-        self.path = path
+        self.path, self.prefix = path, prefix
         self.environment = {
             "PATH": f"{prefix}/bin:/usr/bin:/bin",
             "HOME": str(path),
