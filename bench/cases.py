@@ -24,6 +24,7 @@ def all_cases(build: Path) -> dict[str, Case]:
     record = [assay, "run", "--"]
     mpirun = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "-n", "2"]
     lammps = ["lmp", "-in", str(WORKLOADS / "in.imbalanced"), "-log", "none"]
+    longer = ["lmp", "-in", str(WORKLOADS / "in.longer"), "-var", "deck", lammps[2], *lammps[3:]]
     lammps_limits = {Figure.SLOWDOWN: 1.02, Figure.ADDED_AFTER: 1.0}
     churn = [str(build / "churn"), "50000"]
     exact = ["--heap", "exact"]
@@ -35,13 +36,19 @@ def all_cases(build: Path) -> dict[str, Case]:
             "mpirun -n 2 assay run -- lmp, against the bare job",
             in_turns(mpirun + lammps, mpirun + record + lammps),
             lammps_limits,
-            cap=160,
+            cap=40,
         ),
         "lammps-launcher": Case(
             "assay run -- mpirun -n 2 lmp, against the bare job",
             in_turns(mpirun + lammps, record + mpirun + lammps),
             lammps_limits,
-            cap=160,
+            cap=40,
+        ),
+        "lammps-longer": Case(
+            "mpirun -n 2 assay run -- lmp with 1,000 steps, against the bare job",
+            in_turns(mpirun + longer, mpirun + record + longer),
+            lammps_limits,
+            cap=20,
         ),
         "churn": Case(
             "assay run -- churn, against the bare program",

@@ -147,9 +147,10 @@ ASSAY_FUNCTION_(double assay_row_figure(const assay_row *row, assay_figure figur
 
 typedef struct assay_scope assay_scope;
 
-/* `site` is NULL, or a static pointer, NULL at first, that always comes with the same name. */
-ASSAY_DIRECT_ assay_scope *assay_scope_enter(const void **site, const char *name,
-                                             const void *frame);
+/* `site` is a static pointer, NULL at first, that always comes with the same name. */
+ASSAY_DIRECT_ assay_scope *assay_scope_enter_at(const void **site, const void *frame,
+                                                const char *name);
+ASSAY_DIRECT_ assay_scope *assay_scope_enter(const void *frame, const char *name);
 ASSAY_DIRECT_ void assay_scope_leave(assay_scope *scope);
 
 __attribute__((unused, always_inline)) static inline void assay_leave_(assay_scope *const *scope)
@@ -162,8 +163,10 @@ __attribute__((unused, always_inline)) static inline void assay_leave_(assay_sco
     static const void *ASSAY_PASTE_(assay_site_, id);                                            \
     __attribute__((unused, cleanup(assay_leave_))) assay_scope *const ASSAY_PASTE_(assay_scope_, \
                                                                                    id) =         \
-        assay_scope_enter(__builtin_constant_p(name) ? &ASSAY_PASTE_(assay_site_, id) : NULL,    \
-                          ASSAY_TEXT_(name), __builtin_frame_address(0))
+        __builtin_constant_p(name)                                                               \
+            ? assay_scope_enter_at(&ASSAY_PASTE_(assay_site_, id), __builtin_frame_address(0),   \
+                                   ASSAY_TEXT_(name))                                            \
+            : assay_scope_enter(__builtin_frame_address(0), ASSAY_TEXT_(name))
 #define ASSAY_SCOPE(name) ASSAY_SCOPE_(name, __COUNTER__)
 
 #define ASSAY_QUOTE_(line) #line

@@ -24,6 +24,7 @@ static Name *new_name(const char *bytes, size_t length)
     }
     count++;
     name->text = text;
+
     name->length = length;
     memcpy(name->bytes, bytes, length);
     return name;

@@ -10,6 +10,7 @@
 #define LONGEST_NAME 1024
 
 typedef struct Name {
+
     struct Name *chain;
     const char *text; /* printable, and not empty */
     struct Mark *mark;

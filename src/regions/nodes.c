@@ -83,6 +83,9 @@ static Node *add(Strand *strand, Node model)
     if (!node)
         return NULL;
     memcpy(node, &model, sizeof *node);
+    node->place = &strand->unused_place;
+
+    node->seed = text_hash((const char *)&node, sizeof node) >> 32;
     if (!strand_renew(strand, node))
         return NULL;
     insert(strand->slots, strand->mask, node);

@@ -9,7 +9,12 @@
 #define LOAD(word) atomic_load_explicit(&(word), memory_order_relaxed)
 #define STORE(word, value) atomic_store_explicit(&(word), value, memory_order_relaxed)
 /* For a word that only this thread writes. */
+#if defined(__x86_64__)
+#define ADD(word, more) \
+    __asm__ volatile("add %1, %0" : "+m"(word) : "r"((__typeof__((word) + 0))(more)))
+#else
 #define ADD(word, more) STORE(word, LOAD(word) + (more))
+#endif
 
 static inline bool is_scope(const Node *node)
 {
@@ -25,23 +30,22 @@ static inline void open_node(Strand *strand, Node *node, uintptr_t frame)
 }
 
 /* Without a branch: which way it goes is the program's choice, and a taken one costs much here. */
-static inline void place_in_openmp(Strand *strand, const Node *node)
+static inline void place_in_openmp(Strand *strand, Node *node)
 {
     _Atomic uintptr_t *place = strand->openmp_level() ? &strand->latest_in_team : &strand->serial;
     __asm__("" : "+r"(place));
+    node->place = place;
     atomic_store_explicit(place, (uintptr_t)node, memory_order_release);
 }
 
 static inline void close_node(Strand *strand, Node *node, uint64_t now)
 {
     Node *parent = node->parent;
-    uintptr_t serial = LOAD(strand->serial);
+
     ADD(node->shared->ticks, (int64_t)now);
     strand->current = parent;
     *strand->context = parent->context;
-    _Atomic uintptr_t *place = serial == (uintptr_t)node ? &strand->serial : &strand->unused_place;
-    __asm__("" : "+r"(place));
-    atomic_store_explicit(place, (uintptr_t)parent, memory_order_release);
+    atomic_store_explicit(node->place, (uintptr_t)parent, memory_order_release);
 }
 
 static void close_carefully(Strand *strand)
@@ -191,20 +195,23 @@ __attribute__((noinline)) static void leave_carefully(Node *node)
     leave_current(strand);
 }
 
-__attribute__((noinline)) static assay_scope *enter_by_text(const void **site, const char *text,
-                                                            const void *frame)
+EXPORTED assay_scope *assay_scope_enter(const void *frame, const char *name)
 {
-    Name *name = name_of(text, length_of(text));
-    if (site)
-        __atomic_store_n(site, name, __ATOMIC_RELEASE);
-    return (assay_scope *)enter(name, (uintptr_t)frame, true);
+    return (assay_scope *)enter(name_of(name, length_of(name)), (uintptr_t)frame, true);
 }
 
-EXPORTED assay_scope *assay_scope_enter(const void **site, const char *name, const void *frame)
+__attribute__((noinline)) static assay_scope *enter_new_site(const void **site, const void *frame,
+                                                             const char *text)
 {
-    Name *known = LIKELY(site) ? (Name *)__atomic_load_n(site, __ATOMIC_ACQUIRE) : NULL;
+    __atomic_store_n(site, name_of(text, length_of(text)), __ATOMIC_RELEASE);
+    return assay_scope_enter(frame, text);
+}
+
+EXPORTED assay_scope *assay_scope_enter_at(const void **site, const void *frame, const char *name)
+{
+    Name *known = (Name *)__atomic_load_n(site, __ATOMIC_ACQUIRE);
     return LIKELY(known) ? (assay_scope *)enter(known, (uintptr_t)frame, true)
-                         : enter_by_text(site, name, frame);
+                         : enter_new_site(site, frame, name);
 }
 
 EXPORTED void assay_scope_leave(assay_scope *scope)

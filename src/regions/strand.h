@@ -19,6 +19,9 @@ typedef struct Node {
     /* Open entries beyond the first: of a recursion, or `untimed` ones. A free timer's starts. */
     _Atomic uint32_t extra;
 
+    _Atomic uintptr_t *place; /* where in its strand it is noted while it is open */
+    uint32_t seed;            /* random bits for the slots of its children */
+
     uint32_t untimed;        /* open regions inside it for which there was no room */
     _Atomic uint32_t holder; /* of a free timer: the birth of the process that is changing it */
     Name *name;
@@ -63,7 +66,7 @@ void strand_set_aside(void);
 
 static inline uint32_t first_slot(const Node *parent, const void *key)
 {
-    return (uint32_t)((((uintptr_t)parent << 16) + (uintptr_t)key) * 0x9e3779b97f4a7c15u >> 40);
+    return parent->seed + (uint32_t)((uintptr_t)key >> 4);
 }
 
 static inline Node *strand_find(const Strand *strand, const Node *parent, const void *key)
