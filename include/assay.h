@@ -20,6 +20,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Rises when something is added. Nothing is ever taken away. */
+#define ASSAY_API_VERSION 1
+
 #ifdef ASSAY_DISABLE
 #define ASSAY_FUNCTION_(declaration, body) __attribute__((unused)) static inline declaration body
 #pragma GCC diagnostic push
@@ -38,7 +41,8 @@ extern "C" {
 
 /*
  * ASSAY_SCOPE(name);  times the rest of the enclosing block, however that is left. The name is a
- * C string or, in C++, anything with c_str(). A literal is the fastest.
+ * C string or, in C++, anything with c_str(). A literal is the fastest. Do not jump into the block
+ * past it: in C, gcc does not refuse that.
  */
 
 /* For a region that is no block. It must end on the same thread, before those around it. */
@@ -74,7 +78,7 @@ typedef enum {
     ASSAY_TABLE = 0,   /* print the table; on at first */
     ASSAY_FILE = 1,    /* write the file; on at first */
     ASSAY_VERBOSE = 2, /* log each entry into a region on stderr */
-    ASSAY_TRACE = 3    /* keep a trace, and write it with the report */
+    ASSAY_TRACE = 3    /* keep a trace; see assay_write_trace() */
 } assay_option;
 
 /* The environment variable of the option's name, if it is set, overrules this. */
@@ -85,7 +89,8 @@ ASSAY_FUNCTION_(void assay_report(void), {})
 
 /*
  * Write this process's timers and marks as JSON; and its trace, as Chrome's JSON if the path ends in
- * ".json", else as Paje. They talk to no other rank. They return 0, or -1 with errno set.
+ * ".json", else as Paje. They talk to no other rank. A trace that the program does not write
+ * itself is written with the report, if ASSAY_FILE is on. They return 0, or -1 with errno set.
  */
 ASSAY_FUNCTION_(int assay_write(const char *path), { return 0; })
 ASSAY_FUNCTION_(int assay_write_trace(const char *path), { return 0; })

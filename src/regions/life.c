@@ -56,9 +56,11 @@ __attribute__((constructor)) static void load_once(void)
 void life_choose_mode(void)
 {
     life.is_tracing = option_is_on(ASSAY_TRACE) || (life.agent && life.agent->wants_trace);
-    life.mode = life.is_tracing || option_is_on(ASSAY_VERBOSE) || !life.began.is_counter
-                    ? MODE_CAREFUL
-                    : MODE_PLAIN;
+    life.has_traced |= option_is_on(ASSAY_TRACE);
+    life.mode =
+        life.is_tracing || life.has_traced || option_is_on(ASSAY_VERBOSE) || !life.began.is_counter
+            ? MODE_CAREFUL
+            : MODE_PLAIN;
 }
 
 void life_begin(void)

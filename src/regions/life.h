@@ -21,6 +21,7 @@ typedef struct {
     _Alignas(4096) _Atomic Mode mode;
     uint32_t birth; /* differs from that of every ancestor */
     bool is_fork, is_tracing;
+    bool has_traced; /* ASSAY_TRACE has been on */
     SharedClock began;
     const AgentServices *agent; /* or NULL */
 

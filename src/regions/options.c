@@ -80,6 +80,11 @@ bool option_is_on(assay_option option)
     return atomic_load_explicit(&options[option].is_on, memory_order_relaxed);
 }
 
+bool option_is_from_environment(assay_option option)
+{
+    return options[option].is_fixed;
+}
+
 char *option_path(assay_option option, const char *tag)
 {
     const char *path = options[option].path, *slash = strrchr(path, '/');

@@ -8,6 +8,7 @@
 
 void options_read(void);
 bool option_is_on(assay_option option);
+bool option_is_from_environment(assay_option option);
 
 /* Of ASSAY_FILE or ASSAY_TRACE, with `tag` before its extension. The caller frees it; may be NULL.
  */

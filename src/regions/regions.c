@@ -16,14 +16,24 @@
 #define ADD(word, more) STORE(word, LOAD(word) + (more))
 #endif
 
+/* In the handle of a scope that has no node of its own. */
+#define INNER_ENTRY 1
+
 static inline bool is_scope(const Node *node)
 {
     return !(node->frame & NO_SCOPE);
 }
 
-static inline void open_node(Strand *strand, Node *node, uintptr_t frame)
+/* It lies above the saved frame pointer. */
+static inline uintptr_t return_address_of(uintptr_t frame)
 {
-    node->frame = frame;
+    return ((const uintptr_t *)frame)[1];
+}
+
+static inline void open_node(Strand *strand, Node *node, uintptr_t frame, bool as_scope)
+{
+    node->frame = as_scope ? frame : node->parent->frame | NO_SCOPE;
+    node->return_address = as_scope ? return_address_of(frame) : node->parent->return_address;
     strand->current = node;
     *strand->context = node->context;
     ADD(node->shared->calls, 1);
@@ -79,11 +89,32 @@ void strand_unwind(Strand *strand)
     abandon_inside(strand, top);
 }
 
-/* A longjmp, or an exception through C, skips the end of a scope. Its frame is then below ours. */
+/* A longjmp, or an exception through C, skips the end of a scope. Its frame is then below ours, or
+ * ours. */
+static inline bool seems_left(const Node *node, uintptr_t frame)
+{
+    return node->frame < frame ||
+           ((node->frame & ~NO_SCOPE) == frame && node->return_address != return_address_of(frame));
+}
+
+/* The frames of a fibre or a signal stack cannot be compared with others. */
+static bool is_on_own_stack(Strand *strand, uintptr_t frame)
+{
+    pthread_attr_t attributes;
+    if (!strand->stack_size && pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        void *start;
+        pthread_attr_getstack(&attributes, &start, &strand->stack_size);
+        strand->stack_start = (uintptr_t)start;
+        pthread_attr_destroy(&attributes);
+    }
+    return frame - strand->stack_start < strand->stack_size;
+}
+
 static void abandon_dead_scopes(Strand *strand, uintptr_t frame)
 {
     const Node *alive = strand->current;
-    while (alive->frame < frame)
+    while (seems_left(alive, frame) && is_on_own_stack(strand, frame) &&
+           is_on_own_stack(strand, alive->frame))
         alive = alive->parent;
     abandon_inside(strand, alive);
 }
@@ -100,8 +131,7 @@ __attribute__((noinline)) static Node *enter_carefully(Name *name, uintptr_t fra
     if (!strand)
         return NULL;
     abandon_dead_scopes(strand, frame);
-    if (LOAD(*strand->watched) != strand->expected)
-        strand_follow_leader(strand);
+    strand_follow_leader(strand);
     Node *current = strand->current;
     if (option_is_on(ASSAY_VERBOSE))
         log_entry(strand, name, current->depth);
@@ -116,15 +146,11 @@ __attribute__((noinline)) static Node *enter_carefully(Name *name, uintptr_t fra
             ADD(current->shared->calls, 1);
         else
             current->untimed++;
-        return current;
+        return (Node *)((uintptr_t)current | INNER_ENTRY);
     }
-    open_node(strand, node, as_scope ? frame : current->frame | NO_SCOPE);
-    if (strand->openmp_level) {
-        bool had_led = strand->latest_in_team;
+    open_node(strand, node, frame, as_scope);
+    if (strand->openmp_level)
         place_in_openmp(strand, node);
-        if (!had_led && strand->latest_in_team)
-            life.leaders++;
-    }
     uint64_t now = life_ticks();
     ADD(node->shared->ticks, -(int64_t)now);
     STORE(node->shared->started, life.is_tracing ? now : 0);
@@ -138,9 +164,9 @@ static inline Node *start_clock(Node *node)
     return node;
 }
 
-static inline Node *enter_node(Strand *strand, Node *node, uintptr_t frame)
+static inline Node *enter_node(Strand *strand, Node *node, uintptr_t frame, bool as_scope)
 {
-    open_node(strand, node, frame);
+    open_node(strand, node, frame, as_scope);
     if (LIKELY(strand->openmp_level))
         place_in_openmp(strand, node);
     return start_clock(node);
@@ -149,8 +175,9 @@ static inline Node *enter_node(Strand *strand, Node *node, uintptr_t frame)
 __attribute__((noinline)) static Node *enter_by_search(Name *name, uintptr_t frame, bool as_scope)
 {
     Strand *strand = this_strand;
-    Node *current = strand->current, *node = strand_find(strand, current, name);
-    return node ? enter_node(strand, node, as_scope ? frame : current->frame | NO_SCOPE)
+    Node *current = strand->current,
+         *node = seems_left(current, frame) ? NULL : strand_find(strand, current, name);
+    return node ? enter_node(strand, node, frame, as_scope)
                 : enter_carefully(name, frame, as_scope);
 }
 
@@ -158,13 +185,15 @@ __attribute__((always_inline)) static inline Node *enter(Name *name, uintptr_t f
 {
     Strand *strand = this_strand;
     Node *current = strand->current;
-    if (!LIKELY(LOAD(life.mode) == MODE_PLAIN) || !LIKELY(frame <= current->frame) ||
+    if (!LIKELY(LOAD(life.mode) == MODE_PLAIN) ||
         !LIKELY(LOAD(*strand->watched) == strand->expected))
         return enter_carefully(name, frame, as_scope);
+    if (!LIKELY(frame + NO_SCOPE < current->frame))
+        return enter_by_search(name, frame, as_scope);
     Node *node = strand->slots[first_slot(current, name) & strand->mask];
     if (!LIKELY(node) || !LIKELY(node->parent == current) || !LIKELY(node->key == name))
         return enter_by_search(name, frame, as_scope);
-    return enter_node(strand, node, as_scope ? frame : current->frame | NO_SCOPE);
+    return enter_node(strand, node, frame, as_scope);
 }
 
 static void leave_current(Strand *strand)
@@ -178,21 +207,38 @@ static void leave_current(Strand *strand)
     node->untimed -= node->untimed > 0;
 }
 
-__attribute__((noinline)) static void leave_carefully(Node *node)
+/* After a jump into its block a handle may be anything, so it is looked for and not followed. */
+static void warn_of_stray_end(const Strand *strand, const Node *handle)
+{
+    const Node *node = strand->newest;
+    while (node && node != handle)
+        node = node->older;
+    if (node)
+        name_warn(node->name, "was ended twice");
+    else
+        name_warn(name_of("ASSAY_SCOPE", strlen("ASSAY_SCOPE")),
+                  "ended on a thread on which it had not begun");
+}
+
+__attribute__((noinline)) static void leave_carefully(uintptr_t handle)
 {
     KEEP_ERRNO;
-    Strand *strand = node ? strand_get() : NULL;
+    Strand *strand = handle ? strand_get() : NULL;
     if (!strand)
         return;
-    const Node *open = strand->current;
-    while (open && open != node)
-        open = open->parent;
-    if (!open) {
-        name_warn(node->name, "was ended twice, or on another thread");
+    const Node *wanted = (const Node *)(handle & ~(uintptr_t)INNER_ENTRY);
+    Node *node = strand->current;
+    while (node->shared && node != wanted)
+        node = node->parent;
+    if (!node->shared) {
+        warn_of_stray_end(strand, wanted);
         return;
     }
     abandon_inside(strand, node);
-    leave_current(strand);
+    if (!(handle & INNER_ENTRY) && LOAD(node->extra))
+        abandon_inside(strand, node->parent);
+    else if (!(handle & INNER_ENTRY) || LOAD(node->extra))
+        leave_current(strand);
 }
 
 EXPORTED assay_scope *assay_scope_enter(const void *frame, const char *name)
@@ -222,7 +268,7 @@ EXPORTED void assay_scope_leave(assay_scope *scope)
         LIKELY(!LOAD(node->extra)))
         close_node(strand, node, READ_COUNTER());
     else
-        leave_carefully(node);
+        leave_carefully((uintptr_t)scope);
 }
 
 void region_begin(const char *name, size_t length)

@@ -249,8 +249,9 @@ EXPORTED void assay_private_report(const Peers *peers, int is_automatic)
     }
     assay_table_free(table);
 
-    if (!exchange_least(peers,
-                        !option_is_on(ASSAY_TRACE) || (is_automatic && life.has_written_trace))) {
+    bool is_settled = !option_is_on(ASSAY_FILE) || (is_automatic && life.has_written_trace);
+    if (!exchange_least(peers, !life.has_traced ||
+                                   (is_settled && !option_is_from_environment(ASSAY_TRACE)))) {
         char *path = option_path(ASSAY_TRACE, heading.tag);
         report_failure(assay_private_write_trace(peers, path), path);
         free(path);

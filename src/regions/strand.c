@@ -5,9 +5,9 @@
 /* After this many, a new thread carries on where one that has ended left off. */
 #define MOST_STRANDS 1024
 
-/* Every frame is above this one's, which sends the first call down the slow path. */
+/* What it watches is never what it expects, which sends the first call down the slow path. */
 static Node nowhere;
-static Strand nobody = {.current = &nowhere};
+static Strand nobody = {.current = &nowhere, .watched = &nobody.serial, .expected = 1};
 __thread Strand *this_strand = &nobody;
 static __thread Strand *set_aside;
 static pthread_key_t end_key;
@@ -50,11 +50,14 @@ static void enlist(Strand *strand)
 static Strand *reuse_strand(void)
 {
     pthread_mutex_lock(&life.lock);
-    Strand *strand = life.strand_count < MOST_STRANDS ? NULL : life.strands;
-    while (strand && !strand->has_ended)
-        strand = strand->older;
+    Strand *strand = NULL;
+    for (Strand *other = life.strand_count < MOST_STRANDS ? NULL : life.strands; other;
+         other = other->older)
+        if (other->has_ended && (!strand || other->reuses < strand->reuses))
+            strand = other;
     if (strand) {
         strand->has_ended = false;
+        strand->reuses++;
         strand->current = strand->root;
     }
     pthread_mutex_unlock(&life.lock);
@@ -80,6 +83,7 @@ static void meet_thread(Strand *strand)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, make_end_key);
     pthread_setspecific(end_key, strand);
+    strand->stack_size = 0;
     strand->context =
         life.agent ? life.agent->meet_thread(&strand->agent_thread) : &strand->unused_context;
     strand_meet_openmp(strand);

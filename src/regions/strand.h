@@ -20,6 +20,7 @@ typedef struct Node {
     _Atomic uint32_t extra;
 
     _Atomic uintptr_t *place; /* where in its strand it is noted while it is open */
+    uintptr_t return_address; /* of that function, which tells it from a later one in its place */
     uint32_t seed;            /* random bits for the slots of its children */
 
     uint32_t untimed;        /* open regions inside it for which there was no room */
@@ -44,7 +45,8 @@ typedef struct Strand {
     uintptr_t expected;
 
     Node *root, *_Atomic newest;
-    uint32_t node_count, slot_count, birth, number, unused_context, agent_thread;
+    uint32_t node_count, slot_count, birth, number, reuses, unused_context, agent_thread;
+    uintptr_t stack_start, stack_size; /* 0 until a longjmp is suspected */
     bool is_worker, has_ended;
     _Atomic uintptr_t latest_in_team; /* not 0 once it has been seen in a team that it opened */
     _Atomic uintptr_t unused_place;

@@ -112,7 +112,7 @@ static int in_tree_order(const void *left, const void *right, void *data)
         a = &rows[a->figures.parent];
         b = &rows[b->figures.parent];
     }
-    uint64_t first = a->figures.wall.max, second = b->figures.wall.max;
+    double first = assay_row_figure(a, ASSAY_SECONDS), second = assay_row_figure(b, ASSAY_SECONDS);
     return first != second ? (first > second ? -1 : 1) : (a < b ? -1 : 1);
 }
 

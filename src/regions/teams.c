@@ -23,22 +23,19 @@ void strand_meet_openmp(Strand *strand)
         life.leaders++;
 }
 
-/* The one thread that has been seen in a team of its own; failing any, the one that is in a region.
- */
+/* The only other thread that is in a region, or has been seen in a team of its own. */
 static Strand *find_leader(void)
 {
-    Strand *found[2] = {NULL, NULL};
-    unsigned counts[2] = {0, 0};
+    Strand *found = NULL;
     for (Strand *strand = life.strands; strand; strand = strand->older) {
-        bool has_led = strand->latest_in_team;
         if (strand->is_worker || strand->has_ended ||
-            !(has_led || strand->serial != (uintptr_t)strand->root))
+            !(strand->latest_in_team || strand->serial != (uintptr_t)strand->root))
             continue;
-        found[has_led] = strand;
-        counts[has_led]++;
+        if (found)
+            return NULL;
+        found = strand;
     }
-    bool have_led = counts[1] > 0;
-    return counts[have_led] == 1 ? found[have_led] : NULL;
+    return found;
 }
 
 void strand_follow_leader(Strand *strand)

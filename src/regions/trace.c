@@ -27,7 +27,8 @@ static SharedRing *grow_ring(Strand *strand, SharedRing *old)
         memcpy(ring->slices, old->slices, old->count * sizeof *old->slices);
     }
     life_publish(LIST_RINGS, ref);
-    return strand->ring = ring;
+    strand->ring = ring;
+    return ring;
 }
 
 void strand_trace(Strand *strand, const Node *node, uint64_t start, uint64_t end)

@@ -167,7 +167,8 @@ static void put_row(json_t *object, const Profile *profile, const Row *row, guin
 
 static int longest_last(gconstpointer a, gconstpointer b)
 {
-    return COMPARE((*(Row *const *)a)->max, (*(Row *const *)b)->max);
+    const Row *left = *(Row *const *)a, *right = *(Row *const *)b;
+    return COMPARE(mean_of(left, left->wall), mean_of(right, right->wall));
 }
 
 static void build_timers(const ViewRequest *request, json_t *document)
@@ -184,6 +185,11 @@ static void build_timers(const ViewRequest *request, json_t *document)
     put_figure(document, "rank_count", fill_tree(&tree, query));
     put_figure(document, "wall_ns", whole_ns);
 
+    if (!profile_is_whole_time(query->profile))
+        profile_note(
+            query->profile, "coarse-time",
+            "timers are stored about once a second, and an interval that --time cuts counts in "
+            "proportion; for exact moments, record with --trace and export that");
     json_t *timers = put_array(document, "timers");
     while (pending->len && (!request->limit || json_array_size(timers) < (gsize)request->limit)) {
         Row *row = g_ptr_array_steal_index(pending, pending->len - 1);

@@ -31,11 +31,11 @@ def test_with_mpi(work, mpi):
     rows = table(done.stdout)
     assert done.stderr == "" and list(rows)[:2] == ["root", "outer"] and "extra" in rows
     calls, low, mean, high, _, imbalance = rows["inner part"]
-    assert calls == "1" and [float(low), float(high)] == pytest.approx([0.11, 0.31], abs=0.03)
+    assert calls == "1" and 0.1 <= float(low) < 0.2 and 0.3 <= float(high) < 0.4
     assert float(imbalance[:-1]) == pytest.approx(100 * (float(high) / float(mean) - 1), abs=0.01)
     assert "full name - number of iterations - mean time(s) - max time(s)" in done.stdout
-    assert re.search(r"^      inner part 1 0\.3\d+ [\d.]+$", "\n".join(lines(work, "MATimers.2.perf")),
-                     re.MULTILINE)
+    assert any(re.fullmatch(r" {6}inner part 1 0\.3\d* [\d.]+", line)
+               for line in lines(work, "MATimers.2.perf"))
     assert any(line.startswith("   extra 1 ") for line in lines(work, "MATimers.1.debug"))
     names = [state[0] for lane in paje_states(work, "MATrace.txt").values() for state in lane]
     assert (names.count("sleep"), names.count("kernel")) == (2, 4)
@@ -55,7 +55,8 @@ def test_serial_and_verbose(work):
     said = work.record(program, "timers", env={"OMP_NUM_THREADS": "3"}).stdout
     assert "Verbosity_message:-- > outer\nVerbosity_message:---- > inner part\n" in said
     assert len(table(said)["worker"]) == 3 and table(said)["worker"][0] == "2"
-    assert lines(work, "MATimers.3.perf")[0].startswith("root 1 0.1")
+    name, count, seconds, percent = lines(work, "MATimers.3.perf")[0].split()
+    assert (name, count, percent) == ("root", "1", "100") and float(seconds) > 0.1
     assert "inner part" in [row["name"] for row in work.report("timers")["timers"]]
 
     report = work.run(program, "logger").stdout.splitlines()

@@ -17,6 +17,9 @@ def program(shared_work):
     ("extra_end", {"outer": 3, "outer/after": 3}, "never begun"),
     ("crossed_ends", {"outer": 1, "outer/crossed": 1, "after": 1}, "crossed"),
     ("longjmp", {"outer": 1, "outer/jumper": 1, "after": 1}, "jumper"),
+    ("longjmp_then_call", {"outer": 1, "outer/jumper": 1, "after": 1}, "jumper"),
+    ("fibre", {"outer": 1, "outer/after": 1}, None),
+    ("two_leaders", {"main": 1, "other": 1, "other/after": 1, "after": 1}, None),
     ("exception", {"outer": 1, "outer/thrower": 1, "after": 1}, None),
     ("exit", {"outer": 1, "outer/leaver": 1}, None),
     ("threads", {"leaver": 1, "after": 1500}, "leaver"),
@@ -43,6 +46,17 @@ def test_recursion(work, program):
     assert rows["descend"]["calls"] == 1000 and 0.05e9 < rows["descend"]["wall_ns"] < 1e9
     assert max(row["depth"] for row in rows.values()) == 63 and "after" in rows
     assert ["64 deep" in line for line in warnings(said)] == [True]
+
+
+def test_a_jump_within_a_recursion(work, program):
+    said = work.run(program, "longjmp_in_recursion").stderr
+    assert calls(read(work)) == {"parse": 4, "after": 1} and len(warnings(said)) == 1
+
+
+def test_a_trace_of_one_phase(work, program):
+    work.run(program, "partly_traced")
+    slices = chrome_slices((work.path / "assay-trace.json").read_text())
+    assert [row[0] for row in slices] == ["outer"]
 
 
 def test_a_fork_reports_what_it_did_itself(work, program):

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <Common/MAMemory.hxx>
+#include <mutex>
 
 inline std::vector<std::string> &get_mem_labels()
 {
@@ -8,22 +9,28 @@ inline std::vector<std::string> &get_mem_labels()
     return labels;
 }
 
+// Threads may add points at the same time.
+inline std::mutex matools_points_lock;
+
 inline void Add_Mem_Label(const std::string &label)
 {
+    const std::lock_guard<std::mutex> guard(matools_points_lock);
     get_mem_labels().push_back(label);
 }
 
 inline void Add_Mem_Point()
 {
-    MATools::MAMemory::get_MAFootprint().add_memory_checkpoint();
     assay_mark("memory point");
+    const std::lock_guard<std::mutex> guard(matools_points_lock);
+    MATools::MAMemory::get_MAFootprint().add_memory_checkpoint();
 }
 
 inline void Add_Mem_Point(const std::string &label)
 {
-    MATools::MAMemory::get_MAFootprint().add_memory_checkpoint();
-    Add_Mem_Label(label);
     assay_mark(label.c_str());
+    const std::lock_guard<std::mutex> guard(matools_points_lock);
+    MATools::MAMemory::get_MAFootprint().add_memory_checkpoint();
+    get_mem_labels().push_back(label);
 }
 
 inline void print_mem_labels()

@@ -19,6 +19,8 @@ static void inner(int rank)
     MATrace::stop("sleep");
 }
 
+static void sections_in_threads();
+
 static void timers(int argc, char **argv)
 {
     initialize(&argc, &argv);
@@ -46,6 +48,7 @@ static void timers(int argc, char **argv)
     assert(chrono_section([] { usleep(1000); }) >= 0.001);
     assert(MAOutputManager::get_filtered_timers("inner part").at(0).get_name() ==
            "root/outer/inner part");
+    sections_in_threads();
     MAOutputManager::print_filtered_timers("outer");
     MAOutputManager::write_debug_file();
     finalize();
@@ -66,6 +69,15 @@ static void memory(int argc, char **argv)
     WRITE_MEMORY_POINTS()
     MAMemory::print_memory_footprint();
     MAMemory::write_trace_memory_points_per_mpi(std::move(MAMemory::get_MAFootprint()));
+}
+
+static void sections_in_threads()
+{
+#pragma omp parallel for num_threads(4)
+    for (int i = 0; i < 2000; i++) {
+        Catch_Section("parallel");
+    }
+    assert(get_mem_labels().size() == MAMemory::get_MAFootprint().size());
 }
 
 static void logger()

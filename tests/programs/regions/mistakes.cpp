@@ -9,6 +9,7 @@
 #include <string>
 #include <sys/wait.h>
 #include <thread>
+#include <ucontext.h>
 
 static void after()
 {
@@ -56,6 +57,74 @@ static void long_jump()
     if (!setjmp(landing))
         jump();
     ASSAY_SCOPE("after");
+}
+
+NAMED void successor()
+{
+    ASSAY_SCOPE("after");
+}
+
+/* The next function's frame is where the one that jumped had its own. */
+static void long_jump_then_call()
+{
+    if (!setjmp(landing))
+        jump();
+    successor();
+    __asm__ volatile("");
+}
+
+NAMED void parse(int depth)
+{
+    ASSAY_SCOPE("parse");
+    if (depth == 3)
+        longjmp(landing, 1);
+    if (depth > 0 || !setjmp(landing))
+        parse(depth + 1);
+}
+
+static void long_jump_in_recursion()
+{
+    parse(0);
+    after();
+}
+
+/* The inner stack lies above the outer one. */
+static void fibre()
+{
+    static ucontext_t home, low, high;
+    auto prepare = [](ucontext_t *context, char *stack, ucontext_t *next, void (*body)()) {
+        getcontext(context);
+        context->uc_stack = {stack, 0, MIB};
+        context->uc_link = next;
+        makecontext(context, body, 0);
+    };
+    char *stacks = touched(2 * MIB);
+    prepare(&high, stacks + MIB, &low, after);
+    prepare(&low, stacks, &home, [] {
+        ASSAY_SCOPE("outer");
+        swapcontext(&low, &high);
+    });
+    swapcontext(&home, &low);
+}
+
+static void two_leaders()
+{
+    ASSAY_SCOPE("main");
+    std::thread([] {
+        ASSAY_SCOPE("other");
+#pragma omp parallel num_threads(2)
+        after();
+    }).join();
+}
+
+static void partly_traced()
+{
+    assay_set(ASSAY_TRACE, 1);
+    assay_begin("outer");
+    assay_set(ASSAY_TRACE, 0);
+    after();
+    assay_end("outer");
+    ASSAY_SCOPE("outer");
 }
 
 static void exception()
@@ -218,6 +287,11 @@ int main(int argc, char **argv)
         {"extra_end", extra_end},
         {"crossed_ends", crossed_ends},
         {"longjmp", long_jump},
+        {"longjmp_then_call", long_jump_then_call},
+        {"longjmp_in_recursion", long_jump_in_recursion},
+        {"fibre", fibre},
+        {"two_leaders", two_leaders},
+        {"partly_traced", partly_traced},
         {"exception", exception},
         {"exit", exit_inside},
         {"killed", killed_inside},
