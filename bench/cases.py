@@ -31,6 +31,7 @@ def all_cases(build: Path) -> dict[str, Case]:
     record_exactly = [assay, "run", "-q", *exact, "--"]
     short_churn = [churn[0], "10000"]
     recordings = Recordings(build)
+    prefixes: dict[str, list[str]] = {"alone": [], "recorded": [assay, "run", "-q", "--"]}
     return {
         "lammps-ranks": Case(
             "mpirun -n 2 assay run -- lmp, against the bare job",
@@ -103,7 +104,7 @@ def all_cases(build: Path) -> dict[str, Case]:
                 {Figure.REGION: 1.5, Figure.AMONG_MANY: 2},
                 cap=20,
             )
-            for where, prefix in (("alone", []), ("recorded", [assay, "run", "-q", "--"]))
+            for where, prefix in prefixes.items()
             for threads in (1, 2)
         },
         "report-scale": Case(

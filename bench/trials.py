@@ -188,7 +188,8 @@ def region_cost(command: Command) -> Trial:
         return [float(word) for word in said.split()]
 
     def trial(_: int) -> dict[Figure, float]:
-        (region, clock, named), (many, their_clock, _unused) = figures(8), figures(1000)
+        region, clock, named = figures(8)
+        many, their_clock = figures(1000)[:2]
         return {
             Figure.CLOCK_READS: clock,
             Figure.REGION: region / clock,

@@ -51,8 +51,8 @@ static void named_regions(void)
 {
     char name[] = "name 0";
     for (int i = 0; i < A_TURN; i += 8) {
-        for (char last = '0'; last < '8'; last++) {
-            name[5] = last;
+        for (int last = '0'; last < '8'; last++) {
+            name[5] = (char)last;
             assay_begin(name);
             assay_end(name);
         }

@@ -147,7 +147,7 @@ def test_a_full_trace_keeps_the_latest_and_counts_the_rest(work, program):
 def test_switches(work, program):
     assert work.run(program, "switched_off").stderr == "" and not list(work.path.iterdir())
     assert "after" in work.run(program, "switched_off", env={"ASSAY_TABLE": "on"}).stderr
-    assert work.run(program, "many", env={"ASSAY_TABLE": "off", "ASSAY_FILE": "my.out"}).stderr == ""
+    assert not work.run(program, "many", env={"ASSAY_TABLE": "off", "ASSAY_FILE": "my.out"}).stderr
     assert [path.name for path in work.path.iterdir()] == ["my.out"]
     said = work.run(program, "exception", env={"ASSAY_VERBOSE": "1", "ASSAY_FILE": "off"}).stderr
     assert [line.split("] ")[1] for line in warnings(said)] == ["> outer", "  > thrower", "> after"]

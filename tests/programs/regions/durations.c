@@ -34,6 +34,8 @@ int main(int argc, char **argv)
 #ifdef WITH_MPI
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+#else
+    (void)argc, (void)argv;
 #endif
     for (int i = 0; i < 2; i++)
         step(rank);

@@ -68,7 +68,7 @@ static void memory(int argc, char **argv)
     ADD_MEMORY_POINT()
     WRITE_MEMORY_POINTS()
     MAMemory::print_memory_footprint();
-    MAMemory::write_trace_memory_points_per_mpi(std::move(MAMemory::get_MAFootprint()));
+    MAMemory::write_trace_memory_points_per_mpi(MAMemory::MAFootprint(MAMemory::get_MAFootprint()));
 }
 
 static void sections_in_threads()
