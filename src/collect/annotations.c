@@ -68,7 +68,7 @@ static void add_timer(Annotations *annotations, KnownTimer *timer, Assay__Timers
     gint64 word = shared->ticks;
     guint64 calls = MAX(shared->calls, timer->calls), started = shared->started;
     guint64 now_ticks =
-        scale->origin.ticks + (guint64)((double)(now - scale->origin.ns) / scale->ns_per_tick);
+        scale->origin.ticks + whole_or_zero((double)(now - scale->origin.ns) / scale->ns_per_tick);
     guint64 ticks = MAX(ticks_so_far(word, now_ticks), timer->ticks);
     if (word < 0 && started)
         annotations_write_open_slice(annotations, timer, started, now);
@@ -122,7 +122,7 @@ static void write_mark(Annotations *annotations, char *name, MarkFigures *figure
     guint64 mean[MARK_FIGURES], first[MARK_KEPT * READING_WORDS], last[MARK_KEPT * READING_WORDS];
     guint64 count = figures->count, kept = MIN(count, MARK_KEPT);
     for (int i = 0; i < MARK_FIGURES; i++)
-        mean[i] = (guint64)(figures->sum[i] / (double)count);
+        mean[i] = whole_or_zero(figures->sum[i] / (double)count);
     Assay__Mark record = ASSAY__MARK__INIT;
     PB_SET(&record, image, annotations->image);
     record.name = name;

@@ -51,9 +51,15 @@ static inline Scale scale_from(SharedClock origin)
                                : 1};
 }
 
+/* 0 for an impossible figure: the program has then written over the shared memory. */
+static inline uint64_t whole_or_zero(double figure)
+{
+    return figure >= 0 && figure < 0x1p63 ? (uint64_t)figure : 0;
+}
+
 static inline uint64_t scale_length(const Scale *scale, uint64_t ticks)
 {
-    return (uint64_t)((double)ticks * scale->ns_per_tick);
+    return whole_or_zero((double)ticks * scale->ns_per_tick);
 }
 
 /* On CLOCK_MONOTONIC. */
