@@ -1,7 +1,6 @@
 #include "collect/annotations.h"
 
 #define MOST_MARK_READS 100
-#define READING_WORDS (1 + MARK_FIGURES)
 
 Annotations *annotations_new(SegmentView *view, Drain *drain, Journal *journal, guint32 image)
 {
@@ -59,7 +58,7 @@ static void find_new_timers(Annotations *annotations)
 
 /* `record` has room. */
 static void add_timer(Annotations *annotations, KnownTimer *timer, Assay__Timers *record,
-                      guint64 now)
+                      guint64 now, guint64 now_ticks)
 {
     const Scale *scale = &annotations->scale;
     const SharedTimer *shared = segment_view_at(annotations->view, timer->ref, sizeof *shared);
@@ -67,8 +66,6 @@ static void add_timer(Annotations *annotations, KnownTimer *timer, Assay__Timers
         return;
     gint64 word = shared->ticks;
     guint64 calls = MAX(shared->calls, timer->calls), started = shared->started;
-    guint64 now_ticks =
-        scale->origin.ticks + whole_or_zero((double)(now - scale->origin.ns) / scale->ns_per_tick);
     guint64 ticks = MAX(ticks_so_far(word, now_ticks), timer->ticks);
     if (word < 0 && started)
         annotations_write_open_slice(annotations, timer, started, now);
@@ -98,8 +95,12 @@ static void drain_timers(Annotations *annotations, guint64 now)
     record.open = ids + 2 * count;
     record.calls = figures;
     record.ns = figures + count;
+    const Scale *scale = &annotations->scale;
+    guint64 now_ticks =
+        scale->origin.ticks + whole_or_zero((double)(now - scale->origin.ns) / scale->ns_per_tick);
     for (gsize i = 0; i < count; i++)
-        add_timer(annotations, &g_array_index(annotations->timers, KnownTimer, i), &record, now);
+        add_timer(annotations, &g_array_index(annotations->timers, KnownTimer, i), &record, now,
+                  now_ticks);
     record.n_regions = record.n_open = record.n_calls = record.n_ns = record.n_threads;
     PB_SET(&record, from_ns, journal_time(annotations->journal, annotations->drained_ns));
     PB_SET(&record, to_ns, journal_time(annotations->journal, now));

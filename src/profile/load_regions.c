@@ -3,7 +3,6 @@
 #include "profile/loader.h"
 
 #define NO_REGIONS "the program has no regions of libassay's"
-#define READING_WORDS (1 + MARK_FIGURES)
 
 typedef struct {
     guint32 stack, parent;

@@ -58,12 +58,19 @@ enum {
     MARK_FIGURES,
 };
 
+/* In JSON, for the library's file and the view alike. */
+static const char *const mark_keys[MARK_FIGURES] = {
+    [MARK_RSS] = "rss", [MARK_VSIZE] = "vsize", [MARK_PEAK] = "peak_rss"};
+
 #define MARK_KEPT 8
 
 typedef struct {
     uint64_t time_ns; /* CLOCK_MONOTONIC */
     uint64_t bytes[MARK_FIGURES];
 } MarkReading;
+
+/* Of a reading in a recording: its time, then its figures. */
+#define READING_WORDS (1 + MARK_FIGURES)
 
 typedef struct {
     uint64_t count;

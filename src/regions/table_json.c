@@ -3,9 +3,6 @@
 #include "regions/table.h"
 #include <inttypes.h>
 
-static const char *const mark_keys[MARK_FIGURES] = {
-    [MARK_RSS] = "rss", [MARK_VSIZE] = "vsize", [MARK_PEAK] = "peak_rss"};
-
 static void put_number(FILE *file, const char *key, uint64_t value)
 {
     fprintf(file, ", \"%s\": %" PRIu64, key, value);

@@ -3,9 +3,6 @@
 #include "views/document.h"
 #include "views/views.h"
 
-static const char *const figure_keys[MARK_FIGURES] = {
-    [MARK_RSS] = "rss", [MARK_VSIZE] = "vsize", [MARK_PEAK] = "peak_rss"};
-
 static void put_figure_range(json_t *range, const GPtrArray *marks, int figure, guint64 count)
 {
     guint64 min = G_MAXUINT64, max = 0;
@@ -42,7 +39,7 @@ static void put_readings(json_t *rows, const MarkReading *readings, guint64 coun
         json_t *row = append_object(rows);
         put_figure(row, "time_ns", readings[i].time_ns);
         for (int figure = 0; figure < MARK_FIGURES; figure++)
-            put_figure(row, figure_keys[figure], readings[i].bytes[figure]);
+            put_figure(row, mark_keys[figure], readings[i].bytes[figure]);
     }
 }
 
@@ -56,7 +53,7 @@ static void put_mark(json_t *row, const GPtrArray *marks)
     put_figure(row, "count", count);
     put_figure(row, "ranks", marks->len);
     for (int figure = 0; figure < MARK_FIGURES; figure++)
-        put_figure_range(put_object(row, figure_keys[figure]), marks, figure, count);
+        put_figure_range(put_object(row, mark_keys[figure]), marks, figure, count);
     put_highest(put_object(row, "highest_rss"), marks);
     /* Readings are one process's. */
     guint64 kept = marks->len == 1 ? MIN(count, MARK_KEPT) : 0;
@@ -104,9 +101,7 @@ static void print_marks(G_GNUC_UNUSED const ViewRequest *request, const json_t *
                         Page *page)
 {
     const json_t *rows = json_object_get(document, "marks");
-    gboolean has_ranks = FALSE;
-    for (gsize i = 0; i < json_array_size(rows); i++)
-        has_ranks |= get_figure(json_array_get(rows, i), "ranks") > 1;
+    gboolean has_ranks = any_has_several(rows, "ranks");
     const Column columns[] = {
         {"Count", "count", show_count, FALSE, 0},
         {"Ranks", has_ranks ? "ranks" : "", show_count, FALSE, 0},
@@ -126,9 +121,7 @@ static void print_marks(G_GNUC_UNUSED const ViewRequest *request, const json_t *
                     : has_ranks ? "Memory marks; RSS is each process's highest there"
                                 : "Memory marks");
     page_table(page, columns, rows);
-    if (get_figure(document, "omitted_rows"))
-        page_line(page, page_format(page, "... and %s more; '--limit 0' shows all",
-                                    show_count(page, document, "omitted_rows")));
+    print_omitted(page, document);
 }
 
 const View marks_view = {

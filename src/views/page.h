@@ -63,6 +63,12 @@ const char *describe_thread(Page *page, const json_t *object);
 const char *describe_stop(Page *page, const json_t *document);
 /* The key for a column of hosts, which is worth having only where they differ. */
 const char *host_key(const json_t *rows);
+
+/* Whether some row's count is above 1, which makes it worth a column. */
+gboolean any_has_several(const json_t *rows, const char *key);
+
+/* A line for the document's "omitted_rows", if there are any. */
+void print_omitted(Page *page, const json_t *document);
 /* "not measured" for NULL */
 const char *or_not_measured(const char *text);
 

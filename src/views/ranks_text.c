@@ -90,9 +90,7 @@ static const char *key_if_any(const json_t *rows, const char *key)
 
 static void print_rank_table(const json_t *all, const json_t *rows, Page *page)
 {
-    gboolean has_threads = FALSE;
-    for (gsize i = 0; i < json_array_size(all); i++)
-        has_threads |= get_figure(json_array_get(all, i), "threads") > 1;
+    gboolean has_threads = any_has_several(all, "threads");
     const Column columns[] = {
         {"Ranks", "quantile", show_text, TRUE, 0},
         {"Rank", "rank", show_id, FALSE, 0},

@@ -213,3 +213,18 @@ const char *host_key(const json_t *rows)
             return "host";
     return "";
 }
+
+gboolean any_has_several(const json_t *rows, const char *key)
+{
+    for (gsize i = 0; i < json_array_size(rows); i++)
+        if (json_integer_value(json_object_get(json_array_get(rows, i), key)) > 1)
+            return TRUE;
+    return FALSE;
+}
+
+void print_omitted(Page *page, const json_t *document)
+{
+    if (get_figure(document, "omitted_rows"))
+        page_line(page, page_format(page, "... and %s more; '--limit 0' shows all",
+                                    show_count(page, document, "omitted_rows")));
+}

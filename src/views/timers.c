@@ -214,9 +214,8 @@ static void print_timers(G_GNUC_UNUSED const ViewRequest *request, const json_t 
                          Page *page)
 {
     const json_t *rows = json_object_get(document, "timers");
-    gboolean has_threads = FALSE, has_ranks = get_figure(document, "rank_count") > 1;
-    for (gsize i = 0; i < json_array_size(rows); i++)
-        has_threads |= json_integer_value(json_object_get(json_array_get(rows, i), "threads")) > 1;
+    gboolean has_threads = any_has_several(rows, "threads"),
+             has_ranks = get_figure(document, "rank_count") > 1;
     const Column columns[] = {
         {"Wall", "wall_ns", show_duration, FALSE, 0},
         {"Self", "self_ns", show_duration, FALSE, 0},
@@ -243,9 +242,7 @@ static void print_timers(G_GNUC_UNUSED const ViewRequest *request, const json_t 
                                ? "; Wall and Self are means over the processes that have the region"
                                : ""));
     page_table(page, columns, rows);
-    if (get_figure(document, "omitted_rows"))
-        page_line(page, page_format(page, "... and %s more; '--limit 0' shows all",
-                                    show_count(page, document, "omitted_rows")));
+    print_omitted(page, document);
 }
 
 const View timers_view = {
