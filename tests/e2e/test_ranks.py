@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from harness import PROGRAMS, line_of, notes
-from launchers import LAUNCHERS, launch
+from launchers import LAUNCHERS, UCX_WITHOUT_TCP, launch
 
 VARIANTS = {
     "c": ("imbalance.c", "mpicc", [], "extra_part"),
@@ -55,8 +55,7 @@ def test_planted_imbalance(work, mpi, variant):
 REMOTE = {
     "openmpi": ["--allow-run-as-root", "--mca", "plm_rsh_agent", "{}/remote", "--mca", "btl",
                 "tcp,self", "--bind-to", "none", "--host", "alpha,beta"],
-    "mpich": ["-launcher", "rsh", "-launcher-exec", "{}/remote", "-genv", "UCX_TLS", "tcp,self",
-              "-genv", "UCX_NET_DEVICES", "cable",
+    "mpich": ["-launcher", "rsh", "-launcher-exec", "{}/remote", *UCX_WITHOUT_TCP,
               "-hosts", "alpha,beta"],
 }
 

@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from launchers import LAUNCHERS
+from launchers import LAUNCHERS, UCX_WITHOUT_TCP
 from regions import build, by_path, calls, chrome_slices, paje_states, read, warnings
 
 LANGUAGES = {
@@ -99,7 +99,7 @@ def test_clocks_of_other_hosts_are_aligned(work):
     shifted = ["unshare", "-UrT", "--monotonic", 5000, "--fork"]
     if work.run(*shifted, "true", status=None).returncode:
         pytest.skip("there are no time namespaces here")
-    work.run("mpirun.mpich", "-genv", "UCX_TLS", "tcp,self", "-n", 1, program, ":", "-n", 1,
+    work.run("mpirun.mpich", *UCX_WITHOUT_TCP, "-n", 1, program, ":", "-n", 1,
              *shifted, program, env={"ASSAY_TRACE": "on", "MPIR_CVAR_NOLOCAL": "1"})
     slices = chrome_slices((work.path / "assay-trace.json").read_text())
     first, second = (start for name, _, _, start, _ in slices if name == "together")
