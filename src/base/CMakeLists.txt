@@ -1,1 +1,2 @@
-assay_part(base SOURCES error.c id_table.c progress.c ranges.c text.c units.c LINKS PkgConfig::GLIB m)
+assay_part(base SOURCES cycles.c error.c id_table.c progress.c ranges.c text.c units.c
+  LINKS PkgConfig::GLIB m)

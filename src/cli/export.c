@@ -27,6 +27,8 @@ static gboolean write_out(const Reading *reading, const Format *format, const ch
                           GError **error)
 {
     Query *query = reading->query;
+    if (!profile_supports(query->profile, format->needs, format->name, error))
+        return FALSE;
     if (format->is_of_trace && !is_traced(query))
         return fail(error, ERROR_INPUT, "there is no trace: record with 'assay run --trace'");
     const char *reason = format->is_of_trace && query->profile->slices->len

@@ -52,4 +52,5 @@ const Format folded_format = {
     .name = "folded",
     .summary = "one line for each stack, for flame graph tools",
     .write = write_folded,
+    .needs = NEEDS_STACKS,
 };

@@ -10,6 +10,7 @@ typedef struct {
     const char *summary;
     /* The query's metric was measured. Write errors are left on `file`, for the caller. */
     void (*write)(Query *query, FILE *file);
+    Needs needs;
     gboolean binary;
     gboolean is_of_heap_history; /* and of no other metric */
     gboolean is_of_trace;        /* the same */

@@ -275,5 +275,6 @@ const Format pprof_format = {
     .name = "pprof",
     .summary = "gzipped profile.proto with all metrics, for Go's pprof",
     .write = write_pprof,
+    .needs = NEEDS_STACKS,
     .binary = TRUE,
 };

@@ -1,6 +1,7 @@
 #include "profile/breakdown.h"
 
 #include "base/containers.h"
+#include "profile/call_graph.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -45,8 +46,20 @@ static int by_self(gconstpointer left, gconstpointer right)
     return order ? order : by_total(a, b);
 }
 
+static GArray *flatten_pairs(Query *query, const Metric *metric)
+{
+    g_autoptr(CallGraph) graph = call_graph_new(query, metric);
+    GArray *costs = g_array_new(FALSE, FALSE, sizeof(Cost));
+    foreach(const GraphNode, node, graph->nodes)
+        g_array_append_vals(costs, &(Cost){node->label, 0, node->self, node->total}, 1);
+    g_array_sort(costs, by_self);
+    return costs;
+}
+
 GArray *breakdown_flat(Query *query, const Metric *metric)
 {
+    if (query->profile->has_only_pairs)
+        return flatten_pairs(query, metric);
     g_autoptr(GPtrArray) labels = g_ptr_array_new();
     g_autoptr(GArray) last_stacks = g_array_new(FALSE, TRUE, sizeof(guint32));
     GArray *costs = g_array_new(FALSE, TRUE, sizeof(Cost));

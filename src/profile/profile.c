@@ -35,6 +35,7 @@ static void free_metric(gpointer data)
 {
     Metric *metric = data;
     g_array_unref(metric->samples);
+    g_array_unref(metric->calls);
     g_hash_table_unref(metric->unmeasured);
     g_free(metric);
 }
@@ -77,6 +78,7 @@ static Metric *new_metric(MetricType type)
     Metric *metric = g_new(Metric, 1);
     *metric = (Metric){.type = type,
                        .samples = g_array_new(FALSE, FALSE, sizeof(Sample)),
+                       .calls = g_array_new(FALSE, FALSE, sizeof(Call)),
                        .unmeasured = g_hash_table_new(NULL, NULL)};
     return metric;
 }

@@ -110,8 +110,9 @@ typedef enum {
 
 /* One launch of a job. */
 typedef struct {
-    const char *path; /* the input that it came from */
-    const char *folder;
+    const char *path;     /* the input that it came from */
+    const char *format;   /* of another tool's file, such as "massif"; NULL for one of ours */
+    const char *folder;   /* NULL for another tool's file */
     const char *run_id;   /* NULL if lost */
     gint64 start_unix_ns; /* 0 if lost */
     guint64 duration_ns;  /* up to which there is data */
@@ -234,6 +235,14 @@ typedef struct {
     guint64 largest; /* block, where the metric knows it; else 0 */
 } Sample;
 
+/* Calls from one place to one function, in an input that holds no stacks. */
+typedef struct {
+    guint32 thread;
+    guint32 caller, callee; /* locations */
+    guint64 count;
+    guint64 value; /* of the callee and all that it calls */
+} Call;
+
 /* A stored change of a stack's live bytes. */
 typedef struct {
     guint64 time_ns;
@@ -249,6 +258,7 @@ typedef struct {
     gboolean of_heap;        /* its stacks lead to an allocation */
     gboolean is_scanned;     /* it is about the moment of each collector's scan */
     GArray *samples;
+    GArray *calls;          /* filled only where Profile.has_only_pairs */
     GHashTable *unmeasured; /* Process -> why the metric was not measured in it */
 } Metric;
 
@@ -262,6 +272,8 @@ typedef struct {
 typedef struct {
     /* The part of the time that the samples and series cover. */
     guint64 from_ns, to_ns;
+    /* The input knows callers and callees, but no stacks: each sample has one location. */
+    gboolean has_only_pairs;
     GPtrArray *metrics; /* the first METRIC_TYPE_COUNT are indexed by MetricId */
     GPtrArray *recordings, *processes, *images, *threads, *locations, *notes;
     GPtrArray *crashes; /* the earliest first */

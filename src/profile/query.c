@@ -112,6 +112,22 @@ static gboolean choose_metric(Query *query, GError **error)
                 names->str);
 }
 
+gboolean profile_supports(const Profile *profile, Needs needs, const char *what, GError **error)
+{
+    foreach(const Recording, recording, profile->recordings) {
+        if (recording->format && needs == NEEDS_RECORDING)
+            return fail(error, ERROR_INPUT,
+                        "%s needs a recording by 'assay run', and %s is a %s file", what,
+                        recording->path, recording->format);
+        if (profile->has_only_pairs && needs == NEEDS_STACKS)
+            return fail(error, ERROR_INPUT,
+                        "%s needs whole stacks, and %s, a %s file, holds only pairs of caller and "
+                        "callee: try '--view callers --focus NAME', or export a callgraph",
+                        what, recording->path, recording->format);
+    }
+    return TRUE;
+}
+
 static guint hash_label(gconstpointer data)
 {
     const Label *label = data;
@@ -139,7 +155,9 @@ Query *query_new(Profile *profile, const Filter *filter, GError **error)
         .frame_traits = g_new0(guint8, profile->frame_count),
         .frame_labels = g_new0(const Label *, profile->frame_count),
     };
-    if (!choose_threads(query, error) || !choose_regions(query, error) ||
+    if ((filter->ignore && !profile_supports(profile, NEEDS_STACKS, "--ignore", error)) ||
+        (filter->hide && !profile_supports(profile, NEEDS_STACKS, "--hide", error)) ||
+        !choose_threads(query, error) || !choose_regions(query, error) ||
         !choose_metric(query, error))
         return NULL;
     foreach(const Recording, recording, profile->recordings)

@@ -56,6 +56,16 @@ typedef struct Query {
     const Label **frame_labels;
 } Query;
 
+/* What a view or an export takes from its input. */
+typedef enum {
+    NEEDS_RECORDING, /* one of ours */
+    NEEDS_STACKS,
+    NEEDS_PAIRS, /* of caller and callee, which stacks give too */
+} Needs;
+
+/* Fails if the inputs cannot give that. `what` names the view or format, for the message. */
+gboolean profile_supports(const Profile *profile, Needs needs, const char *what, GError **error);
+
 /* Borrows both. Fails if the filter names a metric, rank, process or thread that is not there. */
 Query *query_new(Profile *profile, const Filter *filter, GError **error);
 void query_free(Query *query);
@@ -85,16 +95,20 @@ void query_note_caveats(Query *query, const Metric *metric);
 
 /*
  * Fills `frames` with the visible frames of a stack, root first: at least one. Returns FALSE if the
- * stack is filtered out.
+ * stack is filtered out. Where there are only pairs, --focus is left to the call graph.
  */
 gboolean query_frames(Query *query, const Metric *metric, guint32 stack, GPtrArray *frames);
+
+gboolean query_is_focused(Query *query, const Frame *frame);
 
 /* Of two neighbours in such frames: whether they stand for one address. */
 gboolean frame_is_inlined_in(const Frame *frame, const Frame *caller);
 
 /* The label lives as long as the query. */
 const Label *query_label(Query *query, const Frame *frame);
-/* Fills `labels` for `frames`. A run of frames in one file, module or address is one label. */
+/* Whether two neighbours count as one, as a run of frames in one file, module or address does. */
+gboolean query_joins(Query *query, const Frame *frame, const Frame *caller);
+/* Fills `labels` for `frames`, with one for each such run. */
 void query_labels(Query *query, const GPtrArray *frames, GPtrArray *labels);
 
 /* Calls `found` once for each stack that the chosen threads have and the filter lets through. */

@@ -83,20 +83,20 @@ gboolean frame_is_inlined_in(const Frame *frame, const Frame *caller)
     return frame->location == caller->location && frame < caller;
 }
 
-void query_labels(Query *query, const GPtrArray *frames, GPtrArray *labels)
+gboolean query_joins(Query *query, const Frame *frame, const Frame *caller)
 {
     Grouping by = query->filter->by;
-    const Frame *caller = NULL;
+    return (by == BY_FILE || by == BY_MODULE ||
+            (by == BY_ADDRESS && frame_is_inlined_in(frame, caller))) &&
+           query_label(query, frame) == query_label(query, caller);
+}
+
+void query_labels(Query *query, const GPtrArray *frames, GPtrArray *labels)
+{
     g_ptr_array_set_size(labels, 0);
-    foreach(const Frame, frame, frames) {
-        const Label *label = query_label(query, frame);
-        gboolean repeats = caller && label == query_label(query, caller) &&
-                           (by == BY_FILE || by == BY_MODULE ||
-                            (by == BY_ADDRESS && frame_is_inlined_in(frame, caller)));
-        if (!repeats)
-            g_ptr_array_add(labels, (gpointer)label);
-        caller = frame;
-    }
+    foreach(const Frame, frame, frames)
+        if (!frame_index || !query_joins(query, frame, frames->pdata[frame_index - 1]))
+            g_ptr_array_add(labels, (gpointer)query_label(query, frame));
 }
 
 static gboolean is_allocator(const char *name)
@@ -135,6 +135,11 @@ static guint8 traits_of(Query *query, const Frame *frame)
                   (is_allocator(frame->name) ? ALLOCATOR : 0) |
                   (is_container(filter, frame->name) ? CONTAINER : 0);
     return *traits;
+}
+
+gboolean query_is_focused(Query *query, const Frame *frame)
+{
+    return (traits_of(query, frame) & FOCUSED) != 0;
 }
 
 static void reverse(GPtrArray *array)
@@ -180,7 +185,8 @@ gboolean query_frames(Query *query, const Metric *metric, guint32 stack, GPtrArr
     if (!frames->len)
         g_ptr_array_add(frames, profile_marker(profile, MARKER_HIDDEN)->frames);
     reverse(frames);
-    return !(seen & IGNORED) && (!query->filter->focus || seen & FOCUSED);
+    return !(seen & IGNORED) &&
+           (!query->filter->focus || seen & FOCUSED || profile->has_only_pairs);
 }
 
 void query_each_stack(Query *query, const Metric *metric, StackFound found, gpointer data)

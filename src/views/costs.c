@@ -112,6 +112,7 @@ const View flat_view = {
     .build = build_flat_view,
     .print = print_flat,
     .text_rows = 30,
+    .needs = NEEDS_PAIRS,
 };
 
 const View tree_view = {
@@ -120,4 +121,5 @@ const View tree_view = {
     .build = build_tree_view,
     .print = print_tree,
     .text_rows = 60,
+    .needs = NEEDS_STACKS,
 };

@@ -22,6 +22,7 @@ typedef struct {
     void (*build)(const ViewRequest *request, json_t *document);
     void (*print)(const ViewRequest *request, const json_t *document, Page *page);
     guint text_rows;
+    Needs needs;
     gboolean needs_series;
     gboolean prints_notes;
 } View;

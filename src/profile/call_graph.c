@@ -1,0 +1,157 @@
+#include "profile/call_graph.h"
+
+#include "base/containers.h"
+#include "profile/call_pairs.h"
+
+#include <string.h>
+
+typedef struct {
+    GraphNode node;
+    guint32 last_stack; /* that counted toward its total */
+} CountedNode;
+
+typedef struct {
+    GraphEdge edge;
+    guint32 last_stack;
+} CountedEdge;
+
+typedef struct {
+    Query *query;
+    CallGraph *graph;
+} Builder;
+
+static void free_node(gpointer data)
+{
+    GraphNode *node = data;
+    g_ptr_array_unref(node->callers);
+    g_ptr_array_unref(node->callees);
+    g_free(node);
+}
+
+static CountedNode *node_of(const Builder *builder, const Frame *frame)
+{
+    CallGraph *graph = builder->graph;
+    const Label *label = query_label(builder->query, frame);
+    CountedNode *counted = g_hash_table_lookup(graph->node_index, label);
+    if (!counted) {
+        counted = APPEND_NEW(CountedNode, graph->nodes);
+        counted->node = (GraphNode){.index = graph->nodes->len - 1,
+                                    .label = label,
+                                    .frame = frame,
+                                    .calls = NOT_MEASURED,
+                                    .callers = g_ptr_array_new(),
+                                    .callees = g_ptr_array_new()};
+        g_hash_table_insert(graph->node_index, (gpointer)label, counted);
+    }
+    counted->node.is_focused |= query_is_focused(builder->query, frame);
+    return counted;
+}
+
+static CountedEdge *edge_of(CallGraph *graph, GraphNode *caller, GraphNode *callee)
+{
+    gpointer key = pair_key(caller->index, callee->index);
+    CountedEdge *counted = g_hash_table_lookup(graph->edge_index, key);
+    if (!counted) {
+        counted = APPEND_NEW(CountedEdge, graph->edges);
+        counted->edge = (GraphEdge){caller, callee, .calls = NOT_MEASURED, .is_inlined = TRUE};
+        g_ptr_array_add(caller->callees, counted);
+        g_ptr_array_add(callee->callers, counted);
+        g_hash_table_insert(graph->edge_index, key, counted);
+    }
+    return counted;
+}
+
+static void add_once(Weight *sum, guint32 *last_stack, guint32 stack, Weight weight)
+{
+    if (*last_stack != stack)
+        weight_add(sum, weight);
+    *last_stack = stack;
+}
+
+static void add_stack(guint32 stack, const GPtrArray *frames, Weight weight, gpointer data)
+{
+    const Builder *builder = data;
+    GraphNode *caller = NULL;
+    foreach(const Frame, frame, frames) {
+        CountedNode *callee = node_of(builder, frame);
+        add_once(&callee->node.total, &callee->last_stack, stack, weight);
+        const Frame *above = caller ? frames->pdata[frame_index - 1] : NULL;
+        if (above && !query_joins(builder->query, frame, above)) {
+            CountedEdge *counted = edge_of(builder->graph, caller, &callee->node);
+            add_once(&counted->edge.weight, &counted->last_stack, stack, weight);
+            counted->edge.is_inlined &= frame_is_inlined_in(frame, above);
+        }
+        caller = &callee->node;
+    }
+    if (caller)
+        weight_add(&caller->self, weight);
+}
+
+static const Frame *outermost_frame(const Profile *profile, guint32 id)
+{
+    const Location *location = profile->locations->pdata[id];
+    return &location->frames[location->frame_count - 1];
+}
+
+static void add_call(const Builder *builder, const Call *call)
+{
+    const Profile *profile = builder->query->profile;
+    const Frame *from = outermost_frame(profile, call->caller),
+                *to = outermost_frame(profile, call->callee);
+    if (!builder->query->thread_chosen[call->thread] || query_joins(builder->query, to, from))
+        return;
+    GraphNode *caller = &node_of(builder, from)->node, *callee = &node_of(builder, to)->node;
+    GraphEdge *edge = &edge_of(builder->graph, caller, callee)->edge;
+    edge->weight.value += call->value;
+    edge->is_inlined = FALSE;
+    edge->calls = figure_sum(edge->calls, call->count);
+    callee->calls = figure_sum(callee->calls, call->count);
+}
+
+static int by_total(gconstpointer left, gconstpointer right)
+{
+    const GraphNode *a = *(GraphNode *const *)left, *b = *(GraphNode *const *)right;
+    int order = COMPARE(b->total.value, a->total.value);
+    return order ? order : strcmp(a->label->name, b->label->name);
+}
+
+static int by_weight(gconstpointer left, gconstpointer right)
+{
+    const GraphEdge *a = *(GraphEdge *const *)left, *b = *(GraphEdge *const *)right;
+    int order = COMPARE(b->weight.value, a->weight.value);
+    order = order ? order : COMPARE(a->caller->index, b->caller->index);
+    return order ? order : COMPARE(a->callee->index, b->callee->index);
+}
+
+CallGraph *call_graph_new(Query *query, const Metric *metric)
+{
+    CallGraph *graph = g_new(CallGraph, 1);
+    *graph = (CallGraph){g_ptr_array_new_with_free_func(free_node),
+                         g_ptr_array_new_with_free_func(g_free), g_hash_table_new(NULL, NULL),
+                         g_hash_table_new(wide_hash, NULL)};
+    Builder builder = {query, graph};
+    query_each_stack(query, metric, add_stack, &builder);
+    for (guint i = 0; i < metric->calls->len; i++)
+        add_call(&builder, &g_array_index(metric->calls, Call, i));
+    if (query->profile->has_only_pairs)
+        call_pairs_settle(graph, query);
+
+    g_ptr_array_sort(graph->nodes, by_total);
+    foreach(GraphNode, node, graph->nodes)
+        node->index = node_index;
+    g_ptr_array_sort(graph->edges, by_weight);
+    foreach(GraphNode, node, graph->nodes) {
+        g_ptr_array_sort(node->callers, by_weight);
+        g_ptr_array_sort(node->callees, by_weight);
+    }
+    return graph;
+}
+
+void call_graph_free(CallGraph *graph)
+{
+    g_ptr_array_unref(graph->nodes);
+    g_ptr_array_unref(graph->edges);
+    g_hash_table_unref(graph->node_index);
+    g_hash_table_unref(graph->edge_index);
+    g_free(graph);
+}

@@ -1,0 +1,37 @@
+/* A metric by label, and by pair of caller and callee. It works for stacks and for bare pairs. */
+#pragma once
+
+#include "profile/query.h"
+
+typedef struct {
+    guint32 index; /* in CallGraph.nodes */
+    const Label *label;
+    const Frame *frame; /* one of those that have the label */
+    Weight self, total; /* recursion counts once */
+    guint64 calls;      /* NOT_MEASURED unless the input counts them */
+    gboolean is_focused;
+    GPtrArray *callers, *callees; /* of GraphEdge, the costliest first */
+} GraphNode;
+
+typedef struct {
+    GraphNode *caller, *callee;
+    Weight weight;       /* once for each stack that has the pair */
+    guint64 calls;       /* NOT_MEASURED unless the input counts them */
+    gboolean is_inlined; /* wherever it was seen */
+} GraphEdge;
+
+/* It owns its nodes and edges, and lives no longer than the query. */
+typedef struct {
+    GPtrArray *nodes; /* by falling total, then by name */
+    GPtrArray *edges;
+    /* Private. */
+    GHashTable *node_index, *edge_index;
+} CallGraph;
+
+/*
+ * Of bare pairs, --focus keeps the matching functions with all above and below them, at their
+ * costs in the whole profile.
+ */
+CallGraph *call_graph_new(Query *query, const Metric *metric);
+void call_graph_free(CallGraph *graph);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallGraph, call_graph_free)
