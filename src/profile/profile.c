@@ -215,6 +215,7 @@ Module *profile_module(Profile *profile, const char *path, const char *build_id,
         .size = size,
         .modified_unix_ns = modified_unix_ns,
         .key = key,
+        .has_addresses = TRUE,
     };
     g_hash_table_insert(profile->modules, (gpointer)key, module);
     return module;

@@ -46,8 +46,10 @@ typedef struct {
     const char *build_id; /* or NULL, and then the next two identify the file */
     guint64 size;
     gint64 modified_unix_ns;
-    const char *key;   /* equal for the same file */
-    IdTable locations; /* address -> index in Profile.locations */
+    const char *key;        /* equal for the same file */
+    gboolean has_addresses; /* FALSE if an import gave names only, and its addresses are not the
+                               file's */
+    IdTable locations;      /* address -> index in Profile.locations */
 } Module;
 
 typedef struct Location Location;
