@@ -27,7 +27,8 @@ Binary *binary_open(const BinaryIdentity *identity, const BinarySearch *search, 
         return NULL;
     const char *soname = elf_file_soname(binary->files.code);
     binary->module = g_path_get_basename(soname && *soname ? soname : identity->path);
-    binary->has_lines = binary->files.debug && elf_file_has_dwarf(binary->files.debug);
+    binary->has_lines = !(search && search->skips_lines) && binary->files.debug &&
+                        elf_file_has_dwarf(binary->files.debug);
     return g_steal_pointer(&binary);
 }
 
@@ -62,6 +63,49 @@ gboolean binary_has_code_at(const Binary *binary, guint64 address)
     return elf_file_has_code_at(binary->files.code, address);
 }
 
+guint binary_machine(const Binary *binary)
+{
+    return binary->files.code->header.e_machine;
+}
+
+guint binary_word_size(const Binary *binary)
+{
+    return binary->files.code->header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
+}
+
+gboolean binary_is_big_endian(const Binary *binary)
+{
+    return binary->files.code->header.e_ident[EI_DATA] == ELFDATA2MSB;
+}
+
+gboolean binary_is_relocatable(const Binary *binary)
+{
+    return binary->files.code->header.e_type == ET_DYN;
+}
+
+const char *binary_build_id(const Binary *binary)
+{
+    return binary->files.code->build_id;
+}
+
+gboolean binary_address_of_offset(const Binary *binary, guint64 file_offset, guint64 *address)
+{
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(binary->files.code->elf, i, &segment); i++) {
+        if (segment.p_type == PT_LOAD && file_offset - segment.p_offset < segment.p_filesz) {
+            *address = segment.p_vaddr + (file_offset - segment.p_offset);
+            return TRUE;
+        }
+    }
+    return FALSE;
+}
+
+const guint8 *binary_code(const Binary *binary, guint64 start, guint64 end)
+{
+    Cursor code = elf_file_code(binary->files.code, (AddressRange){start, end});
+    return cursor_left(&code) ? code.at : NULL;
+}
+
 static const SymbolTable *symbols_of(Binary *binary)
 {
     if (!binary->symbols)
@@ -76,11 +120,31 @@ static const AddressRange *frame_range_holding(Binary *binary, guint64 address)
     return range_holding(binary->frame_ranges, address);
 }
 
-gboolean binary_spins_at(Binary *binary, guint64 address)
+gboolean binary_function_range(Binary *binary, guint64 address, guint64 *start, guint64 *end)
 {
     const Symbol *symbol = symbol_table_holding(symbols_of(binary), address);
     const AddressRange *range = symbol ? &symbol->range : frame_range_holding(binary, address);
-    return range && spin_is_in(binary->files.code, *range);
+    if (!range)
+        return FALSE;
+    *start = range->start;
+    *end = range->end;
+    return TRUE;
+}
+
+void binary_each_function(Binary *binary, FunctionFound found, gpointer data)
+{
+    const GArray *symbols = symbol_table_all(symbols_of(binary));
+    for (guint i = 0; i < symbols->len; i++) {
+        const Symbol *symbol = &g_array_index(symbols, Symbol, i);
+        found(symbol->range.start, symbol->range.end, symbol->name, data);
+    }
+}
+
+gboolean binary_spins_at(Binary *binary, guint64 address)
+{
+    AddressRange range;
+    return binary_function_range(binary, address, &range.start, &range.end) &&
+           spin_is_in(binary->files.code, range);
 }
 
 /* A function or stub, as far as the binary tells without DWARF. */

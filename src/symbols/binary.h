@@ -17,8 +17,9 @@ typedef struct {
 
 /* Where else to look. Each list is NULL or ends with NULL. */
 typedef struct {
-    char **binaries;   /* files that stand in for whichever binary they match */
-    char **debug_dirs; /* searched before /usr/lib/debug */
+    char **binaries;      /* files that stand in for whichever binary they match */
+    char **debug_dirs;    /* searched before /usr/lib/debug */
+    gboolean skips_lines; /* names come from symbols alone, and no DWARF is read */
 } BinarySearch;
 
 typedef struct {
@@ -46,6 +47,28 @@ gboolean binary_has_lines(const Binary *binary);
 
 /* One line on debug information that exists but could not be used, or NULL. Ask after resolving. */
 const char *binary_warning(const Binary *binary);
+
+/* From the file's headers. */
+guint binary_machine(const Binary *binary);   /* EM_X86_64, ... */
+guint binary_word_size(const Binary *binary); /* in bytes */
+gboolean binary_is_big_endian(const Binary *binary);
+gboolean binary_is_relocatable(const Binary *binary); /* a library or a PIE */
+const char *binary_build_id(const Binary *binary);    /* lower-case hex, or NULL */
+
+/* The virtual address of the byte at `file_offset`. FALSE if no segment loads it. */
+gboolean binary_address_of_offset(const Binary *binary, guint64 file_offset, guint64 *address);
+
+/* The symbol that holds `address`, or else its unwind entry. `end` is outside. */
+gboolean binary_function_range(Binary *binary, guint64 address, guint64 *start, guint64 *end);
+
+/* The instructions from `start` up to `end`, which belong to `binary`. NULL if it lacks any. */
+const guint8 *binary_code(const Binary *binary, guint64 start, guint64 end);
+
+/* `symbol` is as the linker knows it, and lives as long as the binary. Sizeless: `end == start`. */
+typedef void (*FunctionFound)(guint64 start, guint64 end, const char *symbol, gpointer data);
+
+/* Visits the function symbols in rising order; of several at one address, the public one. */
+void binary_each_function(Binary *binary, FunctionFound found, gpointer data);
 
 /* Whether the function around `address` has the instruction with which spin loops rest the CPU. */
 gboolean binary_spins_at(Binary *binary, guint64 address);

@@ -68,18 +68,18 @@ static gboolean read_layout(ElfFile *file, const GElf_Ehdr *header)
 
 static gboolean read_headers(ElfFile *file, GError **error)
 {
-    GElf_Ehdr header;
-    if (!file->elf || !gelf_getehdr(file->elf, &header))
+    const GElf_Ehdr *header = &file->header;
+    if (!file->elf || !gelf_getehdr(file->elf, &file->header))
         return fail(error, ERROR_INPUT, "%s is not an ELF file; name an executable or a library",
                     file->path);
-    if (header.e_ident[EI_DATA] != ELFDATA2LSB)
+    if (header->e_ident[EI_DATA] != ELFDATA2LSB)
         return fail(error, ERROR_INPUT, "%s is big-endian; only little-endian files can be read",
                     file->path);
-    if (!read_layout(file, &header))
+    if (!read_layout(file, header))
         return fail(error, ERROR_INPUT, "%s is truncated or corrupt; copy or build it again",
                     file->path);
     /* dwz's shared files have this type too, but no code. */
-    if (header.e_type == ET_REL && file->has_code)
+    if (header->e_type == ET_REL && file->has_code)
         return fail(error, ERROR_INPUT, "%s is an object file; name what it is linked into",
                     file->path);
     g_array_sort(file->code_ranges, address_compare);

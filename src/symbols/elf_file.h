@@ -8,6 +8,7 @@
 
 typedef struct {
     Elf *elf; /* a private mapping: changes to it do not reach the file */
+    GElf_Ehdr header;
     char *path;
     char *build_id; /* lower-case hex, or NULL */
     guint64 size;

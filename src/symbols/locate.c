@@ -243,7 +243,7 @@ gboolean binary_files_locate(BinaryFiles *files, const BinaryIdentity *identity,
     try_binary(files, identity, identity->path, FALSE, &own_fault);
     if (detail_of(files->debug) != DETAIL_DWARF)
         find_debug_file(files, identity, dirs);
-    if (files->debug && elf_file_has_dwarf(files->debug))
+    if (files->debug && elf_file_has_dwarf(files->debug) && !(search && search->skips_lines))
         find_shared_file(files, dirs);
     if (!files->code && files->debug)
         files->code = elf_file_ref(files->debug);

@@ -121,6 +121,11 @@ void symbol_table_free(SymbolTable *table)
     g_free(table);
 }
 
+const GArray *symbol_table_all(const SymbolTable *table)
+{
+    return table->symbols;
+}
+
 const Symbol *symbol_table_holding(const SymbolTable *table, guint64 address)
 {
     const Symbol *symbols = (const Symbol *)table->symbols->data;

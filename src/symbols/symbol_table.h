@@ -18,6 +18,9 @@ typedef struct SymbolTable SymbolTable;
 SymbolTable *symbol_table_new(const ElfFile *code, const ElfFile *debug);
 void symbol_table_free(SymbolTable *table);
 
+/* Symbol, sorted. It belongs to `table`. */
+const GArray *symbol_table_all(const SymbolTable *table);
+
 /* The innermost symbol that `address` lies inside, or NULL. */
 const Symbol *symbol_table_holding(const SymbolTable *table, guint64 address);
 

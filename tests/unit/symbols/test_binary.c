@@ -164,6 +164,46 @@ static void test_damaged(Sample *sample, gconstpointer path)
     close(descriptor);
 }
 
+static void test_skips_lines(Sample *sample, G_GNUC_UNUSED gconstpointer path)
+{
+    sample->identity.path = sample->copy;
+    g_autoptr(Binary) binary =
+        binary_open(&sample->identity, &(BinarySearch){.skips_lines = TRUE}, NULL);
+    SourceFrame frame = {0};
+    binary_resolve(binary, &sample->address, 1, keep_outermost, &frame);
+    g_assert_cmpstr(frame.name, ==, "after");
+    g_assert_null(frame.file);
+}
+
+static void keep_after(guint64 start, guint64 end, const char *symbol, gpointer data)
+{
+    if (g_str_equal(symbol, "after"))
+        *(AddressRange *)data = (AddressRange){start, end};
+}
+
+static void test_code(Sample *sample, gconstpointer path)
+{
+    g_autoptr(Binary) binary = binary_open(&(BinaryIdentity){.path = path}, NULL, NULL);
+    g_assert_true(binary_is_relocatable(binary));
+    g_assert_cmpuint(binary_word_size(binary), ==, sizeof(void *));
+    AddressRange range, listed = {0};
+    g_assert_true(binary_function_range(binary, sample->address + 1, &range.start, &range.end));
+    g_assert_cmpuint(range.start, ==, sample->address);
+    binary_each_function(binary, keep_after, &listed);
+    g_assert_cmpmem(&listed, sizeof listed, &range, sizeof range);
+
+    const guint8 *code = binary_code(binary, range.start, range.end);
+    gsize size = range.end - range.start;
+    g_assert_cmpmem(code, size, dlsym(dlopen(path, RTLD_NOW), "after"), size);
+    g_assert_null(binary_code(binary, range.start, range.end + sample->file->size));
+
+    const char *file = elf_rawfile(sample->file->elf, NULL);
+    guint64 offset = (const char *)memmem(file, sample->file->size, code, size) - file, address;
+    g_assert_true(binary_address_of_offset(binary, offset, &address));
+    g_assert_cmpuint(address, ==, sample->address);
+    g_assert_false(binary_address_of_offset(binary, sample->file->size - 1, &address));
+}
+
 static void test_vdso(void)
 {
     g_autoptr(ElfFile) vdso = elf_file_open_vdso(NULL);
@@ -196,6 +236,8 @@ int main(int argc, char **argv)
     add("/binary/only-debug-file", WITH_BUILD_ID, test_only_debug_file);
     add("/binary/without-build-id", WITHOUT_BUILD_ID, test_without_build_id);
     add("/binary/damaged", WITH_BUILD_ID, test_damaged);
+    add("/binary/skips-lines", WITH_BUILD_ID, test_skips_lines);
+    add("/binary/code", WITH_BUILD_ID, test_code);
     g_test_add_func("/binary/vdso", test_vdso);
     return g_test_run();
 }
