@@ -10,12 +10,7 @@ static json_t *append_cost(json_t *rows, const Cost *cost, const Metric *metric,
 {
     json_t *row = append_object(rows);
     put_label(row, cost->label);
-    put_figure(row, "self", cost->self.value);
-    put_figure(row, "total", cost->total.value);
-    put_share(row, "self_share", cost->self.value, total.value);
-    put_share(row, "total_share", cost->total.value, total.value);
-    put_figure(row, "self_samples", metric->counts_samples ? cost->self.samples : NOT_MEASURED);
-    put_figure(row, "total_samples", metric->counts_samples ? cost->total.samples : NOT_MEASURED);
+    put_costs(row, cost->self, cost->total, metric, total);
     put_nonzero(row, "largest_block", cost->total.largest);
     return row;
 }
@@ -58,12 +53,6 @@ static void build_flat_view(const ViewRequest *request, json_t *document)
 static void build_tree_view(const ViewRequest *request, json_t *document)
 {
     build_costs(request->query, request->limit, TRUE, document);
-}
-
-static const char *name_heading(const ViewRequest *request, Page *page)
-{
-    const char *name = grouping_names[request->query->filter->by];
-    return page_format(page, "%c%s", g_ascii_toupper(*name), name + 1);
 }
 
 static void print_flat(const ViewRequest *request, const json_t *document, Page *page)

@@ -92,9 +92,7 @@ static void put_frames(json_t *rows, Query *query, const Crash *crash, guint32 s
         put_arguments(row, call, frame);
         if (frame->role != ROLE_SYSTEM && !g_hash_table_contains(sources, frame) &&
             g_hash_table_size(sources) < MOST_SOURCE_LINES)
-            g_hash_table_insert(
-                sources, frame,
-                source_line(query->profile, crash->process->collector->recording, frame));
+            g_hash_table_insert(sources, frame, source_line(query->profile, frame));
         put_text(row, "source", g_hash_table_lookup(sources, frame));
     }
 }

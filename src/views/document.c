@@ -69,6 +69,11 @@ guint64 get_figure(const json_t *object, const char *key)
     return json_is_integer(value) ? (guint64)json_integer_value(value) : NOT_MEASURED;
 }
 
+gboolean get_flag(const json_t *object, const char *key)
+{
+    return json_is_true(json_object_get(object, key));
+}
+
 void put_words(json_t *object, const char *key, char *const *words)
 {
     json_t *array = put_array(object, key);
@@ -106,6 +111,16 @@ void put_label(json_t *object, const Label *label)
     put_nonzero(object, "line", label->line);
     put_text(object, "module", label->module ? label->module->path : NULL);
     put_figure(object, "address", label->location ? label->location->address : NOT_MEASURED);
+}
+
+void put_costs(json_t *object, Weight self, Weight total, const Metric *metric, Weight whole)
+{
+    put_figure(object, "self", self.value);
+    put_figure(object, "total", total.value);
+    put_share(object, "self_share", self.value, whole.value);
+    put_share(object, "total_share", total.value, whole.value);
+    put_figure(object, "self_samples", metric->counts_samples ? self.samples : NOT_MEASURED);
+    put_figure(object, "total_samples", metric->counts_samples ? total.samples : NOT_MEASURED);
 }
 
 void put_site(json_t *object, const Query *query, const Frame *frame)

@@ -18,6 +18,8 @@ void put_ending(json_t *object, Ending ending);
 /* Its rank, pid and host. */
 void put_process(json_t *object, const Process *process);
 void put_label(json_t *object, const Label *label);
+/* With their shares of `whole`, and their samples. */
+void put_costs(json_t *object, Weight self, Weight total, const Metric *metric, Weight whole);
 /* A frame's function, file, line and module; all null for NULL. */
 void put_site(json_t *object, const Query *query, const Frame *frame);
 /* As "0,2-63"; null if there are none. */
@@ -41,6 +43,7 @@ json_t *append_object(json_t *array);
 
 const char *get_text(const json_t *object, const char *key);
 guint64 get_figure(const json_t *object, const char *key);
+gboolean get_flag(const json_t *object, const char *key);
 
 /* Lets the heaviest rows of a list through, in the list's order. */
 typedef struct {

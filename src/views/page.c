@@ -45,6 +45,13 @@ void page_line(Page *page, const char *text)
     fprintf(page->file, "%s\n", printable);
 }
 
+void page_heading(Page *page, const char *text)
+{
+    g_autofree char *printable = text_printable(text);
+    put_bold(page, printable);
+    fputc('\n', page->file);
+}
+
 static void put_label_padded(Page *page, const char *label, guint width)
 {
     put_bold(page, label);
@@ -89,7 +96,8 @@ static void free_strip(gpointer data)
 }
 
 /* Returns whether the column has anything to show. */
-static gboolean fill_strip(Page *page, Strip *strip, const json_t *rows, guint max_width)
+static gboolean fill_strip(Page *page, Strip *strip, const json_t *rows, guint max_width,
+                           const char *null_text)
 {
     const Column *column = strip->column;
     gboolean any = FALSE;
@@ -97,7 +105,7 @@ static gboolean fill_strip(Page *page, Strip *strip, const json_t *rows, guint m
     for (gsize i = 0; i < json_array_size(rows); i++) {
         const char *text = column->show(page, json_array_get(rows, i), column->key);
         any |= text != NULL;
-        g_ptr_array_add(strip->cells, text_clipped(text ? text : "-", max_width));
+        g_ptr_array_add(strip->cells, text_clipped(text ? text : null_text, max_width));
     }
     foreach(const char, cell, strip->cells)
         strip->width = MAX(strip->width, text_width(cell));
@@ -115,6 +123,7 @@ static void print_row(Page *page, const GPtrArray *strips, gsize row)
         g_string_append_printf(line, "%*s%s", owed + (left ? 0 : padding), "", cell);
         owed = GUTTER + (left ? padding : 0);
     }
+    g_strchomp(line->str);
     if (row == 0)
         put_bold(page, line->str);
     else
@@ -122,7 +131,8 @@ static void print_row(Page *page, const GPtrArray *strips, gsize row)
     fputc('\n', page->file);
 }
 
-static void print_table(Page *page, const Column *columns, const json_t *rows, gboolean narrow)
+static void print_table(Page *page, const Column *columns, const json_t *rows, gboolean narrow,
+                        const char *null_text)
 {
     enum {
         LEAST_WIDTH = 20
@@ -135,7 +145,7 @@ static void print_table(Page *page, const Column *columns, const json_t *rows, g
             max_width = PAGE_WIDTH - MIN(used, PAGE_WIDTH - LEAST_WIDTH);
         Strip *strip = APPEND_NEW(Strip, strips);
         *strip = (Strip){column, g_ptr_array_new_with_free_func(g_free), 0};
-        if (fill_strip(page, strip, rows, max_width))
+        if (fill_strip(page, strip, rows, max_width, null_text))
             used += strip->width + GUTTER;
         else
             g_ptr_array_remove_index(strips, strips->len - 1);
@@ -146,10 +156,15 @@ static void print_table(Page *page, const Column *columns, const json_t *rows, g
 
 void page_table(Page *page, const Column *columns, const json_t *rows)
 {
-    print_table(page, columns, rows, FALSE);
+    print_table(page, columns, rows, FALSE, "-");
+}
+
+void page_sparse_table(Page *page, const Column *columns, const json_t *rows)
+{
+    print_table(page, columns, rows, FALSE, "");
 }
 
 void page_narrow_table(Page *page, const Column *columns, const json_t *rows)
 {
-    print_table(page, columns, rows, TRUE);
+    print_table(page, columns, rows, TRUE, "-");
 }

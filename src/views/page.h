@@ -25,6 +25,7 @@ const char *page_keep(Page *page, char *text);
 const char *page_format(Page *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 void page_line(Page *page, const char *text);
+void page_heading(Page *page, const char *text);
 /* The label fills `indent` columns. The text is broken between words to fit the page. */
 void page_field(Page *page, const char *label, guint indent, const char *text);
 /* The same on one line, for text that is to be copied. */
@@ -82,5 +83,7 @@ typedef struct {
 
 /* `columns` ends with one that has no heading. A column in which all is null is left out. */
 void page_table(Page *page, const Column *columns, const json_t *rows);
+/* The same, with nothing in place of a dash for null. */
+void page_sparse_table(Page *page, const Column *columns, const json_t *rows);
 /* The same, with the last column cut to fit the page. */
 void page_narrow_table(Page *page, const Column *columns, const json_t *rows);

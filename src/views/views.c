@@ -6,8 +6,9 @@
 #define FIELD_INDENT 6
 
 const View *const views[] = {
-    &summary_view,   &flat_view,   &tree_view,  &processes_view, &threads_view, &ranks_view,
-    &resources_view, &timers_view, &marks_view, &crash_view,     NULL,
+    &summary_view,   &flat_view,    &tree_view,  &callers_view,   &source_view,
+    &processes_view, &threads_view, &ranks_view, &resources_view, &timers_view,
+    &marks_view,     &crash_view,   NULL,
 };
 
 const View *view_named(const char *name)
@@ -66,6 +67,12 @@ void view_print_text(const View *view, ViewRequest request, FILE *file)
     /* The notes that building the view added are about its figures. */
     for (guint i = known_notes; !view->prints_notes && i < notes->len; i++)
         page_field(&page, "Note", FIELD_INDENT, ((const Note *)notes->pdata[i])->text);
+}
+
+const char *name_heading(const ViewRequest *request, Page *page)
+{
+    const char *name = grouping_names[request->query->filter->by];
+    return page_format(page, "%c%s", g_ascii_toupper(*name), name + 1);
 }
 
 void print_rows(const json_t *document, const Column *columns, Page *page)

@@ -29,8 +29,8 @@ typedef struct {
 
 /* The first is the default, and the last is NULL. */
 extern const View *const views[];
-extern const View summary_view, flat_view, tree_view, processes_view, threads_view, ranks_view,
-    resources_view, timers_view, marks_view, crash_view;
+extern const View summary_view, flat_view, tree_view, callers_view, source_view, processes_view,
+    threads_view, ranks_view, resources_view, timers_view, marks_view, crash_view;
 /* Of `assay stacks`, and not among `views`. */
 extern const View stacks_view;
 
@@ -42,4 +42,6 @@ void view_print_json(const View *view, ViewRequest request, FILE *file);
 
 /* For the views themselves. */
 void build_flat(Query *query, guint limit, json_t *document);
+/* "Function", or what else --by makes a row of. */
+const char *name_heading(const ViewRequest *request, Page *page);
 void print_rows(const json_t *document, const Column *columns, Page *page);

@@ -1,0 +1,148 @@
+"""The callers, source and asm views, on costs that are known to the byte."""
+import os
+import shutil
+import time
+
+import pytest
+from harness import PROGRAMS, line_of, notes
+from planted import CPU, MAIN, MS, S, Job, code, plant_hostile, plant_job
+
+SOURCE = "views/listed.c"
+ALLOCATED = ["--metric", "allocated"]
+VIEWS = ["callers", "source"]
+
+
+@pytest.fixture(scope="module")
+def job(shared_work):
+    plant_job(shared_work.path / "planted")
+    return shared_work
+
+
+@pytest.fixture(scope="module")
+def listed(shared_work):
+    """The source is a copy, since the checkout may be closed to the ordinary user."""
+    source = shutil.copy(PROGRAMS / SOURCE, shared_work.path)
+    shared_work.record(shared_work.compile(source), flags=["-q", "--heap", "exact"])
+    return shared_work
+
+
+def functions(work, view, *flags, of="rec"):
+    return {row["name"]: row for row in work.report(view, *flags, of=of)["functions"]}
+
+
+def edges(rows):
+    return [(row["name"], row["value"]) for row in rows]
+
+
+def costly_lines(function):
+    return {row["line"]: (row["self"], row["libraries"], row["total"])
+            for file in function["files"] for row in file["lines"] if row["total"]}
+
+
+def test_callers_count_recursion_once(job):
+    (walk,) = functions(job, "callers", "--focus", "^walk$", of="planted").values()
+    assert (walk["self"], walk["total"], walk["calls"]) == (1500 * MS, 1900 * MS, None)
+    assert edges(walk["callers"]) == [("main", 1900 * MS), ("walk", 1500 * MS)]
+    assert edges(walk["callees"]) == [("walk", 1500 * MS), ("memcpy", 400 * MS)]
+
+
+def test_callers_text(job):
+    assert job.assay("report", "--view", "callers", "--focus", "solve", "planted").stdout == """\
+CPU time: 4.00 s in 800 samples
+
+solve in app
+Total 4.00 s (100.0%), self 2.00 s (50.0%)
+           Cost      %  Module  Function
+Callers  3.50 s  87.5%  app     main
+         500 ms  12.5%  app     start_thread
+Callees  2.00 s  50.0%  app     dot (inlined)
+"""
+
+
+def test_callers_without_focus_begin_with_the_costliest(job):
+    report = job.report("callers", "-n", 3, of="planted")
+    assert [row["name"] for row in report["functions"]] == ["solve", "dot", "walk"]
+    assert report["omitted_rows"] == 4
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_nothing_to_show_is_explained(job, view):
+    assert "matches --focus 'nowhere'" in job.assay(
+        "report", "--view", view, "--focus", "nowhere", "planted").stdout
+    report = job.report(view, "--metric", "off-cpu", "--focus", "main", of="planted")
+    assert report["not_measured"] and not report["functions"] and "no-match" not in notes(report)
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_hostile_names_stay_text(work, view):
+    plant_hostile(work.path / "rec")
+    text = work.assay("report", "--view", view, "-n", 0, "rec").stdout
+    assert "\x1b" not in text and "new\\x0aline" in text
+    assert "new\nline" in functions(work, view)
+
+
+def test_source_costs(listed):
+    found = functions(listed, "source", *ALLOCATED)
+    assert list(found) == ["work", "inlined", "descend", "rarely", "main"]
+    expected = {
+        "work": {"in work": (100000, 0, 100000), "inlined call": (0, 0, 5000),
+                 "cold call": (0, 0, 7), "library": (0, 300, 300), "call": (0, 0, 40)},
+        "inlined": {"in inlined": (5000, 0, 5000)},
+        "descend": {"recursion": (0, 0, 30), "in descend": (40, 0, 40)},
+    }
+    for name, lines in expected.items():
+        assert costly_lines(found[name]) == {
+            line_of(SOURCE, mark): costs for mark, costs in lines.items()}
+
+
+@pytest.mark.parametrize("name", ["work", "inlined"])
+def test_source_has_the_whole_function(listed, name):
+    (function,) = functions(listed, "source", *ALLOCATED, "--focus", name).values()
+    lines = list(enumerate((PROGRAMS / SOURCE).read_text().splitlines(), 1))
+    assert [(row["line"], row["text"]) for row in function["files"][0]["lines"]] == lines[
+        line_of(SOURCE, name) - 1:line_of(SOURCE, f"end of {name}")]
+
+
+def plant_lines(work, text, *lines):
+    """1 s on each of these lines of /src/a.c, which is now in the workspace."""
+    job = Job(work.path / "rec")
+    file = job.collector()
+    file.program()
+    file.flush(0, S, CPU, {(MAIN, code(("f", "/src/a.c", line))): 250 for line in lines})
+    file.end(S)
+    job.write()
+    (work.path / "a.c").write_bytes(text)
+    os.utime(work.path / "a.c", (0, 0))
+    return ["--focus", "f", "--source-map", f"/src={work.path}"]
+
+
+@pytest.mark.parametrize("start, end", [(b"", b"\n"), (b"\xef\xbb\xbf", b"\r\n"), (b"", b"\r")])
+def test_source_text_with_context(work, start, end):
+    flags = plant_lines(work, start + end.join(b"x\t%d" % n for n in range(1, 16)), 2, 14)
+    assert work.assay("report", "--view", "source", *flags, "rec").stdout.splitlines()[4:] == [
+        "  Self   Total      %  Line  Source",
+        "                          1  x       1",
+        "1.00 s  1.00 s  50.0%     2  x       2",
+        *(f"{n:27}  x       {n}" for n in (3, 4, 5)),
+        "                        ...",
+        *(f"{n:27}  x       {n}" for n in (11, 12, 13)),
+        "1.00 s  1.00 s  50.0%    14  x       14",
+        "                         15  x       15"]
+
+
+def test_missing_and_changed_sources(work):
+    flags = plant_lines(work, b"one\ntwo\n", 2, 4_000_000_000)
+    missing = work.assay("report", "--view", "source", "--focus", "f", "rec").stdout
+    assert "4000000000" in missing and "--source-map" in missing
+    assert "shorter" in notes(work.report("source", *flags))["source-changed"]
+    os.utime(work.path / "a.c", (time.time(), time.time()))
+    report = work.report("source", *flags)
+    assert "newer" in notes(report)["source-changed"]
+    assert report["functions"][0]["files"][0]["changed"]
+
+
+def test_source_without_debug_information(work):
+    work.record(work.compile(SOURCE, "-g0"), flags=["-q", "--heap", "exact"])
+    function = functions(work, "source", *ALLOCATED)["work"]
+    assert (function["self"], function["libraries"], function["files"]) == (105000, 300, [])
+    assert "build it with -g" in work.assay("report", "--view", "source", *ALLOCATED, "rec").stdout
