@@ -1,11 +1,7 @@
-#include "base/containers.h"
 #include "base/error.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "formats/formats.h"
-
-#include <errno.h>
-#include <unistd.h>
 
 static char *describe_formats(void)
 {
@@ -13,42 +9,6 @@ static char *describe_formats(void)
     for (const Format *const *format = formats; *format; format++)
         g_string_append_printf(text, "  %-11s %s\n", (*format)->name, (*format)->summary);
     return g_string_free(text, FALSE);
-}
-
-static gboolean is_traced(const Query *query)
-{
-    foreach(const Process, process, query->processes)
-        if (process->collector->is_traced)
-            return TRUE;
-    return FALSE;
-}
-
-static gboolean write_out(const Reading *reading, const Format *format, const char *path,
-                          GError **error)
-{
-    Query *query = reading->query;
-    if (!profile_supports(query->profile, format->needs, format->name, error))
-        return FALSE;
-    if (format->is_of_trace && !is_traced(query))
-        return fail(error, ERROR_INPUT, "there is no trace: record with 'assay run --trace'");
-    const char *reason = format->is_of_trace && query->profile->slices->len
-                             ? NULL
-                             : query_unmeasured(query, query->metric);
-    /* An empty file would read as zero, but it may be all that is left of a recording. */
-    if (reason && query->processes->len && !profile_has_note(query->profile, "damaged"))
-        return fail(error, ERROR_INPUT, "%s was not measured: %s", query->metric->type.name,
-                    reason);
-    if (reason)
-        profile_warn(query->profile, "not-measured", "%s was not measured: %s",
-                     query->metric->type.name, reason);
-    FILE *file = path ? fopen(path, "we") : stdout;
-    if (!file)
-        return fail(error, ERROR_INPUT, "cannot write to %s: %s", path, g_strerror(errno));
-    if (format->binary && isatty(fileno(file)))
-        return fail(error, ERROR_USAGE, "%s is a binary format: add -o FILE, or use a pipe",
-                    format->name);
-    format->write(query, file);
-    return finish_output(file, path ? path : "standard output", error);
 }
 
 static gboolean export(int argc, char **argv, GError **error)
@@ -86,7 +46,8 @@ static gboolean export(int argc, char **argv, GError **error)
     if (!reading_load(&reading, format->is_of_heap_history, error))
         return FALSE;
     guint known_notes = reading.profile->notes->len;
-    gboolean written = write_out(&reading, format, g_strcmp0(path, "-") != 0 ? path : NULL, error);
+    gboolean written = format_save(format, reading.query, &EXPORT_OPTIONS_DEFAULT,
+                                   g_strcmp0(path, "-") != 0 ? path : NULL, error);
     reading_warn(&reading, known_notes);
     return written;
 }

@@ -1,3 +1,8 @@
-assay_part(formats SOURCES folded.c formats.c massif.c pprof.c trace.c
-  LINKS lanes profile PkgConfig::ZLIB)
+include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+
+assay_part(formats
+  SOURCES caption.c flame_graph.c flame_svg.c flame_tree.c folded.c formats.c massif.c output.c
+          pprof.c trace.c
+  LINKS lanes profile PkgConfig::ZLIB m)
 assay_protobuf(formats pprof)
+assay_embed(formats flame_graph_script ${PROJECT_SOURCE_DIR}/web/flame_graph.js)

@@ -35,7 +35,7 @@ static void fold(G_GNUC_UNUSED guint32 stack, const GPtrArray *frames, Weight we
     g_hash_table_insert(folder->values, g_string_free(line, FALSE), GSIZE_TO_POINTER(value));
 }
 
-static void write_folded(Query *query, FILE *file)
+static void write_folded(Query *query, G_GNUC_UNUSED const ExportOptions *options, FILE *file)
 {
     g_autoptr(GPtrArray) labels = g_ptr_array_new();
     g_autoptr(GHashTable) names = g_hash_table_new_full(NULL, NULL, NULL, g_free);

@@ -1,7 +1,16 @@
 #include "formats/formats.h"
 
-const Format *const formats[] = {&folded_format, &pprof_format,  &massif_format,
-                                 &paje_format,   &chrome_format, NULL};
+#include "base/containers.h"
+#include "base/error.h"
+
+typedef struct {
+    const Format *format;
+    Query *query;
+    ExportOptions options;
+} Export;
+
+const Format *const formats[] = {&flame_graph_format, &folded_format, &pprof_format, &massif_format,
+                                 &paje_format,        &chrome_format, NULL};
 
 const Format *format_named(const char *name)
 {
@@ -9,4 +18,57 @@ const Format *format_named(const char *name)
         if (g_str_equal((*format)->name, name))
             return *format;
     return NULL;
+}
+
+GPtrArray *format_metrics(const Query *query)
+{
+    GPtrArray *chosen = g_ptr_array_new();
+    foreach(Metric, metric, query->profile->metrics)
+        if (metric == query->metric || (!query->filter->metric && !query_unmeasured(query, metric)))
+            g_ptr_array_add(chosen, metric);
+    return chosen;
+}
+
+static gboolean is_traced(const Query *query)
+{
+    foreach(const Process, process, query->processes)
+        if (process->collector->is_traced)
+            return TRUE;
+    return FALSE;
+}
+
+static gboolean check_input(const Format *format, Query *query, GError **error)
+{
+    if (!profile_supports(query->profile, format->needs, format->name, error))
+        return FALSE;
+    if (format->is_of_trace && !is_traced(query))
+        return fail(error, ERROR_INPUT, "there is no trace: record with 'assay run --trace'");
+    const char *reason = format->is_of_trace && query->profile->slices->len
+                             ? NULL
+                             : query_unmeasured(query, query->metric);
+    /* An empty file would read as zero, but it may be all that is left of a recording. */
+    if (reason && query->processes->len && !profile_has_note(query->profile, "damaged"))
+        return fail(error, ERROR_INPUT, "%s was not measured: %s", query->metric->type.name,
+                    reason);
+    if (reason)
+        profile_warn(query->profile, "not-measured", "%s was not measured: %s",
+                     query->metric->type.name, reason);
+    return TRUE;
+}
+
+static void write_export(gconstpointer data, FILE *file)
+{
+    const Export *export = data;
+    export->format->write(export->query, &export->options, file);
+}
+
+gboolean format_save(const Format *format, Query *query, const ExportOptions *options,
+                     const char *path, GError **error)
+{
+    Export export = {format, query, *options};
+    if (!options->picture)
+        export.options.picture = picture_type_of(path, format->picture);
+    Output output = {path,           format->drawing, export.options.picture,
+                     format->binary, write_export,    &export};
+    return check_input(format, query, error) && output_save(&output, error);
 }

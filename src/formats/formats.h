@@ -1,16 +1,33 @@
-/* Other tools' formats. */
+/* Other tools' formats, and pictures. */
 #pragma once
 
+#include "formats/output.h"
 #include "profile/query.h"
 
-#include <stdio.h>
+/* What a call graph leaves out. Each is 0 for no limit. */
+typedef struct {
+    double node_fraction, edge_fraction; /* of the total: what is below is left out */
+    guint node_count;
+    guint max_degree; /* the most callers that are shown of one node */
+} Pruning;
+
+typedef struct {
+    PictureType picture; /* PICTURE_NONE: as the path ends, or else the format's own */
+    Pruning pruning;
+} ExportOptions;
+
+#define EXPORT_OPTIONS_DEFAULT \
+    ((ExportOptions){          \
+        .pruning = {.node_fraction = 0.005, .edge_fraction = 0.001, .node_count = 200}})
 
 typedef struct {
     const char *name;
     const char *summary;
     /* The query's metric was measured. Write errors are left on `file`, for the caller. */
-    void (*write)(Query *query, FILE *file);
+    void (*write)(Query *query, const ExportOptions *options, FILE *file);
     Needs needs;
+    Drawing drawing;
+    PictureType picture; /* that is made of the drawing unless another is asked for */
     gboolean binary;
     gboolean is_of_heap_history; /* and of no other metric */
     gboolean is_of_trace;        /* the same */
@@ -18,7 +35,18 @@ typedef struct {
 
 /* The last is NULL. */
 extern const Format *const formats[];
-extern const Format folded_format, massif_format, pprof_format, paje_format, chrome_format;
+extern const Format flame_graph_format, folded_format, massif_format, pprof_format, paje_format,
+    chrome_format;
 
 /* NULL if there is none. */
 const Format *format_named(const char *name);
+
+/*
+ * Writes to `path`, or to stdout if that is NULL; see output_save(). Fails if the query lacks what
+ * the format needs. What the user should know is added to the profile's notes.
+ */
+gboolean format_save(const Format *format, Query *query, const ExportOptions *options,
+                     const char *path, GError **error);
+
+/* For a format with room for several: --metric's, or else all that were measured. */
+GPtrArray *format_metrics(const Query *query);

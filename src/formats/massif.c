@@ -148,7 +148,7 @@ static void write_header(const Query *query, FILE *file)
             live->estimated ? "estimated from samples" : "exact", *command ? command : "unknown");
 }
 
-static void write_massif(Query *query, FILE *file)
+static void write_massif(Query *query, G_GNUC_UNUSED const ExportOptions *options, FILE *file)
 {
     g_autoptr(GArray) snapshots = g_array_new(FALSE, FALSE, sizeof(Snapshot));
     Exporter exporter = {query, snapshots};

@@ -237,22 +237,13 @@ static void write_description(Exporter *exporter)
         WRITE_ONE(exporter, comment_strings, string_index(exporter, note->text));
 }
 
-static GPtrArray *choose_metrics(const Query *query)
-{
-    GPtrArray *chosen = g_ptr_array_new();
-    foreach(Metric, metric, query->profile->metrics)
-        if (metric == query->metric || (!query->filter->metric && !query_unmeasured(query, metric)))
-            g_ptr_array_add(chosen, metric);
-    return chosen;
-}
-
-static void write_pprof(Query *query, FILE *file)
+static void write_pprof(Query *query, G_GNUC_UNUSED const ExportOptions *options, FILE *file)
 {
     enum {
         GZIP_WRAPPER = 16,
         MEMORY_LEVEL = 8
     };
-    g_autoptr(GPtrArray) metrics = choose_metrics(query);
+    g_autoptr(GPtrArray) metrics = format_metrics(query);
     g_autoptr(GHashTable) strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) mappings = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) functions = g_hash_table_new(hash_function, same_function);

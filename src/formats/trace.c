@@ -90,12 +90,12 @@ static void write_trace(Query *query, Lanes lanes)
                      count);
 }
 
-static void write_paje(Query *query, FILE *file)
+static void write_paje(Query *query, G_GNUC_UNUSED const ExportOptions *options, FILE *file)
 {
     write_trace(query, (Lanes){TRACE_PAJE, file});
 }
 
-static void write_chrome(Query *query, FILE *file)
+static void write_chrome(Query *query, G_GNUC_UNUSED const ExportOptions *options, FILE *file)
 {
     write_trace(query, (Lanes){TRACE_CHROME, file});
 }

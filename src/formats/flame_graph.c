@@ -1,0 +1,211 @@
+/* What a flame graph's colours and figures mean: whose code it is, or how much it changed. */
+#include "formats/flame_graph.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "formats/caption.h"
+#include "formats/flame_svg.h"
+#include "formats/formats.h"
+
+#include <math.h>
+
+#define SHADES 5
+#define COMMAND_COLUMNS 56
+
+/* They differ in lightness too, which keeps them apart with each kind of colour blindness. */
+static const Swatch role_swatches[] = {
+    [ROLE_MARKER] = {"marker", "#d9d9d9", "[marker]"},
+    [ROLE_USER] = {"user", "#ffbe55", "your code"},
+    [ROLE_SYSTEM] = {"system", "#9fd8fb", "system"},
+    [ROLE_OPENMP] = {"openmp", "#4fae8b", "OpenMP"},
+    [ROLE_MPI] = {"mpi", "#a384ea", "MPI"},
+};
+
+static char *role_classes(G_GNUC_UNUSED const Flame *flame, const FlamePath *path)
+{
+    return g_strconcat(path->label ? role_swatches[path->role].class : "root",
+                       path->is_inlined ? " inlined" : "", NULL);
+}
+
+static char *cost_figures(const Flame *flame, const FlamePath *path)
+{
+    const Metric *metric = flame->metrics[SIDE_SHOWN];
+    g_autofree char *total = caption_value(metric, path->total[SIDE_SHOWN]);
+    g_autofree char *self = caption_value(metric, path->self[SIDE_SHOWN]);
+    g_autofree char *share = caption_share(path->width, flame_path(flame->tree, 0)->width);
+    return g_strconcat(total, ", ", share, path->self[SIDE_SHOWN] ? ", self " : NULL, self, NULL);
+}
+
+static void write_flame_graph(Query *query, const ExportOptions *options, FILE *file)
+{
+    const Swatch legend[] = {role_swatches[ROLE_USER],
+                             role_swatches[ROLE_SYSTEM],
+                             role_swatches[ROLE_MPI],
+                             role_swatches[ROLE_OPENMP],
+                             role_swatches[ROLE_MARKER],
+                             {"user inlined", NULL, "inlined"},
+                             {0}};
+    g_autoptr(GArray) tree = flame_tree_new(query, NULL);
+    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+    caption_add_notes(query, notes);
+    g_autofree char *command = caption_command(query), *total = caption_total(query);
+    g_autofree char *subtitle = g_strdup_printf("%s: %s", query->metric->type.title, total);
+    Flame flame = {.tree = tree,
+                   .title = command,
+                   .subtitle = subtitle,
+                   .notes = notes,
+                   .legend = legend,
+                   .classes_of = role_classes,
+                   .figures_of = cost_figures,
+                   .metrics = {query->metric}};
+    flame_svg_write(&flame, options->picture == PICTURE_SVG, file);
+}
+
+const Format flame_graph_format = {
+    .name = "flamegraph",
+    .summary = "a picture of all stacks; in a browser it has zoom and search",
+    .write = write_flame_graph,
+    .needs = NEEDS_STACKS,
+    .drawing = DRAWING_SVG,
+    .picture = PICTURE_SVG,
+};
+
+static guint64 change_of(const guint64 *values)
+{
+    return MAX(values[SIDE_SHOWN], values[SIDE_BASE]) - MIN(values[SIDE_SHOWN], values[SIDE_BASE]);
+}
+
+static gboolean has_grown(const guint64 *values)
+{
+    return values[SIDE_SHOWN] > values[SIDE_BASE];
+}
+
+/* "gone", "new" or NULL */
+static const char *fate_of(const FlamePath *path)
+{
+    return !path->total[SIDE_SHOWN] ? "gone" : !path->total[SIDE_BASE] ? "new" : NULL;
+}
+
+/* The root keeps small changes visible beside the largest. */
+static char *change_classes(const Flame *flame, const FlamePath *path)
+{
+    double part = (double)change_of(path->total) / MAX(flame->largest_change, 1);
+    int shade = lround(sqrt(part) * SHADES);
+    const char *fate = fate_of(path);
+    g_autofree char *colour =
+        shade ? g_strdup_printf("%s%d", has_grown(path->total) ? "more" : "less", shade)
+              : g_strdup("same");
+    return g_strconcat(colour, fate ? " " : NULL, fate, NULL);
+}
+
+static char *describe_change(const Flame *flame, const guint64 *values)
+{
+    if (!change_of(values))
+        return g_strdup("no change");
+    g_autofree char *change = caption_value(flame->metrics[SIDE_SHOWN], change_of(values));
+    return g_strconcat(has_grown(values) ? "+" : "-", change, NULL);
+}
+
+static char *change_figures(const Flame *flame, const FlamePath *path)
+{
+    g_autofree char *before = caption_value(flame->metrics[SIDE_BASE], path->total[SIDE_BASE]);
+    g_autofree char *after = caption_value(flame->metrics[SIDE_SHOWN], path->total[SIDE_SHOWN]);
+    g_autofree char *change = describe_change(flame, path->total);
+    g_autofree char *own_change = describe_change(flame, path->self);
+    GString *text = g_string_new(NULL);
+    if (fate_of(path))
+        g_string_printf(text, "%s, %s", change, fate_of(path));
+    else
+        g_string_printf(text, "%s, from %s to %s", change, before, after);
+    if (change_of(path->self))
+        g_string_append_printf(text, ", self %s", own_change);
+    return g_string_free(text, FALSE);
+}
+
+static guint64 largest_change(const GArray *tree)
+{
+    guint64 largest = 0;
+    for (guint32 i = 0; i < tree->len; i++)
+        largest = MAX(largest, change_of(flame_path(tree, i)->total));
+    return largest;
+}
+
+static char *describe_commands(const Query *base, const Query *changed)
+{
+    g_autofree char *before = caption_command(base), *after = caption_command(changed);
+    if (g_str_equal(before, after))
+        return g_steal_pointer(&after);
+    g_autofree char *from = text_clipped(before, COMMAND_COLUMNS);
+    return g_strconcat(from, " \u2192 ", after, NULL);
+}
+
+typedef struct {
+    Query *base, *changed;
+    gboolean with_script;
+} Comparison;
+
+static void write_with_legend(Flame flame, gboolean with_script, FILE *file)
+{
+    g_autofree char *largest = caption_value(flame.metrics[SIDE_SHOWN], flame.largest_change);
+    g_autofree char *less = g_strconcat("less, by up to ", largest, NULL);
+    g_autofree char *more = g_strconcat("more, by up to ", largest, NULL);
+    flame.legend = (const Swatch[]){
+        {"less1", "#dbe9f6", NULL}, {"less2", "#bcd7ee", NULL},
+        {"less3", "#9ac3e6", NULL}, {"less4", "#78addd", NULL},
+        {"less5", "#5596d4", less}, {"same", "#e8e8e8", "much the same"},
+        {"more1", "#fde0d6", NULL}, {"more2", "#fbc2b0", NULL},
+        {"more3", "#f8a28a", NULL}, {"more4", "#f38267", NULL},
+        {"more5", "#ec6049", more}, {"less3 gone", NULL, "gone"},
+        {"more3 new", NULL, "new"}, {0},
+    };
+    flame_svg_write(&flame, with_script, file);
+}
+
+static void write_comparison(gconstpointer data, FILE *file)
+{
+    const Comparison *comparison = data;
+    Query *base = comparison->base, *changed = comparison->changed;
+    g_autoptr(GArray) tree = flame_tree_new(changed, base);
+    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(notes, g_strdup("Each function's own part is as wide as the larger of its two "
+                                    "values, so what is gone still has a box."));
+    caption_add_notes(base, notes);
+    caption_add_notes(changed, notes);
+    g_autofree char *title = describe_commands(base, changed);
+    Flame flame = {.tree = tree,
+                   .has_base = TRUE,
+                   .title = title,
+                   .notes = notes,
+                   .classes_of = change_classes,
+                   .figures_of = change_figures,
+                   .metrics = {[SIDE_SHOWN] = changed->metric, [SIDE_BASE] = base->metric},
+                   .largest_change = largest_change(tree)};
+    const guint64 *totals = flame_path(tree, 0)->total;
+    g_autofree char *change = describe_change(&flame, totals), *after = caption_total(changed);
+    g_autofree char *before = caption_value(base->metric, totals[SIDE_BASE]);
+    g_autofree char *subtitle = g_strdup_printf("%s: %s, from %s to %s",
+                                                changed->metric->type.title, change, before, after);
+    flame.subtitle = subtitle;
+    write_with_legend(flame, comparison->with_script, file);
+}
+
+static gboolean check_side(const Query *query, const char *side, GError **error)
+{
+    const char *reason = query_unmeasured(query, query->metric);
+    return profile_supports(query->profile, NEEDS_STACKS, "a flame graph", error) &&
+           (!reason || fail(error, ERROR_INPUT, "%s was not measured in the %s profile: %s",
+                            query->metric->type.name, side, reason));
+}
+
+gboolean flame_graph_save_diff(Query *base, Query *changed, const char *path, GError **error)
+{
+    if (!check_side(base, "base", error) || !check_side(changed, "new", error))
+        return FALSE;
+    if (base->metric->type.unit != changed->metric->type.unit)
+        return fail(error, ERROR_INPUT, "%s and %s differ in unit: choose one with --metric",
+                    base->metric->type.name, changed->metric->type.name);
+    PictureType picture = picture_type_of(path, PICTURE_SVG);
+    Comparison comparison = {base, changed, picture == PICTURE_SVG};
+    return output_save(&(Output){path, DRAWING_SVG, picture, FALSE, write_comparison, &comparison},
+                       error);
+}
