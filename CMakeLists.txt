@@ -21,9 +21,12 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 include(cmake/Headers.cmake)
 
-foreach(part base unwind agent regions recording symbols collect profile views formats cli)
+foreach(part base unwind agent regions recording symbols collect profile views formats
+             formats/import cli)
   add_subdirectory(src/${part})
 endforeach()
+
+target_link_libraries(assay PRIVATE import)
 
 add_subdirectory(bench)
 

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/ranges.h"
 #include "base/units.h"
+#include "formats/import/load_any.h"
 #include "profile/inputs.h"
 #include "views/views.h"
 
@@ -70,7 +71,7 @@ void reading_clear(Reading *reading)
 static void guard_dashes(char **paths)
 {
     for (; paths && *paths; paths++) {
-        if (**paths == '-') {
+        if (**paths == '-' && (*paths)[1]) {
             g_autofree char *path = *paths;
             *paths = g_strconcat("./", path, NULL);
         }
@@ -202,7 +203,7 @@ gboolean reading_load(Reading *reading, gboolean all_series, GError **error)
     if (!parse_filter(reading, error) || !parse_load_options(reading, &options, error) ||
         (!reading->inputs && !choose_newest(reading, error)))
         return FALSE;
-    reading->profile = profile_load((const char *const *)reading->inputs, &options, error);
+    reading->profile = profile_load_any((const char *const *)reading->inputs, &options, error);
     if (!reading->profile)
         return FALSE;
     reading->query = query_new(reading->profile, &reading->filter, error);

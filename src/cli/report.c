@@ -1,3 +1,4 @@
+#include "base/containers.h"
 #include "base/error.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
@@ -36,6 +37,13 @@ static gboolean report(int argc, char **argv, GError **error)
         return fail(error, ERROR_USAGE, "there is no view '%s'; 'assay report --help' lists them",
                     view_name);
     if (!reading_load(&reading, view->needs_series, error))
+        return FALSE;
+
+    foreach(const Recording, recording, reading.profile->recordings)
+        if (!view_name && recording->format)
+            view = &flat_view;
+    g_autofree char *what = g_strdup_printf("the view '%s'", view->name);
+    if (!profile_supports(reading.profile, view->needs, what, error))
         return FALSE;
 
     gboolean warnings_on_screen = view->prints_notes && !json && isatty(STDOUT_FILENO);

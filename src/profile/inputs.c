@@ -29,6 +29,13 @@ static gboolean add_folder(GPtrArray *files, const char *path, GError **error)
                 path);
 }
 
+gboolean input_is_recording(const char *input)
+{
+    /* The name vouches for a file whose first bytes are damaged. */
+    return g_file_test(input, G_FILE_TEST_IS_DIR) || g_str_has_suffix(input, RECORDING_SUFFIX) ||
+           reader_recognises(input);
+}
+
 static gboolean add_input(GPtrArray *files, const char *input, GError **error)
 {
     struct stat status;
@@ -36,8 +43,7 @@ static gboolean add_input(GPtrArray *files, const char *input, GError **error)
         return fail(error, ERROR_INPUT, "cannot read %s: %s", input, g_strerror(errno));
     if (S_ISDIR(status.st_mode))
         return add_folder(files, input, error);
-    /* The name vouches for a file whose first bytes are damaged. */
-    if (!g_str_has_suffix(input, RECORDING_SUFFIX) && !reader_recognises(input))
+    if (!input_is_recording(input))
         return fail(error, ERROR_INPUT,
                     "%s is not a recording: name a folder that 'assay run' wrote", input);
     g_ptr_array_add(files, g_strdup(input));

@@ -3,6 +3,9 @@
 
 #include <glib.h>
 
+/* Whether `input` is meant as a recording, and is not some other file. */
+gboolean input_is_recording(const char *input);
+
 /* The collectors' files of a folder, sorted by name, or the one file that `input` is. */
 GPtrArray *input_files(const char *input, GError **error);
 

@@ -87,22 +87,37 @@ static gboolean check_time_range(const Profile *profile, GError **error)
                 length);
 }
 
-Profile *profile_load(const char *const *inputs, const LoadOptions *options, GError **error)
+Profile *profile_read(const char *const *inputs, const LoadOptions *options, GError **error)
 {
     g_autoptr(Progress) progress = options->shows_progress ? progress_new() : NULL;
     g_autoptr(Profile) profile = profile_new();
     profile->from_ns = options->from_ns;
     profile->to_ns = options->to_ns;
+    profile->search = options->names.search;
     if (!enrol_inputs(profile, inputs, progress, error) ||
-        !load_files(profile, options, progress, error) || !check_time_range(profile, error))
+        !load_files(profile, options, progress, error))
         return NULL;
     settle_levels(profile);
     explain_recordings(profile);
     crashes_sort(profile);
     growth_sort(profile);
+    return g_steal_pointer(&profile);
+}
+
+gboolean profile_complete(Profile *profile, const LoadOptions *options, GError **error)
+{
+    if (!check_time_range(profile, error))
+        return FALSE;
+    g_autoptr(Progress) progress = options->shows_progress ? progress_new() : NULL;
     progress_begin(progress, "resolving names", 0);
     profile_resolve_names(profile, &options->names);
     profile_assign_roles(profile);
     profile_simplify_openmp(profile);
-    return g_steal_pointer(&profile);
+    return TRUE;
+}
+
+Profile *profile_load(const char *const *inputs, const LoadOptions *options, GError **error)
+{
+    g_autoptr(Profile) profile = profile_read(inputs, options, error);
+    return profile && profile_complete(profile, options, error) ? g_steal_pointer(&profile) : NULL;
 }

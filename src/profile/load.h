@@ -10,6 +10,7 @@ typedef struct {
     gboolean process_series;
     gboolean slices;
     NameOptions names;
+    char **library_roots; /* where an import's binaries are sought first; NULL, or ends with NULL */
     gboolean shows_progress; /* see base/progress.h */
     /* How files are shared among threads, which does not change the result. 0: the default. */
     guint threads;
@@ -20,3 +21,7 @@ typedef struct {
 
 /* Merges `inputs`, a list that ends with NULL. Damage is no error: it leaves warnings. */
 Profile *profile_load(const char *const *inputs, const LoadOptions *options, GError **error);
+
+/* Its two halves, between which more may be added. The second gives the locations their names. */
+Profile *profile_read(const char *const *inputs, const LoadOptions *options, GError **error);
+gboolean profile_complete(Profile *profile, const LoadOptions *options, GError **error);

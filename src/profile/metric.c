@@ -17,6 +17,23 @@ const MetricType metric_types[METRIC_TYPE_COUNT] = {
                        NULL},
 };
 
+const MetricType live_blocks_type = {"live-blocks", UNIT_COUNT, METRIC_LEVEL, "Blocks in use",
+                                     NULL};
+const MetricType calls_type = {"calls", UNIT_COUNT, METRIC_FLOW, "Calls", NULL};
+
+const char *metric_name_of_pprof(const char *name)
+{
+    static const char *const names[][2] = {
+        {"inuse_space", "heap-live"}, {"inuse_objects", "live-blocks"},
+        {"alloc_space", "allocated"}, {"alloc_objects", "allocations"},
+        {"space", "heap-live"},       {"objects", "live-blocks"},
+    };
+    for (gsize i = 0; i < G_N_ELEMENTS(names); i++)
+        if (g_str_equal(name, names[i][0]))
+            return names[i][1];
+    return name;
+}
+
 MetricType metric_type_of_event(const char *name)
 {
     gboolean clock = g_str_equal(name, "cpu-clock") || g_str_equal(name, "task-clock");

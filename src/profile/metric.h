@@ -39,6 +39,11 @@ typedef enum {
 } MetricId;
 
 extern const MetricType metric_types[METRIC_TYPE_COUNT];
+/* Those that only other tools' files bring. */
+extern const MetricType live_blocks_type, calls_type;
+
+/* Our name for one of pprof's types of value, such as inuse_space. Others come back. */
+const char *metric_name_of_pprof(const char *name);
 
 /* The metric that counts a perf event. It borrows `name`. */
 MetricType metric_type_of_event(const char *name);

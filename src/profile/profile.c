@@ -176,6 +176,22 @@ const char *profile_string(Profile *profile, const char *text)
     return text;
 }
 
+const char *profile_source_path(Profile *profile, const char *path, char **maps)
+{
+    for (; path && maps && *maps; maps++) {
+        const char *to = strchr(*maps, '=') + 1;
+        gsize length = to - 1 - *maps;
+        while (length && (*maps)[length - 1] == '/')
+            length--;
+        if (strncmp(path, *maps, length) == 0 && (path[length] == '/' || !path[length])) {
+            const char *rest = path + length + (path[length] == '/');
+            g_autofree char *mapped = g_build_filename(to, rest, NULL);
+            return profile_string(profile, mapped);
+        }
+    }
+    return profile_string(profile, path);
+}
+
 Metric *profile_find_metric(const Profile *profile, const char *name)
 {
     foreach(Metric, metric, profile->metrics)
@@ -221,7 +237,7 @@ Module *profile_module(Profile *profile, const char *path, const char *build_id,
     return module;
 }
 
-static Location *add_location(Profile *profile, Module *module, guint64 address)
+Location *profile_add_location(Profile *profile, Module *module, guint64 address)
 {
     Location *location = APPEND_NEW(Location, profile->locations);
     *location = (Location){.id = profile->locations->len - 1, .module = module, .address = address};
@@ -232,7 +248,7 @@ guint32 profile_location_id(Profile *profile, Module *module, guint64 address)
 {
     guint32 *id = id_table_at(&module->locations, address);
     if (!*id) /* 0 is taken, by [hidden] */
-        *id = add_location(profile, module, address)->id;
+        *id = profile_add_location(profile, module, address)->id;
     return *id;
 }
 
@@ -240,7 +256,7 @@ Location *profile_marker(Profile *profile, const char *name)
 {
     Location *location = g_hash_table_lookup(profile->markers, name);
     if (!location) {
-        location = add_location(profile, NULL, 0);
+        location = profile_add_location(profile, NULL, 0);
         profile_name_location(profile, location, name);
         g_hash_table_insert(profile->markers, (gpointer)location->frames->name, location);
     }

@@ -11,6 +11,7 @@
 #include "profile/account.h"
 #include "profile/metric.h"
 #include "regions/shared.h"
+#include "symbols/binary.h"
 
 #define NO_RANK (-1)
 #define OPEN_END G_MAXUINT64
@@ -276,7 +277,9 @@ typedef struct {
     guint64 from_ns, to_ns;
     /* The input knows callers and callees, but no stacks: each sample has one location. */
     gboolean has_only_pairs;
-    GPtrArray *metrics; /* the first METRIC_TYPE_COUNT are indexed by MetricId */
+    GPtrArray *metrics;     /* the first METRIC_TYPE_COUNT are indexed by MetricId */
+    Metric *default_metric; /* that of the first import; or NULL */
+    BinarySearch search;    /* as it was loaded with; borrowed */
     GPtrArray *recordings, *processes, *images, *threads, *locations, *notes;
     GPtrArray *crashes; /* the earliest first */
     /* Time under [no core], and where off-cpu was not measured a coarse form of it. */
@@ -334,6 +337,9 @@ guint32 profile_stack_of(Profile *profile, StackNode node);
 void profile_note(Profile *profile, const char *code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void profile_warn(Profile *profile, const char *code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
+/* `path` after the first of `maps` ("FROM=TO") that applies, as one of the profile's strings. */
+const char *profile_source_path(Profile *profile, const char *path, char **maps);
+
 /* These add an object of which nothing is known yet. */
 Recording *profile_add_recording(Profile *profile);
 Collector *recording_add_collector(Recording *recording);
@@ -341,6 +347,7 @@ Process *profile_add_process(Profile *profile, Collector *collector);
 Image *profile_add_image(Profile *profile);
 Thread *profile_add_thread(Profile *profile);
 Crash *profile_add_crash(Profile *profile);
+Location *profile_add_location(Profile *profile, Module *module, guint64 address);
 
 static inline gboolean recording_uses(const Recording *recording, guint32 location)
 {

@@ -84,13 +84,15 @@ static void choose_collectors(Query *query, const Recording *recording)
     }
 }
 
-/* CPU time, else an event that was asked for, else the first that was measured. */
+/* CPU time, else an import's own default, else an event, else the first that was measured. */
 static Metric *default_metric(const Query *query)
 {
     GPtrArray *metrics = query->profile->metrics;
     Metric *cpu = metrics->pdata[METRIC_CPU];
     if (!query_unmeasured(query, cpu))
         return cpu;
+    if (query->profile->default_metric)
+        return query->profile->default_metric;
     for (guint i = 0; i < metrics->len; i++) {
         Metric *metric = metrics->pdata[(METRIC_TYPE_COUNT + i) % metrics->len];
         if (!query_unmeasured(query, metric))

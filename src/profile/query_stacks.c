@@ -27,6 +27,8 @@ static Label describe(const Filter *filter, const Frame *frame, GString *name)
     g_string_assign(name, function);
     if (!module)
         return (Label){.function = function};
+    /* An import may not say which module code is in. */
+    const Module *known = *module->path ? module : NULL;
     switch (filter->by) {
     case BY_LINE:
         if (!frame->file)
@@ -34,7 +36,7 @@ static Label describe(const Filter *filter, const Frame *frame, GString *name)
         const char *slash = strrchr(frame->file, '/');
         g_string_append_printf(name, " (%s:%u)", slash ? slash + 1 : frame->file, frame->line);
         return (Label){
-            .function = function, .file = frame->file, .line = frame->line, .module = module};
+            .function = function, .file = frame->file, .line = frame->line, .module = known};
     case BY_FILE:
         if (frame->file)
             g_string_assign(name, frame->file);
@@ -43,8 +45,10 @@ static Label describe(const Filter *filter, const Frame *frame, GString *name)
         return (Label){.file = frame->file};
     case BY_MODULE:
         g_string_assign(name, module->name);
-        return (Label){.module = module};
+        return (Label){.module = known};
     case BY_ADDRESS:
+        if (!location->address && !module->has_addresses)
+            break;
         frame = location->frames;
         function = filter->full_names ? frame->full_name : frame->name;
         g_string_printf(name, "%s+0x%" G_GINT64_MODIFIER "x", module->name, location->address);
@@ -53,12 +57,12 @@ static Label describe(const Filter *filter, const Frame *frame, GString *name)
         return (Label){.function = function,
                        .file = frame->file,
                        .line = frame->line,
-                       .module = module,
+                       .module = known,
                        .location = location};
     default:
         break;
     }
-    return (Label){.function = function, .module = module};
+    return (Label){.function = function, .module = known};
 }
 
 const Label *query_label(Query *query, const Frame *frame)

@@ -1,0 +1,302 @@
+/* Valgrind's callgrind.out and cachegrind.out: costs by line, and by pair of caller and callee. */
+#include "base/containers.h"
+#include "formats/import/importers.h"
+#include "formats/import/scan.h"
+
+#define MOST_POSITIONS 3
+
+typedef enum {
+    OBJECTS,
+    FILES,
+    FUNCTIONS,
+    SPACE_COUNT,
+} NameSpace;
+
+typedef struct {
+    const char *names[SPACE_COUNT]; /* the profile's strings, or NULL */
+} Place;
+
+typedef struct {
+    Import *import;
+    GHashTable *ids[SPACE_COUNT];
+    GHashTable *titles; /* by event */
+    GPtrArray *columns; /* by position in "events:" */
+    guint64 first_sum;  /* of the first event's own costs in this part */
+    guint position_count;
+    int address_at, line_at; /* among the positions, or -1 */
+    guint64 positions[MOST_POSITIONS];
+    Place place, target;
+    const char *function_file; /* which a new function returns to after inlined code */
+    guint64 pid, tid;
+    guint32 thread;
+    gboolean has_thread, awaits_totals, is_callgrind;
+    gboolean has_call; /* whose cost line is the next */
+    Call call;
+} Reader;
+
+static gboolean is_header_line(const char *line)
+{
+    gsize length = strspn(line, "abcdefghijklmnopqrstuvwxyz");
+    return length && line[length] == ':';
+}
+
+static gboolean recognises(const Head *head)
+{
+    char **line = head->lines;
+    if (*line && g_str_equal(*line, "# callgrind format"))
+        return TRUE;
+    for (; *line && (**line == '#' || is_header_line(*line)); line++)
+        if (g_str_has_prefix(*line, "events:"))
+            return TRUE;
+    return FALSE;
+}
+
+/* "(7) name" defines an id, and "(7)" uses it. */
+static const char *read_name(Reader *reader, NameSpace space, char *text)
+{
+    Import *import = reader->import;
+    guint64 id = 0;
+    text = skip_space(text);
+    char *name = text + 1;
+    gboolean has_id = *text == '(' && g_ascii_isdigit(*name) && scan_number(&name, 10, &id) &&
+                      scan_word(&name, ")");
+    name = has_id ? skip_space(name) : text;
+    if (has_id && !*name) {
+        const char *known = g_hash_table_lookup(reader->ids[space], GSIZE_TO_POINTER(id));
+        if (!known)
+            source_reject_line(import->source, "a name after an id that is new");
+        return known;
+    }
+    const char *kept = profile_string(import->profile, name);
+    if (has_id)
+        g_hash_table_insert(reader->ids[space], GSIZE_TO_POINTER(id), (gpointer)kept);
+    return kept;
+}
+
+static const char *known_name(const char *name)
+{
+    return name && *name && !g_str_equal(name, "???") ? name : NULL;
+}
+
+static guint32 location_at(Reader *reader, Place place, const guint64 *positions)
+{
+    Import *import = reader->import;
+    const char *path = known_name(place.names[OBJECTS]);
+    gboolean has_address = reader->address_at >= 0;
+    guint64 address = has_address ? positions[reader->address_at] : 0, start;
+    Module *module = path && has_address ? profile_module(import->profile, path, NULL, 0, 0)
+                                         : import_named_module(import, path);
+    NamedFrame frame = {.name = known_name(place.names[FUNCTIONS]),
+                        .file = known_name(place.names[FILES]),
+                        .line = reader->line_at >= 0 ? positions[reader->line_at] : 0};
+    if (!frame.name)
+        return import_unnamed_location(import, module, address);
+    g_autofree char *unnamed = NULL;
+    char *rest = (char *)frame.name;
+    if (path && g_str_has_prefix(rest, "0x") && scan_number(&rest, 16, &start))
+        frame.name = unnamed =
+            g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x%s", module->name, start, rest);
+    return import_named_location(import, module, address, &frame, 1);
+}
+
+/* Each is a number, or is relative to the last cost line's: "+3", "-3" or "*". */
+static gboolean scan_positions(const Reader *reader, char **at, guint64 *positions)
+{
+    for (guint i = 0; i < reader->position_count; i++) {
+        guint64 base = reader->positions[i], number = 0;
+        gboolean rises = scan_word(at, "+"), falls = !rises && scan_word(at, "-");
+        gboolean stays = !rises && !falls && scan_word(at, "*");
+        if (!stays && !scan_number(at, 10, &number))
+            return FALSE;
+        positions[i] = falls ? base - number : rises || stays ? base + number : number;
+    }
+    return TRUE;
+}
+
+static void add_cost(Reader *reader, Column *column, guint32 location, guint64 value)
+{
+    Import *import = reader->import;
+    if (!reader->has_call) {
+        guint32 stack = profile_stack_of(import->profile, (StackNode){0, location});
+        import_add(import, column,
+                   (Sample){.thread = reader->thread, .stack = stack, .value = value});
+        return;
+    }
+    Call call = {reader->thread, location, reader->call.callee, reader->call.count,
+                 MIN(value, LARGEST_TOTAL)};
+    g_array_append_val(column->metric->calls, call);
+}
+
+static gboolean read_costs(Reader *reader, char *line)
+{
+    if (!reader->columns->len)
+        return source_reject_line(reader->import->source, "'events:' before the first cost");
+    if (!scan_positions(reader, &line, reader->positions))
+        return FALSE;
+    if (!reader->has_thread)
+        reader->thread = import_thread(reader->import, NO_RANK, reader->pid, reader->tid, NULL);
+    reader->has_thread = TRUE;
+    guint32 location = location_at(reader, reader->place, reader->positions);
+    foreach(Column, column, reader->columns) {
+        guint64 value = 0;
+        if (*line && !scan_word(&line, ".") && !scan_number(&line, 10, &value))
+            return FALSE;
+        if (!column_index && !reader->has_call)
+            reader->first_sum += value;
+        add_cost(reader, column, location, value);
+    }
+    reader->has_call = FALSE;
+    return !*line;
+}
+
+static gboolean read_call(Reader *reader, char *text)
+{
+    guint64 positions[MOST_POSITIONS] = {0};
+    if (!reader->target.names[FUNCTIONS] || !scan_number(&text, 10, &reader->call.count))
+        return FALSE;
+    scan_positions(reader, &text, positions);
+    for (NameSpace space = 0; space < SPACE_COUNT; space++)
+        if (!reader->target.names[space])
+            reader->target.names[space] = reader->place.names[space];
+    reader->call.callee = location_at(reader, reader->target, positions);
+    reader->target = (Place){{[FUNCTIONS] = reader->target.names[FUNCTIONS]}};
+    reader->has_call = TRUE;
+    return TRUE;
+}
+
+static gboolean read_setting(Reader *reader, const char *key, char *value)
+{
+    static const struct {
+        const char *key;
+        NameSpace space;
+    } keys[] = {{"ob", OBJECTS},    {"fl", FILES},    {"fi", FILES},     {"fe", FILES},
+                {"fn", FUNCTIONS},  {"cob", OBJECTS}, {"cfi", FILES},    {"cfl", FILES},
+                {"cfn", FUNCTIONS}, {"jfi", FILES},   {"jfn", FUNCTIONS}};
+    if (g_str_equal(key, "calls"))
+        return read_call(reader, value);
+    for (gsize i = 0; i < G_N_ELEMENTS(keys); i++) {
+        if (!g_str_equal(key, keys[i].key))
+            continue;
+        const char *name = read_name(reader, keys[i].space, value);
+        if (*key != 'j')
+            (*key == 'c' ? &reader->target : &reader->place)->names[keys[i].space] = name;
+        if (g_str_equal(key, "fl"))
+            reader->function_file = name;
+        if (g_str_equal(key, "fn"))
+            reader->place.names[FILES] = reader->function_file;
+        return TRUE;
+    }
+    return g_str_equal(key, "jump") || g_str_equal(key, "jcnd");
+}
+
+static MetricType type_of_event(const Reader *reader, const char *event)
+{
+    const char *title = g_hash_table_lookup(reader->titles, event);
+    g_autofree char *name = g_strdelimit(g_strdup(event), "_", '-');
+    /* Those of our own exports. */
+    for (MetricId id = 0; id < METRIC_TYPE_COUNT; id++)
+        if (g_str_equal(name, metric_types[id].name))
+            return metric_types[id];
+    if (!title && g_str_equal(event, "Ir"))
+        title = "Instructions";
+    return (MetricType){event, UNIT_COUNT, METRIC_FLOW, title ? title : event, NULL};
+}
+
+static gboolean read_events(Reader *reader, char *text)
+{
+    g_ptr_array_set_size(reader->columns, 0);
+    for (char *event; (event = strsep(&text, " \t")) && !reader->import->source->error;)
+        if (*event)
+            g_ptr_array_add(reader->columns,
+                            import_column(reader->import, type_of_event(reader, event), FALSE));
+    reader->awaits_totals = reader->is_callgrind;
+    reader->first_sum = 0;
+    return reader->columns->len > 0;
+}
+
+static gboolean read_position_names(Reader *reader, char *text)
+{
+    guint count = 0;
+    reader->address_at = scan_word(&text, "instr") ? (int)count++ : -1;
+    count += scan_word(&text, "bb");
+    reader->line_at = scan_word(&text, "line") ? (int)count++ : -1;
+    reader->position_count = count;
+    return count && !*text;
+}
+
+static gboolean read_totals(Reader *reader, char *text)
+{
+    Import *import = reader->import;
+    guint64 total;
+    if (!scan_number(&text, 10, &total))
+        return FALSE;
+    if (total != reader->first_sum) {
+        g_autofree char *place = source_place(import->source);
+        profile_warn(import->profile, "damaged",
+                     "%s: the total is %" G_GUINT64_FORMAT ", but the costs add up to "
+                     "%" G_GUINT64_FORMAT ": the file is cut or damaged",
+                     place, total, reader->first_sum);
+    }
+    reader->awaits_totals = FALSE;
+    reader->first_sum = 0;
+    return TRUE;
+}
+
+static gboolean read_header_line(Reader *reader, const char *key, char *value)
+{
+    char *colon = strchr(value, ':');
+    if (g_str_equal(key, "events"))
+        return read_events(reader, value);
+    if (g_str_equal(key, "positions"))
+        return read_position_names(reader, value);
+    if (g_str_equal(key, "totals"))
+        return read_totals(reader, value);
+    if (g_str_equal(key, "pid") || g_str_equal(key, "thread")) {
+        scan_number(&value, 10, *key == 'p' ? &reader->pid : &reader->tid);
+        reader->has_thread = FALSE;
+    } else if (g_str_equal(key, "cmd")) {
+        import_set_command(reader->import, value);
+    } else if (g_str_equal(key, "creator")) {
+        reader->is_callgrind = g_str_has_prefix(value, "callgrind");
+    } else if (g_str_equal(key, "event") && colon) {
+        g_hash_table_insert(reader->titles, g_strndup(value, strcspn(value, " :=")),
+                            g_strdup(skip_space(colon + 1)));
+    }
+    return TRUE;
+}
+
+static gboolean read_line(Reader *reader, char *line)
+{
+    if (strchr("0123456789+-*", *line))
+        return read_costs(reader, line);
+    char *mark = line + strspn(line, "abcdefghijklmnopqrstuvwxyz"), kind = *mark;
+    if (reader->has_call || (kind != '=' && kind != ':'))
+        return FALSE;
+    *mark = '\0';
+    return (kind == '=' ? read_setting : read_header_line)(reader, line, skip_space(mark + 1));
+}
+
+static void read_callgrind(Import *import)
+{
+    g_autoptr(GHashTable) titles = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GPtrArray) columns = g_ptr_array_new();
+    Reader reader = {.import = import,
+                     .titles = titles,
+                     .columns = columns,
+                     .position_count = 1,
+                     .address_at = -1};
+    for (NameSpace space = 0; space < SPACE_COUNT; space++)
+        reader.ids[space] = g_hash_table_new(wide_hash, NULL);
+    for (char *line; (line = source_read_line(import->source));)
+        if (*(line = skip_space(line)) != '#' && !read_line(&reader, line))
+            source_reject_line(import->source,
+                               reader.has_call
+                                   ? "the cost of the call above"
+                                   : "a line of callgrind's, such as 'fn=main' or '12 400'");
+    if (!columns->len || reader.has_call || reader.awaits_totals)
+        source_fail_cut(import->source, columns->len ? "before its totals" : "inside its header");
+    for (NameSpace space = 0; space < SPACE_COUNT; space++)
+        g_hash_table_unref(reader.ids[space]);
+}
+
+const Importer callgrind_importer = {"callgrind", recognises, read_callgrind, TRUE, FALSE};

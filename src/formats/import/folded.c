@@ -1,0 +1,179 @@
+/* Folded stacks: "root;caller;leaf WEIGHT". */
+#include "base/containers.h"
+#include "formats/import/importers.h"
+#include "formats/import/scan.h"
+
+#include <math.h>
+
+#define MILLION 1000000
+
+/* A fraction is kept apart, so that large whole weights lose no digit. */
+typedef struct {
+    guint64 whole, millionths;
+} Amount;
+
+typedef struct {
+    Import *import;
+    GHashTable *locations; /* a frame's text -> its id */
+    GArray *amounts;       /* by stack */
+    GArray *frames;
+} Folded;
+
+static gboolean parse_amount(char *text, Amount *amount)
+{
+    *amount = (Amount){0};
+    if (text[strspn(text, "0123456789.eE+-")] || !g_ascii_isdigit(*text))
+        return FALSE;
+    char *end = text;
+    if (scan_number(&end, 10, &amount->whole) && !*end)
+        return TRUE;
+    double value = fmin(g_ascii_strtod(text, &end), 2.0 * LARGEST_TOTAL);
+    *amount = (Amount){(guint64)value, (guint64)round((value - floor(value)) * MILLION)};
+    return !*end;
+}
+
+/* Cuts the last word off the line if it is a weight. */
+static gboolean cut_amount(char *line, Amount *amount)
+{
+    char *word = line + strlen(line);
+    while (word > line && !g_ascii_isspace(word[-1]))
+        word--;
+    if (word == line || !parse_amount(word, amount))
+        return FALSE;
+    *word = '\0';
+    return *g_strchomp(line) != '\0';
+}
+
+static gboolean is_comment(const char *line)
+{
+    return line[0] == '#' && (!line[1] || line[1] == ' ' || line[1] == '#');
+}
+
+static gboolean recognises(const Head *head)
+{
+    char **line = head->lines;
+    while (*line && is_comment(*line))
+        line++;
+    g_autofree char *first = g_strdup(*line ? *line : "");
+    return cut_amount(first, &(Amount){0});
+}
+
+/* Suffixes such as _[k] only choose the colours of a flame graph. */
+static char cut_kind(char *name)
+{
+    char *end = name + strlen(name);
+    if (end - name <= 4 || !g_str_has_prefix(end - 4, "_[") || end[-1] != ']' ||
+        !strchr("kijw", end[-2]))
+        return '\0';
+    end[-4] = '\0';
+    return end[-2];
+}
+
+static guint32 new_location(Import *import, const char *text)
+{
+    g_autofree char *name = g_strdup(text);
+    Module *module =
+        import_named_module(import, cut_kind(name) == 'k' ? "[kernel.kallsyms]" : NULL);
+    if (!*name)
+        return profile_marker(import->profile, MARKER_UNKNOWN)->id;
+    if (import_is_marker(name))
+        return profile_marker(import->profile, name)->id;
+
+    NamedFrame frame = {.name = name, .is_verbatim = TRUE};
+    g_autofree char *function = g_strdup(name);
+    char *place = cut_parenthesis(function);
+    guint64 line;
+    if (place && *function && cut_line_number(place, &line))
+        frame = (NamedFrame){.name = function, .file = place, .line = line, .is_verbatim = TRUE};
+    return import_named_location(import, module, 0, &frame, 1);
+}
+
+static guint32 stack_of(Folded *folded, char *text)
+{
+    g_array_set_size(folded->frames, 0);
+    for (gsize end = strlen(text); end != G_MAXSIZE && folded->frames->len <= DEEPEST_STACK;) {
+        const char *mark = memrchr(text, ';', end);
+        const char *name = mark ? mark + 1 : text;
+        text[end] = '\0';
+        guint32 id = lookup_uint(folded->locations, name);
+        if (!id) {
+            id = new_location(folded->import, name);
+            g_hash_table_insert(folded->locations, g_strdup(name), GUINT_TO_POINTER(id));
+        }
+        g_array_append_val(folded->frames, id);
+        end = name - text - 1;
+    }
+    return import_stack(folded->import, folded->frames);
+}
+
+static void add_line(Folded *folded, char *frames, Amount amount)
+{
+    guint32 stack = stack_of(folded, frames);
+    if (stack >= folded->amounts->len)
+        g_array_set_size(folded->amounts, stack + 1);
+    Amount *sum = &g_array_index(folded->amounts, Amount, stack);
+    sum->millionths += amount.millionths;
+    if (amount.whole > LARGEST_TOTAL || (sum->whole += amount.whole) > LARGEST_TOTAL)
+        source_fail(folded->import->source, "the weights add up to more than the limit of 2^62");
+}
+
+/* The least power of ten that makes every stack's weight whole. */
+static guint64 scale_of(const GArray *amounts)
+{
+    guint64 scale = 1;
+    for (guint i = 0; i < amounts->len; i++)
+        while (g_array_index(amounts, Amount, i).millionths % (MILLION / scale))
+            scale *= 10;
+    return scale;
+}
+
+static void add_samples(Import *import, const GArray *amounts)
+{
+    Column *column = import_column(
+        import, (MetricType){"samples", UNIT_COUNT, METRIC_FLOW, "Samples", NULL}, FALSE);
+    guint32 thread = import_thread(import, NO_RANK, 0, 0, NULL);
+    guint64 scale = scale_of(amounts);
+    if (scale > 1)
+        profile_warn(import->profile, "scaled-weights",
+                     "%s has weights with fractions; all are multiplied by %" G_GUINT64_FORMAT,
+                     import->source->path, scale);
+    for (guint32 stack = 1; stack < amounts->len; stack++) {
+        Amount amount = g_array_index(amounts, Amount, stack);
+        guint64 value = MIN(amount.whole, LARGEST_TOTAL / scale + 1) * scale +
+                        amount.millionths / (MILLION / scale);
+        import_add(import, column, (Sample){.thread = thread, .stack = stack, .value = value});
+    }
+}
+
+static gboolean ends_in_number(const char *frames)
+{
+    const char *space = strrchr(frames, ' ');
+    return space && !space[1 + strspn(space + 1, "0123456789.")];
+}
+
+static void read_folded(Import *import)
+{
+    g_autoptr(GHashTable) locations = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GArray) amounts = g_array_new(FALSE, TRUE, sizeof(Amount));
+    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(guint32));
+    Folded folded = {import, locations, amounts, frames};
+    gboolean is_differential = TRUE;
+    for (char *line; (line = source_read_line(import->source));) {
+        Amount amount;
+        line = skip_space(line);
+        if (is_comment(line))
+            continue;
+        if (!cut_amount(line, &amount))
+            source_reject_line(import->source, "a folded stack, such as 'main;solve 12'");
+        is_differential &= ends_in_number(line);
+        add_line(&folded, line, amount);
+    }
+    if (is_differential)
+        profile_warn(import->profile, "two-weights",
+                     "every line of %s ends in two numbers; the last is taken as its weight. To "
+                     "compare two profiles, give both to 'assay diff'",
+                     import->source->path);
+    add_samples(import, amounts);
+}
+
+const Importer folded_importer = {"folded", recognises, read_folded, FALSE, FALSE};

@@ -1,0 +1,276 @@
+/* gprof's gmon.out: a histogram over the program's code, and counts of calls. */
+#include "base/containers.h"
+#include "base/cycles.h"
+#include "base/error.h"
+#include "base/units.h"
+#include "formats/import/importers.h"
+#include "formats/import/words.h"
+
+#include <string.h>
+
+#define HEADER_BYTES 20
+#define UNIT_BYTES_IN_HISTOGRAM 16
+#define CALLER_ROUNDING 16
+
+typedef enum {
+    TAG_HISTOGRAM,
+    TAG_ARC,
+    TAG_BLOCKS,
+} Tag;
+
+typedef struct {
+    Import *import;
+    Binary *binary;
+    Module *module;
+    WordLayout pointer;
+    guint32 thread;
+    Column *cpu, *calls;
+    IdTable functions; /* by start: index plus 1 */
+    GArray *costs;     /* of Costs, by function */
+    GArray *arcs;      /* of Arc, between functions */
+    GArray *pairs;     /* of Call, one for each arc */
+} Gmon;
+
+typedef struct {
+    guint64 ns, calls;
+} Costs;
+
+static gboolean recognises(const Head *head)
+{
+    return head->size >= 5 && memcmp(head->bytes, "gmon", 4) == 0 && head->bytes[4] <= 1;
+}
+
+static guint64 take_number(const Gmon *gmon, gsize size)
+{
+    const guint8 *bytes = source_take(gmon->import->source, size);
+    if (!bytes)
+        return source_fail_cut(gmon->import->source, "inside a record");
+    return word_at((WordLayout){size, gmon->pointer.is_big_endian}, bytes, 0);
+}
+
+static guint32 location_at(const Gmon *gmon, guint64 address)
+{
+    guint32 id = profile_location_id(gmon->import->profile, gmon->module, address);
+    recording_use(gmon->import->recording, id);
+    return id;
+}
+
+static guint32 function_at(Gmon *gmon, guint64 address)
+{
+    guint64 start, end;
+    if (!binary_function_range(gmon->binary, address, &start, &end))
+        start = address;
+    guint32 *id = id_table_at(&gmon->functions, start);
+    if (!*id)
+        *id = g_array_set_size(gmon->costs, gmon->costs->len + 1)->len;
+    return *id - 1;
+}
+
+static Costs *costs_at(Gmon *gmon, guint64 address)
+{
+    guint32 function = function_at(gmon, address);
+    return &g_array_index(gmon->costs, Costs, function);
+}
+
+static void add_sample(const Gmon *gmon, Column *column, guint64 address, Sample sample)
+{
+    sample.thread = gmon->thread;
+    sample.stack =
+        profile_stack_of(gmon->import->profile, (StackNode){0, location_at(gmon, address)});
+    import_add(gmon->import, column, sample);
+}
+
+static void add_time(Gmon *gmon, guint64 address, guint64 ns, guint32 count)
+{
+    add_sample(gmon, gmon->cpu, address, (Sample){.count = count, .value = ns});
+    costs_at(gmon, address)->ns += ns;
+}
+
+/* A bin that two functions share is split by their bytes in it. Padding between them never ran. */
+static void add_bin(Gmon *gmon, guint64 from, guint64 to, guint32 count, guint64 ns)
+{
+    guint64 start, first_end, last_start, end;
+    gboolean has_first = binary_function_range(gmon->binary, from, &start, &first_end);
+    if (to <= from || !binary_function_range(gmon->binary, to - 1, &last_start, &end) ||
+        last_start <= from) {
+        add_time(gmon, from, ns, count);
+        return;
+    }
+    guint64 before = has_first ? MIN(first_end, last_start) - from : 0;
+    double share = (double)before / (before + to - last_start);
+    if (before)
+        add_time(gmon, from, ns * share, count * share);
+    add_time(gmon, last_start, ns - (guint64)(ns * share), count - (guint32)(count * share));
+}
+
+static void read_histogram(Gmon *gmon)
+{
+    Source *source = gmon->import->source;
+    guint64 low = take_number(gmon, gmon->pointer.size),
+            high = take_number(gmon, gmon->pointer.size);
+    guint64 bins = take_number(gmon, 4), rate = take_number(gmon, 4);
+    if (!source_take(source, UNIT_BYTES_IN_HISTOGRAM))
+        source_fail_cut(source, "inside a record");
+    if (!rate || high < low || high - low > G_MAXUINT32)
+        source_fail(source, "the histogram is damaged, or is not of %s", gmon->module->path);
+    for (guint64 i = 0; i < bins && !source->error; i++) {
+        guint32 count = take_number(gmon, 2);
+        /* glibc's bins are whole numbers of halfwords, counted from the low address. */
+        if (count)
+            add_bin(gmon, low + (i * ((high - low) / 2) + bins - 1) / bins * 2,
+                    low + ((i + 1) * ((high - low) / 2) + bins - 1) / bins * 2, count,
+                    count * NS_PER_SECOND / rate);
+    }
+}
+
+/* The caller's address is rounded down, which can put it before the start of its function. */
+static guint64 caller_near(const Gmon *gmon, guint64 rounded)
+{
+    guint64 start, end;
+    for (guint64 address = rounded; address - rounded < CALLER_ROUNDING; address++)
+        if (binary_function_range(gmon->binary, address, &start, &end))
+            return address;
+    return rounded;
+}
+
+static void read_arc(Gmon *gmon)
+{
+    guint64 from = take_number(gmon, gmon->pointer.size),
+            to = take_number(gmon, gmon->pointer.size);
+    guint64 count = take_number(gmon, 4), start, end;
+    if (!binary_function_range(gmon->binary, to, &start, &end)) {
+        source_fail(gmon->import->source,
+                    "%s has no function at 0x%" G_GINT64_MODIFIER "x: give the program that wrote "
+                    "this file with --binary",
+                    gmon->module->path, to);
+        return;
+    }
+    from = caller_near(gmon, from);
+    Arc arc = {function_at(gmon, from), function_at(gmon, to)};
+    Call call = {gmon->thread, location_at(gmon, from), location_at(gmon, start), count, 0};
+    g_array_append_val(gmon->arcs, arc);
+    g_array_append_val(gmon->pairs, call);
+    add_sample(gmon, gmon->calls, start, (Sample){.value = count});
+    costs_at(gmon, to)->calls += count;
+}
+
+static void skip_block_counts(const Gmon *gmon)
+{
+    for (guint64 left = 2 * take_number(gmon, 4); left && !gmon->import->source->error; left--)
+        take_number(gmon, gmon->pointer.size);
+}
+
+typedef struct {
+    const Arc *arcs;
+    const guint32 *cycle_of;
+} Order;
+
+static int by_caller(gconstpointer a, gconstpointer b, gpointer data)
+{
+    const Order *order = data;
+    return COMPARE(order->cycle_of[order->arcs[*(const guint *)a].from],
+                   order->cycle_of[order->arcs[*(const guint *)b].from]);
+}
+
+/* As gprof does: each call of a function, or into a cycle, costs the same. */
+static void share_among_callers(const Gmon *gmon)
+{
+    const Arc *arcs = (const Arc *)gmon->arcs->data;
+    g_autofree guint32 *cycle_of = cycles_find(gmon->costs->len, gmon->arcs);
+    g_autofree Costs *totals = g_new0(Costs, gmon->costs->len + 1);
+    g_autofree guint64 *entries = g_new0(guint64, gmon->costs->len + 1);
+    for (guint i = 0; i < gmon->costs->len; i++) {
+        totals[cycle_of[i]].ns += g_array_index(gmon->costs, Costs, i).ns;
+        totals[cycle_of[i]].calls += g_array_index(gmon->costs, Costs, i).calls;
+    }
+    g_autoptr(GArray) order = g_array_new(FALSE, FALSE, sizeof(guint));
+    for (guint i = 0; i < gmon->arcs->len; i++) {
+        g_array_append_val(order, i);
+        if (cycle_of[arcs[i].from] != cycle_of[arcs[i].to])
+            entries[cycle_of[arcs[i].to]] += g_array_index(gmon->pairs, Call, i).count;
+    }
+    g_array_sort_with_data(order, by_caller, &(Order){arcs, cycle_of});
+    for (guint k = 0; k < order->len; k++) {
+        guint i = g_array_index(order, guint, k);
+        guint32 caller = cycle_of[arcs[i].from], callee = cycle_of[arcs[i].to];
+        Call call = g_array_index(gmon->pairs, Call, i);
+        double share = caller == callee ? 0 : (double)call.count / MAX(entries[callee], 1);
+        totals[caller].ns += call.value = totals[callee].ns * share + 0.5;
+        g_array_append_val(gmon->cpu->metric->calls, call);
+        totals[caller].calls += call.value = totals[callee].calls * share + 0.5;
+        g_array_append_val(gmon->calls->metric->calls, call);
+    }
+}
+
+static void read_records(Gmon *gmon)
+{
+    Source *source = gmon->import->source;
+    const guint8 *header = source_take(source, HEADER_BYTES);
+    if (!header)
+        source_fail_cut(source, "inside its header");
+    else if (word_at((WordLayout){4, gmon->pointer.is_big_endian}, header, 1) != 1)
+        source_fail(source, "its version or byte order is not that of %s", gmon->module->path);
+    guint count = 0;
+    for (const guint8 *tag; (tag = source_take(source, 1)); count++) {
+        if (*tag == TAG_HISTOGRAM)
+            read_histogram(gmon);
+        else if (*tag == TAG_ARC)
+            read_arc(gmon);
+        else if (*tag == TAG_BLOCKS)
+            skip_block_counts(gmon);
+        else
+            source_fail(source, "the file is damaged, or is not of %s", gmon->module->path);
+    }
+    if (!count)
+        source_fail_cut(source, "before its histogram");
+}
+
+/* The file has neither names nor the size of a pointer. Like gprof, we try a.out. */
+static Binary *open_program(Import *import, const char *path)
+{
+    const BinarySearch *search = &import->options->names.search;
+    g_autoptr(GError) error = NULL;
+    Binary *binary = binary_open(&(BinaryIdentity){.path = path}, search, &error);
+    if (!binary)
+        fail(&import->source->error, ERROR_INPUT,
+             "%s is a gmon.out file, which has no names: give its program with --binary%s%s",
+             import->source->path, search->binaries ? "; " : "",
+             search->binaries ? error->message : "");
+    return binary;
+}
+
+static void read_gmon(Import *import)
+{
+    char **given = import->options->names.search.binaries;
+    const char *path = given ? *given : "a.out";
+    g_autoptr(Binary) binary = open_program(import, path);
+    if (!binary)
+        return;
+    g_autoptr(GArray) costs = g_array_new(FALSE, TRUE, sizeof(Costs));
+    g_autoptr(GArray) arcs = g_array_new(FALSE, FALSE, sizeof(Arc));
+    g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(Call));
+    Gmon gmon = {
+        .import = import,
+        .binary = binary,
+        .module = profile_module(import->profile, path, binary_build_id(binary), 0, 0),
+        .pointer = {binary_word_size(binary), binary_is_big_endian(binary)},
+        .thread = import_thread(import, NO_RANK, 0, 0, NULL),
+        .cpu = import_column(import, metric_types[METRIC_CPU], TRUE),
+        .costs = costs,
+        .arcs = arcs,
+        .pairs = pairs,
+    };
+    gmon.calls = import_column(import, calls_type, FALSE);
+    import_set_command(import, gmon.module->path);
+    import_check_age(import, gmon.module->path);
+    read_records(&gmon);
+    if (!import->source->error)
+        share_among_callers(&gmon);
+    id_table_clear(&gmon.functions);
+    profile_note(import->profile, "shared-by-calls",
+                 "%s has no stacks, so totals are estimates: a function's cost is shared among its "
+                 "callers by their numbers of calls",
+                 import->source->path);
+}
+
+const Importer gmon_importer = {"gmon.out", recognises, read_gmon, TRUE, FALSE};

@@ -1,0 +1,117 @@
+/* gperftools' CPU profile: words in the size and byte order of its writer, and then its maps. */
+#include "base/containers.h"
+#include "formats/import/importers.h"
+#include "formats/import/raw_stacks.h"
+#include "formats/import/words.h"
+
+#define HEADER_WORDS 5
+#define NS_PER_MICROSECOND 1000
+#define PROFILER_FRAMES \
+    "^(ProfileData::(Add|prof_handler)|CpuProfiler::prof_handler|__pthread_sighandler)$"
+
+/* The header is 0, 3, a version of 0 or 1, the period, 0. */
+static gboolean find_layout(const guint8 *bytes, gsize size, WordLayout *layout)
+{
+    static const WordLayout layouts[] = {{4, FALSE}, {4, TRUE}, {8, FALSE}, {8, TRUE}};
+    for (gsize i = 0; i < G_N_ELEMENTS(layouts); i++) {
+        *layout = layouts[i];
+        if (size >= 3 * layout->size && word_at(*layout, bytes, 0) == 0 &&
+            word_at(*layout, bytes, 1) == 3 && word_at(*layout, bytes, 2) <= 1)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static gboolean recognises(const Head *head)
+{
+    return find_layout(head->bytes, head->size, &(WordLayout){0});
+}
+
+/* Returns whether another may follow. The trailer is a record of no samples at address 0. */
+static gboolean read_record(Import *import, WordLayout layout, RawStacks *raw)
+{
+    Source *source = import->source;
+    gsize left;
+    source_peek(source, 1, &left);
+    const guint8 *words = source_take(source, 2 * layout.size);
+    if (!left) {
+        g_autofree char *place = source_place(source);
+        profile_warn(import->profile, "damaged",
+                     "%s: the file is cut before its end mark, as when the program is killed; the "
+                     "samples up to there are shown",
+                     place);
+        return FALSE;
+    }
+    if (!words)
+        return source_fail_cut(source, "inside a sample");
+    guint64 count = word_at(layout, words, 0), depth = word_at(layout, words, 1);
+    if (!import_check_depth(source, depth))
+        return FALSE;
+    if (!(words = source_take(source, depth * layout.size)))
+        return source_fail_cut(source, "inside a sample");
+    if (!count && depth == 1 && !word_at(layout, words, 0))
+        return FALSE;
+    if (count > G_MAXUINT32)
+        return source_fail(source, "a stack has more samples than the limit of 2^32");
+    raw_stacks_begin(raw)->values[0] = count;
+    for (guint64 i = 0; i < depth; i++)
+        raw_stacks_extend(raw, source, word_at(layout, words, i));
+    return TRUE;
+}
+
+/*
+ * Old unwinders left the signal's frame after the leaf, and some repeated the leaf. pprof removes
+ * whatever most stacks have in that place, and with it the true caller of a hot function.
+ */
+static void drop_signal_frames(RawStack *stack, guint64 *addresses, Mappings *mappings)
+{
+    guint64 leaf = addresses[0];
+    guint dropped = stack->depth > 2 && mappings_is_signal_return(mappings, addresses[1]);
+    dropped += stack->depth > dropped + 1 && addresses[dropped + 1] == leaf;
+    for (guint i = 1; i < stack->depth; i++)
+        addresses[i]--; /* into the call, from the address that it returns to */
+    addresses[dropped] = leaf;
+    stack->first += dropped;
+    stack->depth -= dropped;
+}
+
+static void read_cpu_profile(Import *import)
+{
+    Source *source = import->source;
+    WordLayout layout;
+    gsize size;
+    const char *head = source_peek(source, HEADER_WORDS * sizeof(guint64), &size);
+    find_layout((const guint8 *)head, size, &layout);
+    const guint8 *header = source_take(source, HEADER_WORDS * layout.size);
+    guint64 period = header ? word_at(layout, header, 3) : 0;
+    if (!header)
+        source_fail_cut(source, "inside its header");
+    if (!period || period > G_MAXUINT32 / NS_PER_MICROSECOND)
+        source_fail(source, "the header is damaged: its period is %" G_GUINT64_FORMAT " us",
+                    period);
+
+    g_auto(RawStacks) raw = raw_stacks_new();
+    while (!source->error && read_record(import, layout, &raw))
+        continue;
+    g_autoptr(Mappings) mappings = mappings_new(import);
+    mappings_read(mappings);
+
+    Column *column = import_column(import, metric_types[METRIC_CPU], TRUE);
+    guint32 thread = import_thread(import, NO_RANK, 0, 0, NULL);
+    for (guint i = 0; i < raw.stacks->len && !source->error; i++) {
+        RawStack *stack = &g_array_index(raw.stacks, RawStack, i);
+        if (stack->depth)
+            drop_signal_frames(stack, &g_array_index(raw.addresses, guint64, stack->first),
+                               mappings);
+        import_add(import, column,
+                   (Sample){.thread = thread,
+                            .stack = raw_stacks_place(&raw, stack, import, mappings),
+                            .count = stack->values[0],
+                            .value = stack->values[0] * period * NS_PER_MICROSECOND});
+    }
+    mappings_report(mappings);
+    import->dropped = g_regex_new(PROFILER_FRAMES, G_REGEX_RAW, 0, NULL);
+}
+
+const Importer gperftools_cpu_importer = {"gperftools CPU", recognises, read_cpu_profile, FALSE,
+                                          FALSE};

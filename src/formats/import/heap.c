@@ -1,0 +1,205 @@
+/* The text heap profiles of gperftools and of jemalloc. */
+#include "formats/import/importers.h"
+#include "formats/import/raw_stacks.h"
+#include "formats/import/scan.h"
+
+#include <math.h>
+
+/* What tcmalloc used when it did not yet write its gap down. */
+#define OLD_GAP 131072
+#define ALLOCATOR_MODULES "^lib(jemalloc|tcmalloc)"
+#define ALLOCATOR_FRAMES                                                                         \
+    "^((__libc_|je_|tc_)?(malloc|calloc|realloc|memalign|posix_memalign|aligned_alloc|p?valloc|" \
+    "[mr]allocx)|tc_new(array)?(_\\w+)?|operator new.*|tcmalloc::.*|MallocHook::.*|"             \
+    "(je_)?prof_(backtrace|alloc_prep|tctx_create)\\w*|imalloc(_body)?|newImpl|"                 \
+    "(\\(anonymous namespace\\)::)?(do_(malloc|calloc|realloc|memalign)\\w*|cpp_alloc|"          \
+    "DoSampledAllocation))$"
+
+/* In the order of a line: "BLOCKS: BYTES [BLOCKS: BYTES]". */
+typedef enum {
+    LIVE_BLOCKS,
+    LIVE_BYTES,
+    ALL_BLOCKS,
+    ALL_BYTES,
+} Figure;
+
+typedef struct {
+    guint64 totals[RAW_VALUES];
+    guint64 gap; /* the mean, in bytes, between samples; 0 or 1 if all blocks are listed */
+    gboolean is_jemalloc;
+} Header;
+
+static gboolean is_warning(const char *line)
+{
+    return *line == '%' || *line == '#';
+}
+
+static gboolean recognises(const Head *head)
+{
+    char **line = head->lines;
+    while (*line && is_warning(*line))
+        line++;
+    return *line &&
+           (g_str_has_prefix(*line, "heap profile:") || g_str_has_prefix(*line, "heap_v2/"));
+}
+
+static gboolean scan_figures(char **at, guint64 *figures)
+{
+    static const char *const after[RAW_VALUES] = {":", "[", ":", "]"};
+    for (gsize i = 0; i < RAW_VALUES; i++)
+        if (!scan_number(at, 10, &figures[i]) || !scan_word(at, after[i]))
+            return FALSE;
+    return TRUE;
+}
+
+static gboolean read_header(Import *import, Header *header)
+{
+    char *line;
+    while ((line = source_read_line(import->source)) && is_warning(line))
+        continue;
+    if (!line)
+        return FALSE;
+    header->is_jemalloc = scan_word(&line, "heap_v2/");
+    if (header->is_jemalloc)
+        return scan_number(&line, 10, &header->gap);
+    if (!scan_word(&line, "heap profile:") || !scan_figures(&line, header->totals) ||
+        !scan_word(&line, "@"))
+        return FALSE;
+    if (scan_word(&line, "heapprofile") || scan_word(&line, "growth") ||
+        scan_word(&line, "fragmentation"))
+        return TRUE;
+    gboolean is_first_kind = !scan_word(&line, "heap_v2") && !scan_word(&line, "heapz_v2");
+    if (is_first_kind && !scan_word(&line, "heap"))
+        return FALSE;
+    header->gap = OLD_GAP;
+    if (scan_word(&line, "/"))
+        scan_number(&line, 10, &header->gap);
+    /* The first kind wrote twice the mean. */
+    header->gap /= is_first_kind ? 2 : 1;
+    return !*line;
+}
+
+static gboolean scan_addresses(RawStacks *raw, Source *source, char *text)
+{
+    /* All are return addresses. */
+    for (guint64 address; scan_number(&text, 16, &address);)
+        if (!raw_stacks_extend(raw, source, address - 1))
+            return FALSE;
+    return !*text;
+}
+
+/* "@ ADDRESSES", and under it the figures of all threads, "t*", and of each. */
+static gboolean read_jemalloc_line(RawStacks *raw, Source *source, Header *header, char *line)
+{
+    guint64 number, share[RAW_VALUES];
+    if (scan_word(&line, "@"))
+        return raw_stacks_begin(raw) && scan_addresses(raw, source, line);
+    guint count = raw->stacks->len;
+    if (scan_word(&line, "t*:"))
+        return scan_figures(&line, count ? g_array_index(raw->stacks, RawStack, count - 1).values
+                                         : header->totals);
+    return scan_word(&line, "t") && scan_number(&line, 10, &number) && scan_word(&line, ":") &&
+           scan_figures(&line, share);
+}
+
+static gboolean read_gperftools_line(RawStacks *raw, Source *source, char *line)
+{
+    return scan_figures(&line, raw_stacks_begin(raw)->values) && scan_word(&line, "@") &&
+           scan_addresses(raw, source, line);
+}
+
+static gboolean is_complete(const RawStacks *raw, const Header *header)
+{
+    guint64 live = 0, all = 0;
+    for (guint i = 0; i < raw->stacks->len; i++) {
+        live += g_array_index(raw->stacks, RawStack, i).values[LIVE_BYTES];
+        all += g_array_index(raw->stacks, RawStack, i).values[ALL_BYTES];
+    }
+    return live >= header->totals[LIVE_BYTES] && all >= header->totals[ALL_BYTES];
+}
+
+static void read_stacks(Import *import, Header *header, RawStacks *raw)
+{
+    Source *source = import->source;
+    for (char *line; (line = source_read_line(source));) {
+        if (scan_word(&line, "MAPPED_LIBRARIES:") || scan_word(&line, "--- Memory map: ---"))
+            return;
+        if (*line == '#')
+            continue;
+        if (header->is_jemalloc ? !read_jemalloc_line(raw, source, header, line)
+                                : !read_gperftools_line(raw, source, line))
+            source_reject_line(source,
+                               header->is_jemalloc
+                                   ? "a stack, '@ 0x...', or its figures, 't*: 1: 64 [2: 128]'"
+                                   : "a stack, such as '1: 64 [2: 128] @ 0x...'");
+    }
+    if (!is_complete(raw, header))
+        source_fail_cut(source, "before its stacks add up to the totals of its header");
+}
+
+/* A block is sampled with a probability that rises with its size. Freed stacks have no blocks. */
+static double scale_of(guint64 blocks, guint64 bytes, guint64 gap)
+{
+    return gap > 1 && blocks && bytes ? -1 / expm1(-((double)bytes / blocks) / gap) : 1;
+}
+
+static void add_stacks(Import *import, const Header *header, RawStacks *raw, Mappings *mappings)
+{
+    Column *columns[RAW_VALUES] = {0};
+    columns[LIVE_BYTES] = import_column(import, metric_types[METRIC_HEAP_LIVE], FALSE);
+    columns[LIVE_BLOCKS] = import_column(import, live_blocks_type, FALSE);
+    gboolean has_live = FALSE, has_all = FALSE;
+    for (guint i = 0; i < raw->stacks->len; i++) {
+        has_live |= g_array_index(raw->stacks, RawStack, i).values[LIVE_BYTES] > 0;
+        has_all |= g_array_index(raw->stacks, RawStack, i).values[ALL_BYTES] > 0;
+    }
+    if (has_all || !has_live) {
+        columns[ALL_BYTES] = import_column(import, metric_types[METRIC_ALLOCATED], FALSE);
+        columns[ALL_BLOCKS] = import_column(import, metric_types[METRIC_ALLOCATIONS], FALSE);
+    }
+    const char *reason = header->is_jemalloc ? "jemalloc counts it only with prof_accum:true"
+                                             : "the profile lists only the blocks in use";
+    import_lacks(import, METRIC_ALLOCATED, reason);
+    import_lacks(import, METRIC_ALLOCATIONS, reason);
+
+    guint32 thread = import_thread(import, NO_RANK, 0, 0, NULL);
+    /* So that totals agree with each tool's own reader: jeprof keeps fractions, pprof does not. */
+    double fractions[RAW_VALUES] = {0};
+    for (guint i = 0; i < raw->stacks->len && !import->source->error; i++) {
+        const RawStack *stack = &g_array_index(raw->stacks, RawStack, i);
+        Sample sample = {.thread = thread, .stack = raw_stacks_place(raw, stack, import, mappings)};
+        for (Figure figure = 0; figure < RAW_VALUES && columns[figure]; figure++) {
+            const guint64 *pair = &stack->values[figure & ALL_BLOCKS];
+            double scale = scale_of(pair[0], pair[1], header->gap), whole;
+            sample.value = stack->values[figure];
+            if (scale != 1) {
+                double rest = modf(sample.value * scale + fractions[figure], &whole);
+                fractions[figure] = header->is_jemalloc ? rest : 0;
+                sample.value = (guint64)fmin(whole, 2.0 * LARGEST_TOTAL);
+            }
+            import_add(import, columns[figure], sample);
+        }
+    }
+    for (Figure figure = 0; figure < RAW_VALUES && columns[figure]; figure++) {
+        columns[figure]->metric->estimated |= header->gap > 1;
+        columns[figure]->metric->of_heap = TRUE;
+    }
+}
+
+static void read_heap_profile(Import *import)
+{
+    Header header = {0};
+    if (!read_header(import, &header))
+        source_reject_line(import->source, "a header such as 'heap profile: 1: 64 [2: 128] @ "
+                                           "heapprofile' or 'heap_v2/524288'");
+    g_auto(RawStacks) raw = raw_stacks_new();
+    read_stacks(import, &header, &raw);
+    g_autoptr(Mappings) mappings = mappings_new(import);
+    mappings_read(mappings);
+    add_stacks(import, &header, &raw, mappings);
+    mappings_report(mappings);
+    import->dropped = g_regex_new(ALLOCATOR_FRAMES, G_REGEX_RAW, 0, NULL);
+    import->dropped_modules = g_regex_new(ALLOCATOR_MODULES, G_REGEX_RAW, 0, NULL);
+}
+
+const Importer heap_importer = {"heap profile", recognises, read_heap_profile, FALSE, FALSE};

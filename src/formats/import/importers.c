@@ -1,0 +1,89 @@
+#include "formats/import/importers.h"
+
+#include "base/containers.h"
+#include "recording/framing.h"
+
+#include <string.h>
+
+#define HEAD_BYTES ((gsize)256 << 10)
+#define HEAD_LINES 64
+
+/* The less that marks a format, the later it comes. */
+static const Importer *const importers[] = {
+    &gmon_importer,   &gperftools_cpu_importer, &pprof_importer,       &heap_importer,
+    &massif_importer, &callgrind_importer,      &perf_script_importer, &folded_importer,
+};
+
+/* Files that people take for profiles, each with its cure. */
+static const struct {
+    const char *magic, *cure;
+} near_misses[] = {
+    {"PERFILE2", "this is perf's own data; convert it with 'perf script -i FILE > perf.txt'"},
+    {"2ELIFREP", "this is perf's own data; convert it with 'perf script -i FILE > perf.txt'"},
+    {"\177ELF", "this is a program, not a profile; give a profile's program with --binary"},
+    {RECORDING_MAGIC, "a recording is read from its folder, neither gzipped nor through a pipe"},
+    {"\3757zXZ", "this is packed with xz; unpack it first"},
+    {"\x28\xb5\x2f\xfd", "this is packed with zstd; unpack it first"},
+    {"BZh9", "this is packed with bzip2; unpack it first"},
+    {"PK\3\4", "this is a zip archive; unpack it first"},
+};
+
+/* Comments do not count toward the lines wanted: perf's header may have hundreds. */
+static char **first_lines(const char *text, gboolean is_whole)
+{
+    GPtrArray *lines = g_ptr_array_new();
+    for (guint statements = 0; *text && statements < HEAD_LINES;) {
+        text += g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+        text += strspn(text, " \t\r\n");
+        gsize length = strcspn(text, "\r\n");
+        if (length && (text[length] || is_whole))
+            g_ptr_array_add(lines, g_strchomp(g_strndup(text, length)));
+        statements += *text != '#';
+        text += length;
+    }
+    g_ptr_array_add(lines, NULL);
+    return (char **)g_ptr_array_free(lines, FALSE);
+}
+
+const char *head_first_statement(const Head *head)
+{
+    char **line = head->lines;
+    while (*line && **line == '#')
+        line++;
+    return *line ? *line : "";
+}
+
+static const Importer *recognise(Source *source, gsize wanted)
+{
+    gsize size;
+    const char *text = source_peek(source, wanted, &size);
+    g_auto(GStrv) lines = first_lines(text, size < wanted && strlen(text) == size);
+    Head head = {(const guint8 *)text, size, size < wanted, lines};
+    for (gsize i = 0; i < G_N_ELEMENTS(importers); i++)
+        if (importers[i]->recognises(&head))
+            return importers[i];
+    return NULL;
+}
+
+const Importer *importer_for(Source *source)
+{
+    gsize size;
+    const char *text = source_peek(source, HEAD_BYTES, &size);
+    for (gsize i = 0; i < G_N_ELEMENTS(near_misses); i++)
+        if (g_str_has_prefix(text, near_misses[i].magic))
+            source_fail(source, "%s", near_misses[i].cure);
+    /* One folded stack can be longer than the usual head. */
+    const Importer *importer = recognise(source, HEAD_BYTES);
+    if (!importer)
+        importer = recognise(source, LONGEST_LINE + 2);
+    if (importer)
+        return importer;
+
+    text = source_peek(source, HEAD_BYTES, &size);
+    if (strlen(text) == size && !source_read_line(source))
+        source_fail(source, "the file is empty");
+    source_fail(source, "this is not a recording, nor the start of a profile that Assay reads: "
+                        "pprof, gperftools, jemalloc, massif, callgrind, gmon.out, folded stacks "
+                        "or perf script");
+    return NULL;
+}

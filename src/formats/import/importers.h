@@ -1,0 +1,30 @@
+/* The formats that Assay reads, each known by its content. */
+#pragma once
+
+#include "formats/import/import.h"
+
+/* The start of a file. */
+typedef struct {
+    const guint8 *bytes;
+    gsize size;
+    gboolean is_whole;
+    char **lines; /* the first few that are not blank, stripped; the list ends with NULL */
+} Head;
+
+typedef struct {
+    const char *name; /* fits "a NAME file" */
+    gboolean (*recognises)(const Head *head);
+    /* Leaves a fault in the import's source. */
+    void (*read)(Import *import);
+    gboolean has_only_pairs;
+    gboolean has_times;
+} Importer;
+
+extern const Importer callgrind_importer, folded_importer, gmon_importer, gperftools_cpu_importer,
+    heap_importer, massif_importer, perf_script_importer, pprof_importer;
+
+/* NULL, with a fault in the source, if its format is none of these. */
+const Importer *importer_for(Source *source);
+
+/* The first of the head's lines that does not start with '#', or "". */
+const char *head_first_statement(const Head *head);

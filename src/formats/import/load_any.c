@@ -1,0 +1,64 @@
+#include "formats/import/load_any.h"
+
+#include "base/containers.h"
+#include "base/error.h"
+#include "formats/import/importers.h"
+#include "profile/inputs.h"
+
+static gboolean check_company(Profile *profile, const Source *source, const Importer *importer,
+                              GError **error)
+{
+    if (!profile_is_whole_time(profile) && !importer->has_times)
+        return fail(error, ERROR_INPUT, "%s, a %s file, holds no times; drop --time", source->path,
+                    importer->name);
+    if (profile->recordings->len && profile->has_only_pairs != importer->has_only_pairs)
+        return fail(error, ERROR_INPUT,
+                    "%s cannot be merged with %s: one holds stacks, and the other only pairs of "
+                    "caller and callee",
+                    source->path, ((const Recording *)profile->recordings->pdata[0])->path);
+    profile->has_only_pairs = importer->has_only_pairs;
+    return TRUE;
+}
+
+static gboolean import_file(Profile *profile, const char *path, const LoadOptions *options,
+                            GPtrArray *imports, GError **error)
+{
+    g_autoptr(Source) source = source_open(path);
+    const Importer *importer = importer_for(source);
+    if (importer) {
+        if (!check_company(profile, source, importer, error))
+            return FALSE;
+        Import *import = import_new(profile, source, importer->name, options);
+        g_ptr_array_add(imports, import);
+        importer->read(import);
+        import_close(import);
+    }
+    if (!source->error)
+        return TRUE;
+    g_propagate_error(error, g_steal_pointer(&source->error));
+    return FALSE;
+}
+
+Profile *profile_load_any(const char *const *inputs, const LoadOptions *options, GError **error)
+{
+    g_autoptr(GPtrArray) own = g_ptr_array_new();
+    g_autoptr(GPtrArray) foreign = g_ptr_array_new();
+    for (; *inputs; inputs++) {
+        gboolean is_own = !g_str_equal(*inputs, STANDARD_INPUT) && input_is_recording(*inputs);
+        g_ptr_array_add(is_own ? own : foreign, (gpointer)*inputs);
+    }
+    g_ptr_array_add(own, NULL);
+    g_autoptr(Profile) profile = profile_read((const char *const *)own->pdata, options, error);
+    if (!profile)
+        return NULL;
+
+    g_autoptr(GPtrArray) imports = g_ptr_array_new_with_free_func((GDestroyNotify)import_free);
+    foreach(const char, path, foreign)
+        if (!import_file(profile, path, options, imports, error))
+            return NULL;
+    if (!profile_complete(profile, options, error))
+        return NULL;
+    foreach(Import, import, imports)
+        import_prune(import);
+    return g_steal_pointer(&profile);
+}

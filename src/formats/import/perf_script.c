@@ -1,0 +1,234 @@
+/* The text of `perf script`: for each sample a heading, and then its frames, leaf first. */
+#include "base/units.h"
+#include "formats/import/importers.h"
+#include "formats/import/scan.h"
+
+#define TASK "^(?<command>.*?)\\s*(?<!\\S)(?:(?<pid>-?\\d+)/)?(?<tid>-?\\d+)\\s+(?:\\[\\d+\\]\\s+)?"
+#define TIME "(?<seconds>\\d+)\\.(?<fraction>\\d{1,9}):"
+#define EVENT "(?:(?<period>\\d+)\\s+)?(?<event>[A-Za-z]\\S*):"
+#define REST "(?:\\s+(?<rest>.*))?$"
+#define LONGEST_HEADING_START 256
+
+/* A command may hold spaces and digits, so the time, where there is one, anchors the rest. */
+static const char *const heading_patterns[] = {
+    TASK TIME "(?:\\s+" EVENT ")?" REST,
+    TASK "(?<seconds>)(?<fraction>)" EVENT REST,
+};
+
+typedef enum {
+    COMMAND = 1,
+    PID,
+    TID,
+    SECONDS,
+    FRACTION,
+    PERIOD,
+    EVENT_NAME,
+    AFTER_HEADING,
+} Group;
+
+typedef struct {
+    Import *import;
+    /* Of the open sample. */
+    gboolean is_open, has_chain;
+    Column *column; /* NULL if it lies outside --time */
+    Sample sample;
+    GArray *locations;
+    /* The frames of one address, which are not yet a location. */
+    GArray *frames;
+    GStringChunk *strings;
+    Module *module;
+    guint64 address;
+    gboolean is_inlined; /* the last of them */
+    guint64 first_ns;
+} Script;
+
+static GMatchInfo *match_heading(const char *line)
+{
+    static GRegex *compiled[G_N_ELEMENTS(heading_patterns)];
+    /* The patterns would take long to give up on a long line that is none. */
+    if (!memchr(line, ':', strnlen(line, LONGEST_HEADING_START)))
+        return NULL;
+    for (gsize i = 0; i < G_N_ELEMENTS(compiled); i++) {
+        if (!compiled[i])
+            compiled[i] = g_regex_new(heading_patterns[i], G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
+        g_autoptr(GMatchInfo) match = NULL;
+        if (g_regex_match(compiled[i], line, 0, &match))
+            return g_steal_pointer(&match);
+    }
+    return NULL;
+}
+
+static char *group_text(const GMatchInfo *match, Group group)
+{
+    char *text = g_match_info_fetch(match, group);
+    return text ? text : g_strdup("");
+}
+
+static gboolean group_number(const GMatchInfo *match, Group group, guint64 *number)
+{
+    g_autofree char *text = group_text(match, group);
+    *number = 0;
+    return g_ascii_string_to_unsigned(text, 10, 0, G_MAXUINT64, number, NULL);
+}
+
+static gboolean recognises(const Head *head)
+{
+    g_autoptr(GMatchInfo) match = match_heading(head_first_statement(head));
+    return match != NULL;
+}
+
+static void close_address(Script *script)
+{
+    if (!script->frames->len)
+        return;
+    Import *import = script->import;
+    const NamedFrame *frames = (const NamedFrame *)script->frames->data;
+    Module *module = script->module ? script->module : import_named_module(import, NULL);
+    guint32 id =
+        script->frames->len == 1 && g_str_equal(frames->name, MARKER_UNKNOWN)
+            ? import_unnamed_location(import, module, script->address)
+            : import_named_location(import, module, script->address, frames, script->frames->len);
+    g_array_append_val(script->locations, id);
+    g_array_set_size(script->frames, 0);
+    g_string_chunk_clear(script->strings);
+}
+
+/* "ADDRESS SYMBOL+0xOFFSET (MODULE)", of which --fields may leave the last two out. */
+static gboolean add_frame(Script *script, char *text, gboolean must_be_whole)
+{
+    guint64 address;
+    if (!scan_number(&text, 16, &address) || (*text && !g_ascii_isspace(*text)))
+        return FALSE;
+    char *path = cut_parenthesis(text);
+    if (!path && must_be_whole)
+        return FALSE;
+    char *offset = g_strrstr(text, "+0x");
+    if (offset && !offset[3 + strspn(offset + 3, "0123456789abcdef")])
+        *offset = '\0';
+
+    if (!script->is_inlined || address != script->address)
+        close_address(script);
+    script->address = address;
+    script->is_inlined = g_strcmp0(path, "inlined") == 0;
+    gboolean has_module = path && !script->is_inlined && !g_str_equal(path, MARKER_UNKNOWN);
+    script->module = has_module ? import_named_module(script->import, path) : NULL;
+    text = skip_space(text);
+    NamedFrame frame = {.name =
+                            g_string_chunk_insert(script->strings, *text ? text : MARKER_UNKNOWN)};
+    g_array_append_val(script->frames, frame);
+    return import_check_depth(script->import->source, script->locations->len + script->frames->len);
+}
+
+/* "  FILE:LINE", which the field srcline adds after a frame. */
+static void add_source_line(Script *script, char *text)
+{
+    NamedFrame *frame = &g_array_index(script->frames, NamedFrame, script->frames->len - 1);
+    if (g_str_has_suffix(text, " (inlined)"))
+        script->is_inlined = cut_parenthesis(text) != NULL;
+    guint64 line;
+    if (cut_line_number(text, &line) && line) {
+        frame->file = g_string_chunk_insert(script->strings, skip_space(text));
+        frame->line = line;
+    }
+}
+
+static void close_sample(Script *script)
+{
+    close_address(script);
+    if (script->is_open && script->column) {
+        script->sample.stack = import_stack(script->import, script->locations);
+        import_add(script->import, script->column, script->sample);
+    }
+    g_array_set_size(script->locations, 0);
+    script->has_chain = FALSE;
+}
+
+/* Without its modifiers, as in cycles:ppu. A tracepoint's name keeps its colon. */
+static Column *column_of(Import *import, char *event, gboolean has_period)
+{
+    char *colon = strrchr(event, ':');
+    if (colon && !colon[1 + strspn(colon + 1, "ukhpPGHSDIWe")])
+        *colon = '\0';
+    MetricType type = metric_type_of_event(*event ? event : "samples");
+    if (type.unit == UNIT_NANOSECONDS)
+        type = has_period ? metric_types[METRIC_CPU] : metric_type_of_event("samples");
+    return import_column(import, type, TRUE);
+}
+
+static gboolean is_in_time(Script *script, const GMatchInfo *match)
+{
+    Import *import = script->import;
+    guint64 seconds, ns;
+    if (!group_number(match, SECONDS, &seconds))
+        return profile_is_whole_time(import->profile) ||
+               source_fail(import->source, "the sample has no time; drop --time");
+    g_autofree char *fraction = group_text(match, FRACTION);
+    group_number(match, FRACTION, &ns);
+    for (gsize digits = strlen(fraction); digits < 9; digits++)
+        ns *= 10;
+    ns += seconds * NS_PER_SECOND;
+    if (!script->is_open)
+        script->first_ns = ns;
+    ns -= MIN(ns, script->first_ns);
+    import->recording->duration_ns = MAX(import->recording->duration_ns, ns);
+    return ns >= import->profile->from_ns && ns <= import->profile->to_ns;
+}
+
+static void open_sample(Script *script, const GMatchInfo *match)
+{
+    Import *import = script->import;
+    close_sample(script);
+    g_autofree char *command = group_text(match, COMMAND), *event = group_text(match, EVENT_NAME),
+                    *rest = group_text(match, AFTER_HEADING);
+    guint64 pid, tid, period;
+    group_number(match, PID, &pid);
+    group_number(match, TID, &tid);
+    gboolean has_period = group_number(match, PERIOD, &period);
+    Column *column = column_of(import, event, has_period);
+    script->column = is_in_time(script, match) ? column : NULL;
+    script->sample = (Sample){.thread = import_thread(import, NO_RANK, pid, tid, command),
+                              .count = 1,
+                              .value = has_period ? period : 1};
+    if (!script->is_open && *command)
+        import_set_command(import, command);
+    script->is_open = TRUE;
+    /* What is no frame is a tracepoint's arguments. */
+    if (!add_frame(script, rest, TRUE) && import->source->line_was_last && !strchr(rest, '='))
+        source_fail_cut(import->source, "inside a sample");
+}
+
+static gboolean read_line(Script *script, char *line)
+{
+    g_autoptr(GMatchInfo) match = *line == '\t' ? NULL : match_heading(skip_space(line));
+    if (match) {
+        open_sample(script, match);
+        return TRUE;
+    }
+    if (!script->is_open || !g_ascii_isspace(*line))
+        return FALSE;
+    if (g_str_has_prefix(line, "  ") && line[2] != ' ' && script->frames->len) {
+        add_source_line(script, line);
+        return TRUE;
+    }
+    /* Where there is a chain, a frame in the heading only repeats its leaf. */
+    if (!script->has_chain)
+        g_array_set_size(script->frames, 0);
+    script->has_chain = TRUE;
+    return add_frame(script, line, script->import->source->line_was_last);
+}
+
+static void read_script(Import *import)
+{
+    g_autoptr(GArray) locations = g_array_new(FALSE, FALSE, sizeof(guint32));
+    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(NamedFrame));
+    g_autoptr(GStringChunk) strings = g_string_chunk_new(1024);
+    Script script = {
+        .import = import, .locations = locations, .frames = frames, .strings = strings};
+    for (char *line; (line = source_read_line(import->source));)
+        if (*line != '#' && !read_line(&script, line))
+            source_reject_line(import->source, "a sample's heading, or a frame such as "
+                                               "'118d solve+0x24 (/bin/solver)'");
+    close_sample(&script);
+}
+
+const Importer perf_script_importer = {"perf script", recognises, read_script, FALSE, TRUE};

@@ -1,0 +1,200 @@
+#include "formats/import/pprof_tables.h"
+
+#include "base/containers.h"
+
+gboolean pprof_field_fits(const WireField *field)
+{
+    gboolean has_bytes = field->number <= FIELD_STRING || field->number == FIELD_PERIOD_TYPE;
+    return field->number >= FIELD_COUNT || field->number == FIELD_COMMENT ||
+           (field->number && field->type == (has_bytes ? WIRE_BYTES : WIRE_NUMBER));
+}
+
+static void free_message(gpointer message)
+{
+    protobuf_c_message_free_unpacked(message, NULL);
+}
+
+static gboolean next_field(const Tables *tables, gsize *offset, WireField *field)
+{
+    Source *source = tables->import->source;
+    if (*offset == tables->size || source->error)
+        return FALSE;
+    const guint8 *at = tables->bytes + *offset;
+    source->offset = *offset;
+    WireResult result = wire_field(&at, tables->bytes + tables->size, field);
+    *offset = at - tables->bytes;
+    if (result == WIRE_CUT)
+        return source_fail_cut(source, "inside a field");
+    return (result == WIRE_WHOLE && pprof_field_fits(field)) ||
+           source_fail(source, "the file is damaged: no field of a profile starts here");
+}
+
+gpointer tables_next(const Tables *tables, gsize *offset, Field number,
+                     const ProtobufCMessageDescriptor *descriptor)
+{
+    for (WireField field; next_field(tables, offset, &field);) {
+        if (field.number != number)
+            continue;
+        gpointer message = protobuf_c_message_unpack(descriptor, NULL, field.value, field.bytes);
+        if (!message)
+            source_fail(tables->import->source, "the file is damaged: this is no %s",
+                        descriptor->short_name);
+        return message;
+    }
+    return NULL;
+}
+
+static gboolean fail_missing(const Tables *tables, const char *what, guint64 id)
+{
+    return source_fail(tables->import->source,
+                       "there is no %s %" G_GUINT64_FORMAT ": the file is cut or damaged", what,
+                       id);
+}
+
+const char *tables_string(const Tables *tables, guint64 index)
+{
+    if (index < tables->strings->len)
+        return tables->strings->pdata[index];
+    fail_missing(tables, "string", index);
+    return "";
+}
+
+guint32 tables_location(const Tables *tables, guint64 id)
+{
+    guint32 location = lookup_uint(tables->locations, GSIZE_TO_POINTER(id));
+    return location ? location : (guint32)fail_missing(tables, "location", id);
+}
+
+static void read_strings_and_numbers(Tables *tables)
+{
+    Source *source = tables->import->source;
+    WireField field;
+    for (gsize offset = 0; next_field(tables, &offset, &field);) {
+        if (field.number == FIELD_STRING) {
+            if (!tables->strings->len && field.value)
+                source_fail(source, "the file is damaged: its first string is not empty");
+            g_ptr_array_add(tables->strings, g_strndup((const char *)field.bytes, field.value));
+        } else if (field.number == FIELD_START && tables->numbers[FIELD_START]) {
+            source_fail(source, "a second profile starts here; give each as a file of its own");
+        } else if (field.number < FIELD_COUNT && field.type == WIRE_NUMBER) {
+            tables->numbers[field.number] = field.value;
+        }
+    }
+}
+
+static void define(const Tables *tables, GHashTable *table, guint64 id, gpointer value)
+{
+    if (!g_hash_table_insert(table, GSIZE_TO_POINTER(id), value) || !id)
+        source_fail(tables->import->source,
+                    "the id %" G_GUINT64_FORMAT " is 0 or is defined twice; if these are several "
+                    "profiles, give each as a file of its own",
+                    id);
+}
+
+static void read_mappings(Tables *tables)
+{
+    Pprof__Mapping *mapping;
+    for (gsize at = 0;
+         (mapping = tables_next(tables, &at, FIELD_MAPPING, &pprof__mapping__descriptor));
+         free_message(mapping)) {
+        guint index = mappings_add(tables->mappings, mapping->start, mapping->limit,
+                                   mapping->offset, tables_string(tables, mapping->path_string),
+                                   tables_string(tables, mapping->build_id_string));
+        define(tables, tables->mapping_indexes, mapping->id, GUINT_TO_POINTER(index + 1));
+    }
+}
+
+static gboolean name_line(const Tables *tables, const Pprof__Line *line, NamedFrame *frame)
+{
+    const Pprof__Function *function =
+        g_hash_table_lookup(tables->functions, GSIZE_TO_POINTER(line->function));
+    if (!function)
+        return fail_missing(tables, "function", line->function);
+    const char *name = tables_string(tables, function->name_string),
+               *linkage_name = tables_string(tables, function->linkage_name_string);
+    *frame = (NamedFrame){
+        .name = *name           ? name
+                : *linkage_name ? linkage_name
+                                : MARKER_UNKNOWN,
+        .linkage_name = *linkage_name ? linkage_name : NULL,
+        .file = tables_string(tables, function->file_string),
+        .line = CLAMP(line->line, 0, G_MAXUINT32),
+        .declared_line = CLAMP(function->first_line, 0, G_MAXUINT32),
+    };
+    return TRUE;
+}
+
+static guint32 place_location(const Tables *tables, const Pprof__Location *location)
+{
+    Import *import = tables->import;
+    guint64 address = location->address;
+    int index = (int)lookup_uint(tables->mapping_indexes, GSIZE_TO_POINTER(location->mapping)) - 1;
+    if (!location->n_lines)
+        return mappings_location(tables->mappings,
+                                 index < 0 ? mappings_find(tables->mappings, address) : index,
+                                 address);
+    g_autofree NamedFrame *frames = g_new0(NamedFrame, location->n_lines);
+    for (gsize i = 0; i < location->n_lines; i++)
+        if (!name_line(tables, location->lines[i], &frames[i]))
+            return 0;
+    if (index < 0 && location->n_lines == 1 && import_is_marker(frames->name))
+        return profile_marker(import->profile, frames->name)->id;
+    Module *module = mappings_module(tables->mappings, index, &address);
+    return import_check_depth(import->source, location->n_lines)
+               ? import_named_location(import, module, address, frames, location->n_lines)
+               : 0;
+}
+
+static void read_locations(Tables *tables)
+{
+    Pprof__Function *function;
+    for (gsize at = 0;
+         (function = tables_next(tables, &at, FIELD_FUNCTION, &pprof__function__descriptor));)
+        define(tables, tables->functions, function->id, function);
+    Pprof__Location *location;
+    for (gsize at = 0;
+         (location = tables_next(tables, &at, FIELD_LOCATION, &pprof__location__descriptor));
+         free_message(location))
+        define(tables, tables->locations, location->id,
+               GUINT_TO_POINTER(place_location(tables, location)));
+    tables->import->source->offset = tables->size;
+    mappings_report(tables->mappings);
+}
+
+void tables_read(Tables *tables, Import *import)
+{
+    *tables = (Tables){
+        .import = import,
+        .sample_types = g_ptr_array_new_with_free_func(free_message),
+        .strings = g_ptr_array_new_with_free_func(g_free),
+        .functions = g_hash_table_new_full(wide_hash, NULL, NULL, free_message),
+        .mapping_indexes = g_hash_table_new(wide_hash, NULL),
+        .locations = g_hash_table_new(wide_hash, NULL),
+        .mappings = mappings_new(import),
+    };
+    tables->bytes =
+        (const guint8 *)source_peek(import->source, LARGEST_UNPACKED + 1, &tables->size);
+    if (tables->size > LARGEST_UNPACKED)
+        source_fail(import->source, "the profile is larger than the limit of %zu GiB",
+                    LARGEST_UNPACKED >> 30);
+    read_strings_and_numbers(tables);
+    gpointer type;
+    for (gsize at = 0;
+         (type = tables_next(tables, &at, FIELD_SAMPLE_TYPE, &pprof__value_type__descriptor));)
+        g_ptr_array_add(tables->sample_types, type);
+    tables->period_type =
+        tables_next(tables, &(gsize){0}, FIELD_PERIOD_TYPE, &pprof__value_type__descriptor);
+    read_mappings(tables);
+    read_locations(tables);
+}
+
+void tables_clear(Tables *tables)
+{
+    g_ptr_array_unref(tables->sample_types);
+    g_clear_pointer(&tables->period_type, free_message);
+    g_ptr_array_unref(tables->strings);
+    g_hash_table_unref(tables->functions);
+    g_hash_table_unref(tables->mapping_indexes);
+    g_hash_table_unref(tables->locations);
+    mappings_free(tables->mappings);
+}

@@ -1,0 +1,42 @@
+#include "formats/import/raw_stacks.h"
+
+RawStacks raw_stacks_new(void)
+{
+    return (RawStacks){.stacks = g_array_new(FALSE, FALSE, sizeof(RawStack)),
+                       .addresses = g_array_new(FALSE, FALSE, sizeof(guint64)),
+                       .locations = g_array_new(FALSE, FALSE, sizeof(guint32))};
+}
+
+void raw_stacks_clear(RawStacks *raw)
+{
+    g_array_unref(raw->stacks);
+    g_array_unref(raw->addresses);
+    g_array_unref(raw->locations);
+    id_table_clear(&raw->ids);
+}
+
+RawStack *raw_stacks_begin(RawStacks *raw)
+{
+    g_array_append_vals(raw->stacks, &(RawStack){.first = raw->addresses->len}, 1);
+    return &g_array_index(raw->stacks, RawStack, raw->stacks->len - 1);
+}
+
+gboolean raw_stacks_extend(RawStacks *raw, Source *source, guint64 address)
+{
+    g_array_append_val(raw->addresses, address);
+    return import_check_depth(source,
+                              ++g_array_index(raw->stacks, RawStack, raw->stacks->len - 1).depth);
+}
+
+guint32 raw_stacks_place(RawStacks *raw, const RawStack *stack, Import *import, Mappings *mappings)
+{
+    g_array_set_size(raw->locations, 0);
+    for (guint i = 0; i < stack->depth && !import->source->error; i++) {
+        guint64 address = g_array_index(raw->addresses, guint64, stack->first + i);
+        guint32 *id = id_table_at(&raw->ids, address);
+        if (!*id)
+            *id = mappings_location(mappings, mappings_find(mappings, address), address);
+        g_array_append_vals(raw->locations, id, 1);
+    }
+    return import_stack(import, raw->locations);
+}
