@@ -72,8 +72,10 @@ static gint64 string_index(Exporter *exporter, const char *text)
 /* Addresses are those in the file, so each mapping starts at 0. */
 static guint mapping_id(Exporter *exporter, const Module *module)
 {
-    guint id = module ? lookup_uint(exporter->mappings, module) : 0;
-    if (id || !module)
+    if (!module || !*module->path)
+        return 0;
+    guint id = lookup_uint(exporter->mappings, module);
+    if (id)
         return id;
     Pprof__Mapping mapping = PPROF__MAPPING__INIT;
     mapping.id = add_id(exporter->mappings, module);
@@ -131,8 +133,9 @@ static guint location_id(Exporter *exporter, const Frame *const *frames, guint c
     }
     Pprof__Location location = PPROF__LOCATION__INIT;
     location.id = add_id(exporter->locations, innermost);
-    location.mapping = mapping_id(exporter, innermost->location->module);
-    location.address = innermost->location->address;
+    const Module *module = innermost->location->module;
+    location.mapping = mapping_id(exporter, module);
+    location.address = module && module->has_addresses ? innermost->location->address : 0;
     location.n_lines = count;
     location.lines = pointers;
     WRITE_ONE(exporter, locations, &location);
@@ -164,9 +167,10 @@ static void add_label(Exporter *exporter, Pprof__Sample *sample, const char *key
 }
 
 /* As text, because pprof drops a number that is 0, as a rank can be. */
-static void add_id_label(Exporter *exporter, Pprof__Sample *sample, const char *key, gint64 id)
+static void add_id_label(Exporter *exporter, Pprof__Sample *sample, const char *key, gint64 id,
+                         gint64 unknown)
 {
-    g_autofree char *text = id < 0 ? NULL : g_strdup_printf("%" G_GINT64_FORMAT, id);
+    g_autofree char *text = id == unknown ? NULL : g_strdup_printf("%" G_GINT64_FORMAT, id);
     add_label(exporter, sample, key, text);
 }
 
@@ -185,9 +189,10 @@ static void write_sample(Exporter *exporter, guint column, const Sample *source,
     sample.n_values = exporter->metrics->len;
     sample.values = values;
     sample.labels = (Pprof__Label *[]){&labels[0], &labels[1], &labels[2], &labels[3]};
-    add_id_label(exporter, &sample, "rank", thread->image->process->rank);
-    add_id_label(exporter, &sample, "pid", thread->image->process->pid);
-    add_id_label(exporter, &sample, "tid", thread->tid);
+    const Process *process = thread->image->process;
+    add_id_label(exporter, &sample, "rank", process->rank, NO_RANK);
+    add_id_label(exporter, &sample, "pid", process->pid, 0);
+    add_id_label(exporter, &sample, "tid", thread->tid, 0);
     add_label(exporter, &sample, "thread", thread->name);
     WRITE_ONE(exporter, samples, &sample);
 }
