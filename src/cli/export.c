@@ -11,12 +11,85 @@ static char *describe_formats(void)
     return g_string_free(text, FALSE);
 }
 
+/* As typed. */
+typedef struct {
+    char *node_threshold, *edge_threshold, *max_nodes;
+} PruningWords;
+
+static void pruning_words_clear(PruningWords *words)
+{
+    g_free(words->node_threshold);
+    g_free(words->edge_threshold);
+    g_free(words->max_nodes);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PruningWords, pruning_words_clear)
+
+static gboolean parse_threshold(const char *option, const char *text, double *fraction,
+                                GError **error)
+{
+    if (!text)
+        return TRUE;
+    char *end;
+    *fraction = g_ascii_strtod(text, &end) / 100;
+    gboolean has_unit = g_str_equal(end, "%") || (!*end && *fraction == 0);
+    return (end > text && has_unit && *fraction >= 0 && *fraction <= 1) ||
+           fail(error, ERROR_USAGE, "--%s takes a share from 0 to 100%%, such as 0.5%%, not '%s'",
+                option, text);
+}
+
+static gboolean parse_pruning(const PruningWords *words, const Format *format, Pruning *pruning,
+                              GError **error)
+{
+    if (format->drawing != DRAWING_DOT &&
+        (words->node_threshold || words->edge_threshold || words->max_nodes))
+        return fail(
+            error, ERROR_USAGE,
+            "only callgraph and dot have nodes and edges to prune; cut %s down with --focus",
+            format->name);
+    guint64 count = pruning->node_count;
+    if (words->max_nodes &&
+        !g_ascii_string_to_unsigned(words->max_nodes, 10, 0, G_MAXINT, &count, NULL))
+        return fail(error, ERROR_USAGE, "--max-nodes takes a number, or 0 for all, not '%s'",
+                    words->max_nodes);
+    pruning->node_count = count;
+    return parse_threshold("node-threshold", words->node_threshold, &pruning->node_fraction,
+                           error) &&
+           parse_threshold("edge-threshold", words->edge_threshold, &pruning->edge_fraction, error);
+}
+
+/* Some formats hold one metric only. */
+static gboolean suit_reading(Reading *reading, const Format *format, GError **error)
+{
+    if (format->is_of_heap_history && reading->metric &&
+        !g_str_has_prefix(reading->metric, "heap-"))
+        return fail(error, ERROR_USAGE,
+                    "%s holds the heap over time and no other metric; drop --metric", format->name);
+    if (format->is_of_heap_history && !reading->metric)
+        reading->metric = g_strdup(metric_types[METRIC_HEAP_PEAK].name);
+    if (format->is_of_trace && reading->metric && !g_str_equal(reading->metric, "timers"))
+        return fail(error, ERROR_USAGE,
+                    "%s holds the trace of regions and no other metric; drop --metric",
+                    format->name);
+    if (format->is_of_trace && !reading->metric)
+        reading->metric = g_strdup(metric_types[METRIC_TIMERS].name);
+    reading->wants_slices = format->is_of_trace;
+    return TRUE;
+}
+
 static gboolean export(int argc, char **argv, GError **error)
 {
     g_autofree char *format_name = NULL, *path = NULL;
+    g_auto(PruningWords) words = {0};
     const GOptionEntry entries[] = {
         {"format", 0, 0, G_OPTION_ARG_FILENAME, &format_name, "One of the formats below", "NAME"},
-        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &path, "Write here, not to stdout", "FILE"},
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &path,
+         "Write here, not to stdout. A picture is SVG unless this ends in .pdf or .png", "FILE"},
+        {"node-threshold", 0, 0, G_OPTION_ARG_FILENAME, &words.node_threshold,
+         "Leave out a call graph's nodes below this total (default 0.5%)", "SHARE"},
+        {"edge-threshold", 0, 0, G_OPTION_ARG_FILENAME, &words.edge_threshold,
+         "The same for its edges (default 0.1%)", "SHARE"},
+        {"max-nodes", 0, 0, G_OPTION_ARG_FILENAME, &words.max_nodes,
+         "Keep only its costliest nodes (default 200; 0 for all)", "N"},
         {0},
     };
     g_auto(Reading) reading = {0};
@@ -31,22 +104,13 @@ static gboolean export(int argc, char **argv, GError **error)
     if (!format)
         return fail(error, ERROR_USAGE, "there is no format '%s'; 'assay export --help' lists them",
                     format_name);
-    if (format->is_of_heap_history && reading.metric && !g_str_has_prefix(reading.metric, "heap-"))
-        return fail(error, ERROR_USAGE,
-                    "%s holds the heap over time and no other metric; drop --metric", format->name);
-    if (format->is_of_heap_history && !reading.metric)
-        reading.metric = g_strdup(metric_types[METRIC_HEAP_PEAK].name);
-    if (format->is_of_trace && reading.metric && !g_str_equal(reading.metric, "timers"))
-        return fail(error, ERROR_USAGE,
-                    "%s holds the trace of regions and no other metric; drop --metric",
-                    format->name);
-    if (format->is_of_trace && !reading.metric)
-        reading.metric = g_strdup(metric_types[METRIC_TIMERS].name);
-    reading.wants_slices = format->is_of_trace;
-    if (!reading_load(&reading, format->is_of_heap_history, error))
+    ExportOptions options = EXPORT_OPTIONS_DEFAULT;
+    if (!parse_pruning(&words, format, &options.pruning, error) ||
+        !suit_reading(&reading, format, error) ||
+        !reading_load(&reading, format->is_of_heap_history, error))
         return FALSE;
     guint known_notes = reading.profile->notes->len;
-    gboolean written = format_save(format, reading.query, &EXPORT_OPTIONS_DEFAULT,
+    gboolean written = format_save(format, reading.query, &options,
                                    g_strcmp0(path, "-") != 0 ? path : NULL, error);
     reading_warn(&reading, known_notes);
     return written;

@@ -9,8 +9,10 @@ typedef struct {
     ExportOptions options;
 } Export;
 
-const Format *const formats[] = {&flame_graph_format, &folded_format, &pprof_format, &massif_format,
-                                 &paje_format,        &chrome_format, NULL};
+const Format *const formats[] = {
+    &flame_graph_format, &call_graph_format, &dot_format,   &callgrind_format,
+    &csv_format,         &folded_format,     &pprof_format, &massif_format,
+    &paje_format,        &chrome_format,     NULL};
 
 const Format *format_named(const char *name)
 {

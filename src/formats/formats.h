@@ -35,8 +35,8 @@ typedef struct {
 
 /* The last is NULL. */
 extern const Format *const formats[];
-extern const Format flame_graph_format, folded_format, massif_format, pprof_format, paje_format,
-    chrome_format;
+extern const Format flame_graph_format, call_graph_format, dot_format, callgrind_format, csv_format,
+    folded_format, massif_format, pprof_format, paje_format, chrome_format;
 
 /* NULL if there is none. */
 const Format *format_named(const char *name);

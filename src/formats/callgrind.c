@@ -1,0 +1,158 @@
+/* Callgrind's format, for KCachegrind and callgrind_annotate. */
+#include "base/containers.h"
+#include "base/text.h"
+#include "formats/call_sites.h"
+#include "formats/caption.h"
+#include "formats/formats.h"
+
+#define UNKNOWN "???"
+
+typedef struct {
+    FILE *file;
+    const GPtrArray *metrics;
+    GHashTable *objects, *files, *functions; /* each gives the ids of what has been named */
+    guint64 *totals;
+} Writer;
+
+/* A name always follows an id, or one that starts with "(1" would be read as an id itself. */
+static void put_name(FILE *file, const char *key, GHashTable *ids, gconstpointer owner,
+                     const char *name, const char *suffix)
+{
+    guint id = lookup_uint(ids, owner);
+    if (id) {
+        fprintf(file, "%s=(%u)\n", key, id);
+        return;
+    }
+    id = g_hash_table_size(ids) + 1;
+    g_hash_table_insert(ids, (gpointer)owner, GUINT_TO_POINTER(id));
+    g_autofree char *text = text_printable(name && *name ? name : UNKNOWN);
+    /* Readers skip the spaces after the id. */
+    gboolean spaced = *text == ' ';
+    fprintf(file, "%s=(%u) %s%s%s\n", key, id, spaced ? "\\x20" : "", text + spaced, suffix);
+}
+
+static void put_file(const Writer *writer, const char *key, const char *path)
+{
+    put_name(writer->file, key, writer->files, path, path, "");
+}
+
+static void put_routine(const Writer *writer, const Routine *routine, gboolean as_callee)
+{
+    const Module *module = routine->frame->location->module;
+    const char *object = module && *module->path ? module->path : NULL;
+    put_name(writer->file, as_callee ? "cob" : "ob", writer->objects, object, object, "");
+    put_file(writer, as_callee ? "cfi" : "fl", routine->frame->file);
+    put_name(writer->file, as_callee ? "cfn" : "fn", writer->functions, routine, routine->name,
+             routine->is_repeat ? "'2" : "");
+}
+
+static void put_values(const Writer *writer, const guint64 *values)
+{
+    guint count = writer->metrics->len;
+    while (count > 1 && !values[count - 1])
+        count--;
+    for (guint i = 0; i < count; i++)
+        fprintf(writer->file, " %" G_GUINT64_FORMAT, values[i]);
+    fputc('\n', writer->file);
+}
+
+static void write_site(const Writer *writer, const CallSite *site)
+{
+    if (site->callee) {
+        const Frame *target = site->callee->frame;
+        put_routine(writer, site->callee, TRUE);
+        /* After calls=0, callgrind_annotate would take the cost for the caller's own. */
+        fprintf(writer->file, "calls=%" G_GUINT64_FORMAT " %u\n", MAX(site->calls, 1),
+                target->file == target->declared_file ? target->declared_line : 0);
+    }
+    fprintf(writer->file, "%u", site->line);
+    put_values(writer, site->values);
+    for (guint i = 0; !site->callee && i < writer->metrics->len; i++)
+        writer->totals[i] += site->values[i];
+}
+
+static int by_place(gconstpointer left, gconstpointer right)
+{
+    const CallSite *a = *(CallSite *const *)left, *b = *(CallSite *const *)right;
+    int order = g_strcmp0(a->file, b->file);
+    return order ? order : COMPARE(a->line, b->line);
+}
+
+static void write_routine(const Writer *writer, const Routine *routine)
+{
+    const char *home = routine->frame->file, *file = home;
+    fputc('\n', writer->file);
+    put_routine(writer, routine, FALSE);
+    g_ptr_array_sort(routine->sites, by_place);
+    foreach(const CallSite, site, routine->sites) {
+        if (site->file != file)
+            put_file(writer, site->file == home ? "fe" : "fi", site->file);
+        file = site->file;
+        write_site(writer, site);
+    }
+}
+
+/* KCachegrind takes a '-' in an event's name for a minus. */
+static char *event_name(const Metric *metric)
+{
+    return g_strcanon(g_strdup(metric->type.name), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
+}
+
+static void write_events(const Writer *writer)
+{
+    g_autoptr(GString) names = g_string_new("events:");
+    foreach(const Metric, metric, writer->metrics) {
+        g_autofree char *name = event_name(metric), *title = text_printable(metric->type.title);
+        fprintf(writer->file, "event: %s : %s (%s%s)\n", name, title,
+                metric_unit_name(metric->type.unit), metric->estimated ? ", estimated" : "");
+        g_string_append_printf(names, " %s", name);
+    }
+    fprintf(writer->file, "%s\n", names->str);
+}
+
+static void write_head(const Writer *writer, Query *query)
+{
+    FILE *file = writer->file;
+    g_autofree char *command = caption_command(query);
+    fprintf(file, "# callgrind format\nversion: 1\ncreator: assay " ASSAY_VERSION "\ncmd: %s\n",
+            command);
+    const Process *only = query->processes->len == 1 ? query->processes->pdata[0] : NULL;
+    if (only && only->pid)
+        fprintf(file, "pid: %u\n", only->pid);
+    if (!query->profile->has_only_pairs)
+        fputs("desc: Note: calls were not counted, and each place of a call shows 1\n", file);
+    g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
+    foreach(const Metric, metric, writer->metrics)
+        query_note_caveats(query, metric);
+    caption_add_notes(query, notes);
+    foreach(const char, note, notes)
+        fprintf(file, "desc: %s\n", note);
+    fputs("positions: line\n", file);
+    write_events(writer);
+}
+
+static void write_callgrind(Query *query, G_GNUC_UNUSED const ExportOptions *options, FILE *file)
+{
+    /* Readers sort by the first event. */
+    g_autoptr(GPtrArray) metrics = format_metrics(query);
+    g_ptr_array_remove(metrics, query->metric);
+    g_ptr_array_insert(metrics, 0, query->metric);
+    g_autoptr(GPtrArray) routines = call_sites_new(query, metrics);
+    g_autoptr(GHashTable) objects = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) files = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL);
+    g_autofree guint64 *totals = g_new0(guint64, metrics->len);
+    Writer writer = {file, metrics, objects, files, functions, totals};
+    write_head(&writer, query);
+    foreach(const Routine, routine, routines)
+        write_routine(&writer, routine);
+    fputs("\ntotals:", file);
+    put_values(&writer, totals);
+}
+
+const Format callgrind_format = {
+    .name = "callgrind",
+    .summary = "all metrics by function, line and call, for KCachegrind",
+    .write = write_callgrind,
+    .needs = NEEDS_PAIRS,
+};
