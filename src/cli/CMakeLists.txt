@@ -1,5 +1,6 @@
 add_executable(assay
   conclude.c
+  diff.c
   export.c
   main.c
   reading.c

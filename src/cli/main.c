@@ -13,6 +13,7 @@ typedef struct {
 static const Command commands[] = {
     {"run", command_run, "Run a program and record it"},
     {"report", command_report, "Show a recording"},
+    {"diff", command_diff, "Show what changed between two recordings"},
     {"export", command_export, "Convert a recording for other tools"},
     {"stacks", command_stacks, "Show where every thread is, in a running job or a recording"},
     {"symbolize", command_symbolize, "Turn addresses into functions, files and lines"},

@@ -141,6 +141,14 @@ void put_ranks(json_t *object, const char *key, GArray *ranks)
     put_text(object, key, list);
 }
 
+void append_note(json_t *array, const Note *note)
+{
+    json_t *row = append_object(array);
+    put_text(row, "code", note->code);
+    put_text(row, "text", note->text);
+    put_flag(row, "warning", note->warning);
+}
+
 void append_figure(json_t *array, guint64 figure)
 {
     json_array_append_new(array, json_integer(MIN(figure, G_MAXINT64)));
@@ -319,6 +327,13 @@ void put_run(json_t *object, const Query *query)
         put_figure(row, "duration_ns", recording->duration_ns);
         put_nonzero(row, "rank_count", recording->rank_count);
     }
+}
+
+void print_json(const json_t *document, FILE *file)
+{
+    /* In ASCII, so that no control character of a name reaches a terminal. */
+    json_dumpf(document, file, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
+    fputc('\n', file);
 }
 
 static int heaviest_first(gconstpointer a, gconstpointer b)

@@ -24,6 +24,7 @@ void put_costs(json_t *object, Weight self, Weight total, const Metric *metric, 
 void put_site(json_t *object, const Query *query, const Frame *frame);
 /* As "0,2-63"; null if there are none. */
 void put_ranks(json_t *object, const char *key, GArray *ranks);
+void append_note(json_t *array, const Note *note);
 void append_figure(json_t *array, guint64 figure);
 /* The metric's name, unit and total. Returns that total. */
 Weight put_metric(json_t *object, Query *query, const Metric *metric);
@@ -44,6 +45,8 @@ json_t *append_object(json_t *array);
 const char *get_text(const json_t *object, const char *key);
 guint64 get_figure(const json_t *object, const char *key);
 gboolean get_flag(const json_t *object, const char *key);
+
+void print_json(const json_t *document, FILE *file);
 
 /* Lets the heaviest rows of a list through, in the list's order. */
 typedef struct {

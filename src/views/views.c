@@ -24,12 +24,8 @@ static void put_notes(json_t *document, const Profile *profile)
     json_t *rows = put_array(document, "notes");
     for (int warnings = TRUE; warnings >= FALSE; warnings--) {
         foreach(const Note, note, profile->notes) {
-            if (note->warning != warnings)
-                continue;
-            json_t *row = append_object(rows);
-            put_text(row, "code", note->code);
-            put_text(row, "text", note->text);
-            put_flag(row, "warning", note->warning);
+            if (note->warning == warnings)
+                append_note(rows, note);
         }
     }
 }
@@ -50,9 +46,7 @@ void view_print_json(const View *view, ViewRequest request, FILE *file)
 {
     request.limit = MAX(request.limit, 0);
     json_auto_t *document = build(view, &request);
-    /* In ASCII, so that no control character of a name reaches a terminal. */
-    json_dumpf(document, file, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
-    fputc('\n', file);
+    print_json(document, file);
 }
 
 void view_print_text(const View *view, ViewRequest request, FILE *file)

@@ -1,0 +1,162 @@
+#include "views/diff.h"
+#include "base/error.h"
+#include "cli/commands.h"
+#include "cli/reading.h"
+#include "formats/flame_graph.h"
+#include "views/document.h"
+#include "views/views.h"
+
+#include <math.h>
+
+#define STATUS_ABOVE_LIMIT 3
+
+typedef struct {
+    char *limit, *fail_above, *flame_graph;
+    gboolean json;
+    /* Parsed. */
+    int rows;
+    double allowed_rise;
+} Options;
+
+static void options_clear(Options *options)
+{
+    g_free(options->limit);
+    g_free(options->fail_above);
+    g_free(options->flame_graph);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
+
+/* Without the sign, 0.05 could be meant either way. */
+static gboolean parse_percentage(const char *text, double *fraction, GError **error)
+{
+    char *end;
+    *fraction = g_ascii_strtod(text, &end) / 100;
+    return (end != text && g_str_equal(end, "%") && isfinite(*fraction) && *fraction >= 0) ||
+           fail(error, ERROR_USAGE, "--fail-above takes a percentage such as 5%%, not '%s'", text);
+}
+
+static gboolean parse_options(Options *options, Reading *both, int argc, char **argv,
+                              GError **error)
+{
+    const GOptionEntry entries[] = {
+        {"json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Print JSON, with all rows", NULL},
+        {"limit", 'n', 0, G_OPTION_ARG_FILENAME, &options->limit, "At most N rows; 0 for all", "N"},
+        {"fail-above", 0, 0, G_OPTION_ARG_FILENAME, &options->fail_above,
+         "Exit with 3 if the metric rose by more than this, and more than noise", "N%"},
+        {"flamegraph", 0, 0, G_OPTION_ARG_FILENAME, &options->flame_graph,
+         "Also draw the change here, as SVG, PNG or PDF", "FILE"},
+        {0},
+    };
+    if (!reading_parse(both, argc, argv, entries,
+                       "Shows what changed between two inputs, BASE and NEW.", NULL, error) ||
+        !parse_limit(options->limit, &options->rows, error) ||
+        (options->fail_above &&
+         !parse_percentage(options->fail_above, &options->allowed_rise, error)))
+        return FALSE;
+    if (g_strcmp0(options->flame_graph, "-") == 0)
+        return fail(error, ERROR_USAGE,
+                    "--flamegraph needs a file, since the table goes to stdout");
+    if (options->rows == ROWS_DEFAULT)
+        options->rows = options->json ? 0 : DIFF_TEXT_ROWS;
+    return (both->inputs && g_strv_length(both->inputs) == SIDE_COUNT) ||
+           fail(error, ERROR_USAGE, "give two inputs: assay diff BASE NEW");
+}
+
+/* Reads one of the two inputs, with the options that were given for both. */
+static gboolean load_side(Reading *reading, const Reading *both, Side side, GError **error)
+{
+    static const GOptionEntry none[] = {{0}};
+    Reading chosen = *both;
+    chosen.inputs = (char *[]){both->inputs[side], NULL};
+    g_autoptr(GPtrArray) words = reading_arguments(&chosen);
+    g_ptr_array_insert(words, 0, g_strdup("diff"));
+    /* Parsing drops words from the list that it is given. */
+    g_autoptr(GPtrArray) argv = g_ptr_array_new();
+    g_ptr_array_extend(argv, words, NULL, NULL);
+    if (reading_parse(reading, argv->len - 1, (char **)argv->pdata, none, NULL, NULL, error) &&
+        reading_load(reading, FALSE, error))
+        return TRUE;
+    if (reading->profile)
+        g_prefix_error(error, "%s: ", both->inputs[side]);
+    return FALSE;
+}
+
+static void print_warnings(const json_t *document)
+{
+    const json_t *notes = json_object_get(document, "notes");
+    for (gsize i = 0; i < json_array_size(notes); i++)
+        if (get_flag(json_array_get(notes, i), "warning"))
+            complain("warning: %s", get_text(json_array_get(notes, i), "text"));
+}
+
+/* What was not measured has not passed. */
+static gboolean check_measured(const Comparison *comparison, GError **error)
+{
+    for (Side side = 0; side < SIDE_COUNT; side++) {
+        const Query *query = comparison->queries[side];
+        const char *reason = query_unmeasured(query, query->metric);
+        if (reason)
+            return fail(error, ERROR_INPUT, "%s was not measured in %s: %s",
+                        query->metric->type.name, side_name(side), reason);
+    }
+    return comparison->rows->len || !comparison->queries[SIDE_NEW]->filter->focus ||
+           fail(error, ERROR_INPUT, "--focus leaves nothing to compare; check its pattern");
+}
+
+static void explain(Rise rise, const Options *options, const json_t *document)
+{
+    g_auto(Page) page = page_on(stderr);
+    const char *metric = get_text(json_object_get(document, "new"), "metric");
+    if (rise == RISE_TOO_HIGH)
+        complain("%s changed by %s, which is above %s", metric,
+                 describe_difference(&page, document), options->fail_above);
+    else if (rise == RISE_WITHIN_NOISE)
+        complain("%s changed by %s, which is above %s but within sampling noise; record for longer "
+                 "to tell",
+                 metric, describe_difference(&page, document), options->fail_above);
+}
+
+static gboolean show(const Comparison *comparison, const Options *options, Rise *rise,
+                     GError **error)
+{
+    json_auto_t *document = diff_build(comparison, options->rows);
+    print_warnings(document);
+    if (options->fail_above && !check_measured(comparison, error))
+        return FALSE;
+    if (options->fail_above)
+        *rise = comparison_judge(comparison, options->allowed_rise);
+    json_object_set_new(document, "failed",
+                        options->fail_above ? json_boolean(*rise == RISE_TOO_HIGH) : json_null());
+    g_auto(Page) page = page_on(stdout);
+    if (options->json)
+        print_json(document, stdout);
+    else
+        diff_print(document, &page);
+    if (!finish_output(stdout, "standard output", error))
+        return FALSE;
+    explain(*rise, options, document);
+    return TRUE;
+}
+
+static gboolean diff(int argc, char **argv, Rise *rise, GError **error)
+{
+    g_auto(Options) options = {0};
+    g_auto(Reading) both = {0}, base = {0}, changed = {0};
+    if (!parse_options(&options, &both, argc, argv, error) ||
+        !load_side(&base, &both, SIDE_BASE, error) || !load_side(&changed, &both, SIDE_NEW, error))
+        return FALSE;
+    g_autoptr(Comparison) comparison = comparison_new(base.query, changed.query, error);
+    return comparison &&
+           (!options.flame_graph ||
+            flame_graph_save_diff(base.query, changed.query, options.flame_graph, error)) &&
+           show(comparison, &options, rise, error);
+}
+
+int command_diff(int argc, char **argv)
+{
+    g_autoptr(GError) error = NULL;
+    Rise rise = RISE_WITHIN_LIMIT;
+    if (!diff(argc, argv, &rise, &error))
+        return error_exit_status(error);
+    return rise == RISE_TOO_HIGH ? STATUS_ABOVE_LIMIT : 0;
+}
