@@ -8,9 +8,10 @@
 /* No block that was left to chance stands for as much as this. */
 #define SURELY_WHOLE (2 * HEAP_GAP)
 
+/* Unless their metric says that it is sampled. */
 static gboolean counts_everything(const Recording *recording)
 {
-    static const char *const formats[] = {"callgrind", "massif", NULL};
+    static const char *const formats[] = {"callgrind", "gmon.out", "heap profile", "massif", NULL};
     return g_strv_contains(formats, recording->format);
 }
 

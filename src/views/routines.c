@@ -131,6 +131,22 @@ static void add_libraries(Place place, guint64 value)
     place.spot->libraries += value;
 }
 
+/* A recursive call that is itself the leaf is in its stack twice: by its first and its last byte.
+ */
+static void note_twin(Spot *leaf, const GPtrArray *frames, guint64 value)
+{
+    const Location *own = leaf->frame->location;
+    guint64 twin = G_MAXUINT64;
+    foreach(const Frame, frame, frames)
+        if (frame->location->module == own->module && frame->location->address > own->address)
+            twin = MIN(twin, frame->location->address);
+    if (!leaf->twin || twin < leaf->twin) {
+        leaf->twin = twin;
+        leaf->twin_value = 0;
+    }
+    leaf->twin_value += twin == leaf->twin ? value : 0;
+}
+
 static void add_stack(guint32 stack, const GPtrArray *frames, Weight weight, gpointer data)
 {
     const Builder *builder = data;
@@ -142,6 +158,8 @@ static void add_stack(guint32 stack, const GPtrArray *frames, Weight weight, gpo
     }
     weight_add(&place_of(builder, leaf).routine->whole.self, weight);
     weight_add(&place_of(builder, leaf).spot->self, weight);
+    if (builder->by_address)
+        note_twin(place_of(builder, leaf).spot, frames, weight.value);
     if (charged)
         place_of(builder, charged).routine->charged += weight.value;
     if (charged && charged != leaf)

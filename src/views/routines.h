@@ -7,8 +7,11 @@
 typedef struct {
     const Frame *frame; /* one of those that are there */
     Weight self, total;
-    guint64 libraries;  /* by line: in others' code, with none of the user's own in between */
-    guint64 calls;      /* from a line or address, or to a function; or NOT_MEASURED */
+    guint64 libraries; /* by line: in others' code, with none of the user's own in between */
+    guint64 calls;     /* from a line or address, or to a function; or NOT_MEASURED */
+    /* By address: the nearest above this one that calls, in stacks that end here; and their value.
+     */
+    guint64 twin, twin_value;
     guint32 last_stack; /* private */
 } Spot;
 

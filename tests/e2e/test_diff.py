@@ -197,3 +197,17 @@ def test_hostile_names_stay_text(work):
     text = work.assay("diff", "base", "new").stdout
     assert "\x1b" not in text and "new\\x0aline" in text
     assert "new\nline" in changes(diff(work, "base", "new"))
+
+
+def test_imports(work):
+    plant_cpu(work, "rec", solve=10)
+    (work.path / "a.folded").write_text("main;solve 100\n")
+    (work.path / "b.folded").write_text("main;solve 110\n")
+    report = diff(work, "a.folded", "b.folded", "--fail-above", "5%", status=3)
+    assert changes(report, "within_noise") == {"solve": None} and "noise-unknown" in notes(report)
+    assert report["wall_ns"]["change"] is None
+    assert "units cannot be compared" in work.assay("diff", "a.folded", "rec", status=1).stderr
+    for name, cost in [("a.out", 100), ("b.out", 101)]:
+        (work.path / name).write_text(f"# callgrind format\nevents: Ir\nfn=solve\n1 {cost}\n")
+    assert changes(diff(work, "a.out", "b.out"), "noise") == {"solve": 0}
+    assert "different-metrics" in notes(diff(work, "a.folded", "b.out"))

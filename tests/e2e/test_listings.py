@@ -1,5 +1,6 @@
 """The callers, source and asm views, on costs that are known to the byte."""
 import os
+import re
 import shutil
 import time
 
@@ -9,7 +10,7 @@ from planted import CPU, MAIN, MS, S, Job, code, plant_hostile, plant_job
 
 SOURCE = "views/listed.c"
 ALLOCATED = ["--metric", "allocated"]
-VIEWS = ["callers", "source"]
+VIEWS = ["callers", "source", "asm"]
 
 
 @pytest.fixture(scope="module")
@@ -146,3 +147,92 @@ def test_source_without_debug_information(work):
     function = functions(work, "source", *ALLOCATED)["work"]
     assert (function["self"], function["libraries"], function["files"]) == (105000, 300, [])
     assert "build it with -g" in work.assay("report", "--view", "source", *ALLOCATED, "rec").stdout
+
+
+def instructions(function):
+    return [row for part in function["parts"] for row in part["instructions"]]
+
+
+def objdump(work, binary, symbol):
+    """[(address, bytes, the name of a direct target)]"""
+    text = work.run("objdump", "-w", f"--disassemble={symbol}", binary).stdout
+    rows = re.findall(r"^ +(\w+):\t([0-9a-f ]+)\t(?:\w+ +\w+ <(.*)>)?", text, re.MULTILINE)
+    return [(int(at, 16), data.replace(" ", ""), target or None) for at, data, target in rows]
+
+
+def decoded(part):
+    return [(row["address"], row["bytes"], row["target_name"]) for row in part["instructions"]]
+
+
+def test_asm_agrees_with_objdump(listed):
+    (function,) = functions(listed, "asm", *ALLOCATED, "--focus", "^work$").values()
+    assert {part["symbol"]: decoded(part) for part in function["parts"]} == {
+        symbol: objdump(listed, "listed", symbol) for symbol in ("work", "work.cold")}
+    assert {(row["target_name"], row["line"], row["inlined"]): (row["self"], row["total"])
+            for row in instructions(function) if row["total"]} == {
+        ("malloc@plt", line_of(SOURCE, "in work"), False): (100000, 100000),
+        ("malloc@plt", line_of(SOURCE, "in inlined"), True): (5000, 5000),
+        ("rarely", line_of(SOURCE, "cold call"), False): (0, 7),
+        ("strdup@plt", line_of(SOURCE, "library"), False): (0, 300),
+        ("descend", line_of(SOURCE, "call"), False): (0, 40)}
+
+
+def test_asm_of_an_inlined_function_is_that_of_its_host(listed):
+    text = listed.assay("report", "--view", "asm", *ALLOCATED, "--focus", "inlined", "rec").stdout
+    assert "work in listed\n" in text and "work.cold:" not in text
+    assert re.search(r"listed.c:\d+ \(inlined\)  kept = malloc\(1000\).*\n"
+                     r"4.88 KiB +4.88 KiB +100.0% +\w+ +callq? 0x\w+ <malloc@plt>\n", text)
+
+
+def test_asm_steps_over_extensions_that_capstone_lacks(listed):
+    (function,) = functions(listed, "asm", *ALLOCATED, "--focus", "rarely").values()
+    assert decoded(function["parts"][0]) == objdump(listed, "listed", "rarely")
+
+
+def test_asm_counts_a_recursive_call_once(listed):
+    """One stack has the call as its leaf, by its first byte, and as a caller, by its last."""
+    (function,) = functions(listed, "asm", *ALLOCATED, "--focus", "descend").values()
+    (call,) = [row for row in instructions(function) if row["target_name"] == "descend"]
+    build_id = re.search(r"Build ID: (\w+)", listed.run("readelf", "-n", "listed").stdout)[1]
+    module = {"path": function["module"], "build_id": build_id}
+    first, last = (code(("descend", None, line), module=module) for line in (1, 2))
+    job = Job(listed.path / "twice")
+    job.addresses = {first: call["address"], last: call["address"] + len(call["bytes"]) // 2 - 1}
+    file = job.collector()
+    file.program()
+    file.flush(0, S, CPU, {(last, last, first): 250, (first,): 250})
+    file.end(S)
+    job.write()
+    assert [(row["address"], row["self"], row["total"])
+            for row in instructions(functions(listed, "asm", of="twice")["descend"])
+            if row["total"]] == [(call["address"], 2 * S, 2 * S)]
+
+
+def test_asm_needs_the_binary_that_ran(work):
+    (work.path / "old").mkdir()
+    binary = work.compile(shutil.copy(PROGRAMS / SOURCE, work.path / "old"))
+    work.record(binary, flags=["-q", "--heap", "exact"])
+    work.report("flat")
+    binary.rename(work.path / "kept")
+    (work.path / "old").rename(work.path / "moved")
+    work.compile(SOURCE, "-O1")
+    function = functions(work, "asm", *ALLOCATED)["work"]
+    assert not function["parts"] and "build ID" in function["unreadable"]
+    function = functions(work, "asm", *ALLOCATED, "--binary", "kept",
+                         "--source-map", f"{work.path}/old={work.path}/moved")["work"]
+    assert all(row["source"] for row in instructions(function)) and len(function["parts"]) == 2
+
+
+def test_bare_pairs(work):
+    (work.path / "a.c").write_text("one\ntwo\nthree\nfour\n")
+    (work.path / "rec").write_text(
+        "# callgrind format\nevents: Ir\nfl=a.c\nfn=main\n1 5\ncfn=f\ncalls=2 3\n2 130\n"
+        "fn=f\n3 100\ncfn=f\ncalls=7 3\n3 90\ncfl=???\ncfn=sin\ncalls=9 0\n4 30\n"
+        "fl=???\nfn=sin\n0 30\n")
+    function = functions(work, "callers")["f"]
+    assert [(row["name"], row["calls"]) for row in function["callers"]] == [("main", 2), ("f", 7)]
+    found = functions(work, "source")
+    assert (found["f"]["total"], found["f"]["calls"]) == (130, 9)
+    assert costly_lines(found["f"]) == {3: (100, 0, 100), 4: (0, 30, 30)}
+    assert costly_lines(found["main"]) == {1: (5, 0, 5), 2: (0, 0, 130)}
+    assert "no address" in functions(work, "asm")["f"]["unreadable"]

@@ -13,6 +13,13 @@ static inline __attribute__((always_inline)) void inlined(void) /* line: inlined
 __attribute__((noinline, cold)) static void rarely(void)
 {
     kept = malloc(7);
+    /* Never run, so any CPU will do. Each way to give an operand is among them. */
+    if (!kept)
+        __asm__ volatile(
+            "kmovd %ecx, %k1; kshiftrq $3, %k1, %k2; kmovq 0x1234(%rip), %k3\n"
+            "vpternlogd $0x96, 0x1234(%rax,%rbx,2), %ymm17, %ymm18\n"
+            "vpdpbusd 64(%rsp), %zmm1, %zmm2; vptestnmb (,%rax,8), %ymm16, %k0\n"
+            "gf2p8affineqb $1, (%r9), %xmm9; rdpkru; vfmadd213pd {rz-sae}, %zmm2, %zmm1, %zmm4");
 }
 
 __attribute__((noipa)) static void descend(int depth)
