@@ -144,9 +144,10 @@ static GArray *remarks_on(const GArray *instructions, const Opened *opened, gboo
     return remarks;
 }
 
-static gboolean read_part(CodePart *part, const Opened *opened, const Location *location,
+static gboolean read_part(CodePart *part, Disassembler *disassembler, const Location *location,
                           GError **error)
 {
+    const Opened *opened = open_module(disassembler, location->module);
     Binary *binary = opened->binary;
     const char *path = location->module->path;
     if (!binary)
@@ -163,7 +164,10 @@ static gboolean read_part(CodePart *part, const Opened *opened, const Location *
                     path);
     part->instructions = decode_instructions(binary_machine(binary), part->code,
                                              part->end - part->start, part->start);
-    return part->instructions || fail(error, ERROR_INPUT, "%s is not x86 code", path);
+    if (!part->instructions)
+        return fail(error, ERROR_INPUT, "%s is not x86 code", path);
+    part->remarks = remarks_on(part->instructions, opened, disassembler->full_names);
+    return TRUE;
 }
 
 CodePart *disassemble(Disassembler *disassembler, const Location *location, GError **error)
@@ -172,12 +176,8 @@ CodePart *disassemble(Disassembler *disassembler, const Location *location, GErr
         fail(error, ERROR_INPUT, "the input has a name for this, but no address in a binary");
         return NULL;
     }
-    const Opened *opened = open_module(disassembler, location->module);
     g_autoptr(CodePart) part = g_new0(CodePart, 1);
-    if (!read_part(part, opened, location, error))
-        return NULL;
-    part->remarks = remarks_on(part->instructions, opened, disassembler->full_names);
-    return g_steal_pointer(&part);
+    return read_part(part, disassembler, location, error) ? g_steal_pointer(&part) : NULL;
 }
 
 void code_part_free(CodePart *part)

@@ -2,6 +2,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The tests copy this file, so it stands alone. */
+#ifdef __clang__
+#define NAMED __attribute__((noinline))
+#else
+#define NAMED __attribute__((noipa))
+#endif
+
 static void *volatile kept;
 static char text[300];
 
@@ -22,14 +29,14 @@ __attribute__((noinline, cold)) static void rarely(void)
             "gf2p8affineqb $1, (%r9), %xmm9; rdpkru; vfmadd213pd {rz-sae}, %zmm2, %zmm1, %zmm4");
 }
 
-__attribute__((noipa)) static void descend(int depth)
+NAMED static void descend(int depth)
 {
     if (depth)
         descend(depth - 1); /* line: recursion */
     kept = malloc(10);      /* line: in descend */
 }
 
-__attribute__((noipa)) static void work(int rounds) /* line: work */
+NAMED static void work(int rounds) /* line: work */
 {
     for (int i = 0; i < rounds; i++) {
         kept = malloc(20000); /* line: in work */

@@ -3,6 +3,7 @@
 #include "formats/formats.h"
 #include "planted.h"
 #include "recording/framing.h"
+#include "views/diff.h"
 #include "views/views.h"
 
 #include <glib/gstdio.h>
@@ -38,6 +39,14 @@ static void tear_down(Subject *subject, G_GNUC_UNUSED gconstpointer which)
     g_free(subject->bytes);
 }
 
+static void compare_with_itself(Query *query, FILE *file)
+{
+    g_autoptr(Comparison) comparison = comparison_new(query, query, NULL);
+    json_auto_t *document = diff_build(comparison, 0);
+    g_auto(Page) page = page_on(file);
+    diff_print(document, &page);
+}
+
 static void show_in_every_way(Query *query)
 {
     char *text = NULL;
@@ -49,6 +58,7 @@ static void show_in_every_way(Query *query)
         view_print_json(*view, request, file);
     }
     view_print_text(&stacks_view, request, file);
+    compare_with_itself(query, file);
     fflush(file);
     g_assert_true(g_utf8_validate(text, size, NULL));
     g_assert_null(strchr(text, '\033'));
