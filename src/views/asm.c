@@ -210,5 +210,6 @@ const View asm_view = {
     .build = build_asm,
     .print = print_asm,
     .text_rows = 3,
+    .unfocused_json_rows = 20,
     .needs = NEEDS_PAIRS,
 };

@@ -7,6 +7,9 @@
 
 /* No block that was left to chance stands for as much as this. */
 #define SURELY_WHOLE (2 * HEAP_GAP)
+/* The smaller of a stack's blocks are seldom drawn and then weigh more, but only the mean is known.
+ */
+#define MIXED_SIZES 4
 
 /* Unless their metric says that it is sampled. */
 static gboolean counts_everything(const Recording *recording)
@@ -89,7 +92,7 @@ Amount sampling_amount(const Sampling *sampling, guint32 stack, guint64 value)
     if (!sampling->counts_blocks)
         return (Amount){value, MIN(small, (double)value) * HEAP_GAP};
     double samples = small / HEAP_GAP;
-    return (Amount){value, samples ? (double)value * value / samples : 0};
+    return (Amount){value, samples ? MIXED_SIZES * (double)value * value / samples : 0};
 }
 
 /* What one sample weighs. Where a side saw nothing, the other tells what it could have missed. */

@@ -44,7 +44,8 @@ static json_t *build(const View *view, const ViewRequest *request)
 
 void view_print_json(const View *view, ViewRequest request, FILE *file)
 {
-    request.limit = MAX(request.limit, 0);
+    if (request.limit == ROWS_DEFAULT)
+        request.limit = request.query->filter->focus ? 0 : view->unfocused_json_rows;
     json_auto_t *document = build(view, &request);
     print_json(document, file);
 }

@@ -22,6 +22,7 @@ typedef struct {
     void (*build)(const ViewRequest *request, json_t *document);
     void (*print)(const ViewRequest *request, const json_t *document, Page *page);
     guint text_rows;
+    guint unfocused_json_rows; /* where all would be too many; else 0 */
     Needs needs;
     gboolean needs_series;
     gboolean prints_notes;

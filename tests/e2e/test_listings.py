@@ -223,6 +223,12 @@ def test_asm_needs_the_binary_that_ran(work):
     assert all(row["source"] for row in instructions(function)) and len(function["parts"]) == 2
 
 
+def test_asm_does_not_list_a_whole_program_unasked(work):
+    (work.path / "rec").write_text("".join(f"f{n} {n}\n" for n in range(1, 31)))
+    assert [len(functions(work, "asm", *flags)) for flags in ([], ["-n", 0], ["--focus", "f"])] == [
+        20, 30, 30]
+
+
 def test_bare_pairs(work):
     (work.path / "a.c").write_text("one\ntwo\nthree\nfour\n")
     (work.path / "rec").write_text(

@@ -64,7 +64,7 @@ static void show_in_every_way(Query *query)
     g_assert_null(strchr(text, '\033'));
     g_assert_null(strstr(text, "(null)"));
     for (const Format *const *format = formats; *format; format++)
-        (*format)->write(query, file);
+        (*format)->write(query, &EXPORT_OPTIONS_DEFAULT, file);
     fclose(file);
     free(text);
 }
