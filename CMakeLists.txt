@@ -4,6 +4,7 @@ project(assay VERSION 0.1.0 LANGUAGES C)
 option(ASSAY_WERROR "Treat compiler warnings as errors" OFF)
 option(ASSAY_TESTS "Build the unit tests" OFF)
 option(ASSAY_SANITIZE "Build with ASan and UBSan (all but the agent)" OFF)
+option(ASSAY_FUZZ "With the two above and Clang, build tests/fuzz for libFuzzer" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
@@ -22,11 +23,9 @@ include(cmake/Targets.cmake)
 include(cmake/Headers.cmake)
 
 foreach(part base unwind agent regions recording symbols collect profile views formats
-             formats/import cli)
+             formats/import pprof cli)
   add_subdirectory(src/${part})
 endforeach()
-
-target_link_libraries(assay PRIVATE import)
 
 add_subdirectory(bench)
 
@@ -36,4 +35,5 @@ install(TARGETS agent LIBRARY DESTINATION lib/assay)
 if(ASSAY_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
+  add_subdirectory(tests/fuzz)
 endif()

@@ -4,9 +4,11 @@
 #   make test     run the unit and end-to-end tests
 #   make lint     check format, warnings and types
 #   make bench    measure Assay's cost; one case with CASE=name
+#   make fuzz     fuzz each parser for 5 minutes; SECONDS=n and TARGET=name change that
 #   make clean    remove all that was built
-# demo, test, lint and bench first install the Debian or Ubuntu packages that they lack.
+# demo, test, lint, bench and fuzz first install the Debian or Ubuntu packages that they lack.
 BUILD = build
+SECONDS = 300
 JOBS = $(shell nproc)
 # The system's own Python, since that is the one that sees the system's packages.
 PYTHON = /usr/bin/python3
@@ -53,8 +55,16 @@ bench:
 	    -L$(BUILD)/lib -Wl,-rpath,$(abspath $(BUILD))/lib -lassay
 	$(PYTHON) bench --build $(BUILD) $(CASE)
 
+fuzz:
+	@scripts/install-packages build workloads test
+	$(call build,$(BUILD))
+	cmake -S . -B $(BUILD)/fuzz --log-level=WARNING $(STRICT) $(SANITIZED) -DASSAY_FUZZ=ON \
+	    -DCMAKE_C_FLAGS=-O1
+	cmake --build $(BUILD)/fuzz --parallel $(JOBS) --target fuzzers
+	JOBS=$(JOBS) scripts/fuzz $(BUILD) $(BUILD)/fuzz $(SECONDS) $(TARGET)
+
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: all demo test lint bench clean
+.PHONY: all demo test lint bench fuzz clean
 .NOTPARALLEL:

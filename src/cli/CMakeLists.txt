@@ -3,6 +3,7 @@ add_executable(assay
   diff.c
   export.c
   main.c
+  pprof.c
   reading.c
   report.c
   run.c
@@ -12,6 +13,8 @@ add_executable(assay
 target_link_libraries(assay PRIVATE
   collect
   formats
+  import
+  pprof
   recording
   symbols
   views

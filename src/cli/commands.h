@@ -7,3 +7,4 @@ int command_diff(int argc, char **argv);
 int command_export(int argc, char **argv);
 int command_stacks(int argc, char **argv);
 int command_symbolize(int argc, char **argv);
+int command_pprof(int argc, char **argv);

@@ -12,10 +12,11 @@ typedef struct {
 
 static const Command commands[] = {
     {"run", command_run, "Run a program and record it"},
-    {"report", command_report, "Show a recording"},
+    {"report", command_report, "Show a recording, or another tool's profile"},
     {"diff", command_diff, "Show what changed between two recordings"},
     {"export", command_export, "Convert a recording for other tools"},
     {"stacks", command_stacks, "Show where every thread is, in a running job or a recording"},
+    {"pprof", command_pprof, "Take the flags of pprof, and print in its layout"},
     {"symbolize", command_symbolize, "Turn addresses into functions, files and lines"},
     {NULL, NULL, NULL},
 };

@@ -235,8 +235,13 @@ GPtrArray *reading_arguments(const Reading *reading)
 
 void reading_warn(const Reading *reading, guint notes_from)
 {
+    profile_print_warnings(reading->profile, notes_from);
+}
+
+void profile_print_warnings(const Profile *profile, guint notes_from)
+{
     guint count = 0;
-    foreach(const Note, note, reading->profile->notes)
+    foreach(const Note, note, profile->notes)
         if ((note->warning || note_index >= notes_from) && ++count <= MOST_WARNINGS)
             complain("%s: %s", note->warning ? "warning" : "note", note->text);
     if (count > MOST_WARNINGS)

@@ -34,6 +34,7 @@ GPtrArray *reading_arguments(const Reading *reading);
 
 /* Prints the profile's warnings on stderr, and all of its notes from the index `notes_from` on. */
 void reading_warn(const Reading *reading, guint notes_from);
+void profile_print_warnings(const Profile *profile, guint notes_from);
 
 /* For ViewRequest, from the value of --limit or NULL. */
 gboolean parse_limit(const char *text, int *limit, GError **error);

@@ -24,8 +24,12 @@ typedef struct {
     const char *thread; /* an id or a name */
     const char *region; /* the name of one of libassay's */
     GRegex *focus, *ignore, *hide;
+    /* As in pprof: only frames that match; none above the first match; none below the last. */
+    GRegex *show, *show_from, *prune_from;
     Grouping by;
     gboolean full_names;
+    gboolean keeps_containers; /* the std:: frames at the end of a heap stack */
+    gboolean joins_inlined;    /* inlined code counts as the function that it is in */
 } Filter;
 
 /* What frames have in common under the filter's grouping. What they do not share is NULL or 0. */

@@ -17,6 +17,8 @@ enum {
     HIDDEN = 8,
     ALLOCATOR = 16,
     CONTAINER = 32,
+    SHOWN_FROM = 64,
+    PRUNED_FROM = 128,
 };
 
 static Label describe(const Filter *filter, const Frame *frame, GString *name)
@@ -115,7 +117,7 @@ static gboolean is_allocator(const char *name)
 
 static gboolean is_container(const Filter *filter, const char *name)
 {
-    return !filter->full_names &&
+    return !filter->full_names && !filter->keeps_containers &&
            (g_str_has_prefix(name, "std::") || g_str_has_prefix(name, "__gnu_cxx::"));
 }
 
@@ -128,6 +130,17 @@ static gboolean matches(Query *query, const GRegex *regex, const Frame *frame)
            g_regex_match(regex, query_label(query, frame)->name, 0, NULL);
 }
 
+/* The costs of bare pairs are those of whole functions. */
+static gboolean is_hidden(Query *query, const Frame *frame)
+{
+    const Filter *filter = query->filter;
+    const Location *location = frame->location;
+    return ((filter->joins_inlined || query->profile->has_only_pairs) &&
+            frame != &location->frames[location->frame_count - 1]) ||
+           matches(query, filter->hide, frame) ||
+           (filter->show && !matches(query, filter->show, frame));
+}
+
 static guint8 traits_of(Query *query, const Frame *frame)
 {
     const Filter *filter = query->filter;
@@ -135,9 +148,11 @@ static guint8 traits_of(Query *query, const Frame *frame)
     if (!*traits)
         *traits = TRAITS_KNOWN | (matches(query, filter->focus, frame) ? FOCUSED : 0) |
                   (matches(query, filter->ignore, frame) ? IGNORED : 0) |
-                  (matches(query, filter->hide, frame) ? HIDDEN : 0) |
+                  (is_hidden(query, frame) ? HIDDEN : 0) |
                   (is_allocator(frame->name) ? ALLOCATOR : 0) |
-                  (is_container(filter, frame->name) ? CONTAINER : 0);
+                  (is_container(filter, frame->name) ? CONTAINER : 0) |
+                  (matches(query, filter->show_from, frame) ? SHOWN_FROM : 0) |
+                  (matches(query, filter->prune_from, frame) ? PRUNED_FROM : 0);
     return *traits;
 }
 
@@ -164,6 +179,20 @@ static guint32 first_frame_outside_allocator(Query *query, const Location *locat
     return first;
 }
 
+/* `frames` are leaf first. */
+static void cut_ends(Query *query, GPtrArray *frames)
+{
+    guint end = frames->len, first = 0;
+    while (query->filter->show_from && end &&
+           !(traits_of(query, frames->pdata[end - 1]) & SHOWN_FROM))
+        end--;
+    g_ptr_array_set_size(frames, end);
+    while (first < end && !(traits_of(query, frames->pdata[first]) & PRUNED_FROM))
+        first++;
+    if (first < end)
+        g_ptr_array_remove_range(frames, 0, first);
+}
+
 gboolean query_frames(Query *query, const Metric *metric, guint32 stack, GPtrArray *frames)
 {
     Profile *profile = query->profile;
@@ -186,6 +215,10 @@ gboolean query_frames(Query *query, const Metric *metric, guint32 stack, GPtrArr
         }
         stack = node.parent;
     }
+    if (query->filter->show_from && !(seen & SHOWN_FROM))
+        return FALSE;
+    if (seen & (SHOWN_FROM | PRUNED_FROM))
+        cut_ends(query, frames);
     if (!frames->len)
         g_ptr_array_add(frames, profile_marker(profile, MARKER_HIDDEN)->frames);
     reverse(frames);
@@ -220,7 +253,7 @@ static void mark_stack(guint32 stack, G_GNUC_UNUSED const GPtrArray *frames,
 GPtrArray *query_samples(Query *query, const Metric *metric)
 {
     g_autofree guint8 *passes = NULL;
-    if (query->filter->focus || query->filter->ignore) {
+    if (query->filter->focus || query->filter->ignore || query->filter->show_from) {
         passes = g_new0(guint8, query->profile->nodes->len);
         query_each_stack(query, metric, mark_stack, passes);
     }

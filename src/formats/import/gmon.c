@@ -229,20 +229,20 @@ static void read_records(Gmon *gmon)
 static Binary *open_program(Import *import, const char *path)
 {
     const BinarySearch *search = &import->options->names.search;
+    gboolean is_given = search->binaries && *search->binaries;
     g_autoptr(GError) error = NULL;
     Binary *binary = binary_open(&(BinaryIdentity){.path = path}, search, &error);
     if (!binary)
         fail(&import->source->error, ERROR_INPUT,
              "%s is a gmon.out file, which has no names: give its program with --binary%s%s",
-             import->source->path, search->binaries ? "; " : "",
-             search->binaries ? error->message : "");
+             import->source->path, is_given ? "; " : "", is_given ? error->message : "");
     return binary;
 }
 
 static void read_gmon(Import *import)
 {
     char **given = import->options->names.search.binaries;
-    const char *path = given ? *given : "a.out";
+    const char *path = given && *given ? *given : "a.out";
     g_autoptr(Binary) binary = open_program(import, path);
     if (!binary)
         return;

@@ -23,6 +23,7 @@ struct Mappings {
     GArray *pieces;        /* made at the first look-up */
     GHashTable *files;     /* by module_key() */
     File *program;         /* or NULL */
+    const char *build;     /* the folder that "$build" stands for, or NULL */
     gboolean had_none;
     guint64 strays; /* addresses in no mapping */
 };
@@ -84,8 +85,13 @@ guint mappings_add(Mappings *mappings, guint64 start, guint64 end, guint64 offse
 }
 
 /* "START-END PERMISSIONS OFFSET DEVICE INODE PATH", or the older "START-END: PATH". */
-static gboolean read_mapping(Mappings *mappings, char *line, const char *build)
+gboolean mappings_add_line(Mappings *mappings, char *line)
 {
+    if (scan_word(&line, "build=")) {
+        mappings->build = profile_string(mappings->import->profile, line);
+        return TRUE;
+    }
+    const char *build = mappings->build;
     guint64 start, end, offset = 0, unused;
     gboolean is_code = TRUE;
     if (!scan_number(&line, 16, &start) || !scan_word(&line, "-") || !scan_number(&line, 16, &end))
@@ -111,15 +117,9 @@ static gboolean read_mapping(Mappings *mappings, char *line, const char *build)
 void mappings_read(Mappings *mappings)
 {
     Source *source = mappings->import->source;
-    g_autofree char *build = NULL;
-    for (char *line; (line = source_read_line(source));) {
-        if (scan_word(&line, "build=")) {
-            g_free(build);
-            build = g_strdup(line);
-        } else if (!read_mapping(mappings, line, build) && source->line_was_last) {
+    for (char *line; (line = source_read_line(source));)
+        if (!mappings_add_line(mappings, line) && source->line_was_last)
             source_fail_cut(source, "inside its list of libraries");
-        }
-    }
 }
 
 static gboolean same_name(const char *one, const char *other)

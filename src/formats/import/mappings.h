@@ -13,7 +13,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Mappings, mappings_free)
 guint mappings_add(Mappings *mappings, guint64 start, guint64 end, guint64 offset, const char *path,
                    const char *build_id);
 
-/* Adds those in the rest of the import's source, which is laid out as /proc/PID/maps. */
+/* FALSE if the line is not laid out as in /proc/PID/maps. */
+gboolean mappings_add_line(Mappings *mappings, char *line);
+/* Adds those in the rest of the import's source. */
 void mappings_read(Mappings *mappings);
 
 /* The index of the narrowest mapping around `address`, the latest among equals; else -1. */

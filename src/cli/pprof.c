@@ -1,0 +1,136 @@
+#include "base/containers.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/reading.h"
+#include "formats/formats.h"
+#include "formats/import/addresses.h"
+#include "pprof/reports.h"
+#include "pprof/search.h"
+#include "views/views.h"
+
+#define GRAPH_NODES 80
+
+static gboolean save_export(const Selection *selection, const char *path, GError **error)
+{
+    static const struct {
+        const char *format;
+        PictureType picture;
+    } exports[] = {
+        [REPORT_COLLAPSED] = {"folded", PICTURE_NONE},
+        [REPORT_CALLGRIND] = {"callgrind", PICTURE_NONE},
+        [REPORT_PROTO] = {"pprof", PICTURE_NONE},
+        [REPORT_DOT] = {"dot", PICTURE_NONE},
+        [REPORT_SVG] = {"callgraph", PICTURE_SVG},
+        [REPORT_PDF] = {"callgraph", PICTURE_PDF},
+        [REPORT_PS] = {"callgraph", PICTURE_PS},
+        [REPORT_GIF] = {"callgraph", PICTURE_GIF},
+        [REPORT_PNG] = {"callgraph", PICTURE_PNG},
+    };
+    const Flags *flags = selection->flags;
+    ExportOptions options = {.picture = exports[flags->report].picture};
+    if (flags->trim)
+        options.pruning =
+            (Pruning){flags->nodefraction, flags->edgefraction,
+                      flags->nodecount < 0 ? GRAPH_NODES : flags->nodecount, flags->maxdegree};
+    return format_save(format_named(exports[flags->report].format), selection->added.query,
+                       &options, path, error);
+}
+
+typedef struct {
+    const Selection *selection;
+    const json_t *listing; /* or NULL */
+} Text;
+
+static void write_text(gconstpointer data, FILE *file)
+{
+    const Text *text = data;
+    const Selection *selection = text->selection;
+    const Flags *flags = selection->flags;
+    if (flags->report == REPORT_LIST)
+        print_list(selection, text->listing, file);
+    else if (flags->report == REPORT_DISASM)
+        print_disassembly(selection, text->listing, file);
+    else if (flags->report == REPORT_TREE || flags->report == REPORT_PEEK)
+        view_print_text(
+            &callers_view,
+            (ViewRequest){.query = selection->added.query, .limit = MAX(flags->nodecount, 0)},
+            file);
+    else if (flags->report == REPORT_TRACES)
+        print_traces(selection, file);
+    else if (flags->report == REPORT_TAGS)
+        print_tags(selection, file);
+    else
+        print_text(selection, file);
+}
+
+static gboolean save_text(const Selection *selection, const char *path, GError **error)
+{
+    const Flags *flags = selection->flags;
+    Query *query = selection->added.query;
+    json_auto_t *listing = json_object();
+    if ((flags->stacks || flags->report == REPORT_TRACES) &&
+        !profile_supports(query->profile, NEEDS_STACKS, "a list of stacks", error))
+        return FALSE;
+    if (flags->report == REPORT_LIST || flags->report == REPORT_DISASM)
+        view_named(flags->report == REPORT_LIST ? "source" : "asm")
+            ->build(&(ViewRequest){.query = query}, listing);
+    if (profile_has_note(query->profile, "no-match"))
+        return fail(error, ERROR_INPUT, "no function with a cost matches '%s'; --text lists them",
+                    flags->subject);
+    return output_save(
+        &(Output){.path = path, .write = write_text, .data = &(Text){selection, listing}}, error);
+}
+
+static gboolean print_symbols(const Flags *flags, GError **error)
+{
+    if (flags->arguments->len != 1)
+        return fail(error, ERROR_USAGE, "--symbols takes a program, and addresses on stdin");
+    LoadOptions options;
+    search_configure(&options, flags, flags->arguments->pdata[0]);
+    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(guint32));
+    g_autoptr(Profile) profile = profile_load_addresses("-", &options, ids, error);
+    search_clear(&options);
+    if (!profile)
+        return FALSE;
+    for (guint i = 0; i < ids->len; i++) {
+        const Location *location = profile->locations->pdata[g_array_index(ids, guint32, i)];
+        const Frame *frame = &location->frames[location->frame_count - 1];
+        g_autofree char *name =
+            text_printable(flags->no_strip_temp ? frame->full_name : frame->name);
+        puts(name);
+    }
+    profile_print_warnings(profile, G_MAXUINT);
+    return finish_output(stdout, "standard output", error);
+}
+
+static gboolean pprof(int argc, char **argv, GError **error)
+{
+    g_auto(Flags) flags = {0};
+    if (!flags_parse(&flags, argc, argv, error))
+        return FALSE;
+    if (flags.report == REPORT_SYMBOLS)
+        return print_symbols(&flags, error);
+    if (flags.report == REPORT_HELP)
+        flags_print_help(stdout);
+    if (flags.report == REPORT_VERSION)
+        puts("assay " ASSAY_VERSION);
+    if (flags.report >= REPORT_HELP)
+        return finish_output(stdout, "standard output", error);
+
+    g_auto(Selection) selection = {0};
+    if (!selection_load(&selection, &flags, error))
+        return FALSE;
+    gboolean saved = (flags.report >= REPORT_COLLAPSED ? save_export : save_text)(
+        &selection, flags.output, error);
+    if (selection.base.profile)
+        profile_print_warnings(selection.base.profile, G_MAXUINT);
+    profile_print_warnings(selection.added.profile, saved ? 0 : G_MAXUINT);
+    return saved;
+}
+
+int command_pprof(int argc, char **argv)
+{
+    g_autoptr(GError) error = NULL;
+    return pprof(argc, argv, &error) ? 0 : error_exit_status(error);
+}
