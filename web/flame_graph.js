@@ -296,7 +296,8 @@
         const element = /** @type {Element} */ (elementOf(path));
         element.classList.add("chosen");
         const { top, bottom } = element.getBoundingClientRect();
-        scrollBy(0, Math.min(top - layout.head, 0) + Math.max(bottom + layout.row - innerHeight, 0));
+        const above = layout.head - top, below = bottom + layout.row - innerHeight;
+        scrollBy(0, Math.max(below, 0) - Math.max(above, 0));
         showStatus();
     }
 
