@@ -36,13 +36,16 @@ static void put_file(const Writer *writer, const char *key, const char *path)
     put_name(writer->file, key, writer->files, path, path, "");
 }
 
-static void put_routine(const Writer *writer, const Routine *routine, gboolean as_callee)
+static void put_object(const Writer *writer, const char *key, const Routine *routine)
 {
     const Module *module = routine->frame->location->module;
-    const char *object = module && *module->path ? module->path : NULL;
-    put_name(writer->file, as_callee ? "cob" : "ob", writer->objects, object, object, "");
-    put_file(writer, as_callee ? "cfi" : "fl", routine->frame->file);
-    put_name(writer->file, as_callee ? "cfn" : "fn", writer->functions, routine, routine->name,
+    const char *path = module && *module->path ? module->path : NULL;
+    put_name(writer->file, key, writer->objects, path, path, "");
+}
+
+static void put_function(const Writer *writer, const char *key, const Routine *routine)
+{
+    put_name(writer->file, key, writer->functions, routine, routine->name,
              routine->is_repeat ? "'2" : "");
 }
 
@@ -60,7 +63,12 @@ static void write_site(const Writer *writer, const CallSite *site)
 {
     if (site->callee) {
         const Frame *target = site->callee->frame;
-        put_routine(writer, site->callee, TRUE);
+        if (target->location->module != site->routine->frame->location->module)
+            put_object(writer, "cob", site->callee);
+        /* callgrind_annotate takes its own folder off fl= only, and would see two functions. */
+        if (target->file != site->file || target->file != site->routine->frame->file)
+            put_file(writer, "cfi", target->file);
+        put_function(writer, "cfn", site->callee);
         /* After calls=0, callgrind_annotate would take the cost for the caller's own. */
         fprintf(writer->file, "calls=%" G_GUINT64_FORMAT " %u\n", MAX(site->calls, 1),
                 target->file == target->declared_file ? target->declared_line : 0);
@@ -82,7 +90,9 @@ static void write_routine(const Writer *writer, const Routine *routine)
 {
     const char *home = routine->frame->file, *file = home;
     fputc('\n', writer->file);
-    put_routine(writer, routine, FALSE);
+    put_object(writer, "ob", routine);
+    put_file(writer, "fl", home);
+    put_function(writer, "fn", routine);
     g_ptr_array_sort(routine->sites, by_place);
     foreach(const CallSite, site, routine->sites) {
         if (site->file != file)

@@ -21,6 +21,7 @@ typedef struct {
     Query *query;
     FILE *file;
     guint64 whole;
+    gboolean shows_modules;
 } Writer;
 
 static double share_of(const Writer *writer, guint64 value)
@@ -45,14 +46,14 @@ static void put_colour(FILE *file, const char *attribute, double share)
     fputc('"', file);
 }
 
-/* Within quotes. dot reads escapes and entities there, and in a tooltip it does so twice. */
+/* Within quotes. dot reads entities and escapes there, and the escapes of a tooltip twice. */
 static void put_text(FILE *file, const char *text, gsize size, gboolean in_tooltip)
 {
     for (const char *end = text + size; text < end; text++) {
         if (*text == '\\')
             fputs(in_tooltip ? "\\\\\\\\" : "\\\\", file);
         else if (*text == '&')
-            fputs(in_tooltip ? "&amp;amp;" : "&amp;", file);
+            fputs("&amp;", file);
         else if (*text == '"')
             fputs("\\\"", file);
         else
@@ -67,7 +68,7 @@ static const char *end_of_line(const char *text, guint columns)
         return text + strlen(text);
     const char *last = g_utf8_offset_to_pointer(text, columns);
     for (const char *end = last; end > text + columns / 2; end--)
-        if (strchr(" /(_", end[-1]) || (end[-1] == ':' && end[-2] == ':'))
+        if (strchr(" /_", end[-1]) || (end[-1] == ':' && end[-2] == ':'))
             return end;
     return last;
 }
@@ -91,7 +92,7 @@ static void put_calls(FILE *file, guint64 calls)
 {
     g_autofree char *count = calls == NOT_MEASURED ? NULL : format_count(calls);
     if (count)
-        fprintf(file, "\\n%s\u00d7", count);
+        fprintf(file, "\\n %s\u00d7", count);
 }
 
 static void write_tooltip(const Writer *writer, const GraphNode *node)
@@ -108,7 +109,8 @@ static void write_node(const Writer *writer, const GraphNode *node, gboolean is_
 {
     FILE *file = writer->file;
     const Module *module = node->label->module;
-    gboolean shows_module = module && !g_str_has_prefix(node->label->name, module->name);
+    gboolean shows_module =
+        writer->shows_modules && module && !g_str_has_prefix(node->label->name, module->name);
     g_autofree char *place = text_clipped(shows_module ? module->name : "", NAME_LINE);
     g_autofree char *name = caption_name(node->label->name, LONGEST_NAME);
     double total = share_of(writer, node->total.value), self = share_of(writer, node->self.value);
@@ -135,7 +137,9 @@ static void write_edge(const Writer *writer, const GraphEdge *edge)
     long tenths = lround(6 + 34 * share);
     g_autofree char *value = caption_value(writer->query->metric, edge->weight.value);
     fprintf(file, "  n%u -> n%u [label=\" ", edge->caller->index, edge->callee->index);
-    put_percent(file, share);
+    /* Bare pairs may count a function's calls to itself, and not know their cost. */
+    if (edge->weight.value || edge->caller != edge->callee)
+        put_percent(file, share);
     put_calls(file, edge->calls);
     fprintf(file, "%s\", penwidth=%ld.%ld, weight=%ld, tooltip=\"%s\", labeltooltip=\"%s\"",
             edge->is_inlined ? "\\n inlined" : "", tenths / 10, tenths % 10, lround(1 + 20 * share),
@@ -181,7 +185,7 @@ static void write_caption(const Writer *writer, char *extent)
     g_ptr_array_add(lines,
                     g_strdup("Colour: total share. Size: self share, which is in brackets."));
     caption_add_notes(query, lines);
-    fputs("  graph [" FONT ", fontsize=12, labelloc=t, labeljust=l, pad=0.2, nodesep=0.2, "
+    fputs("  graph [" FONT ", fontsize=12, labelloc=t, labeljust=l, pad=0.2, nodesep=0.3, "
           "ranksep=0.25, tooltip=\" \", label=\"",
           writer->file);
     foreach(const char, line, lines) {
@@ -191,11 +195,23 @@ static void write_caption(const Writer *writer, char *extent)
     fputs(" \\l\"];\n", writer->file);
 }
 
+static gboolean has_several_modules(const GPtrArray *nodes)
+{
+    const Module *first = NULL;
+    foreach(const GraphNode, node, nodes) {
+        first = first ? first : node->label->module;
+        if (node->label->module && node->label->module != first)
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static void write_dot(Query *query, const ExportOptions *options, FILE *file)
 {
-    Writer writer = {query, file, query_total(query, query->metric).value};
+    guint64 whole = query_total(query, query->metric).value;
     g_autoptr(CallGraph) graph = call_graph_new(query, query->metric);
-    g_autoptr(PrunedGraph) pruned = pruned_graph_new(graph, &options->pruning, writer.whole);
+    g_autoptr(PrunedGraph) pruned = pruned_graph_new(graph, &options->pruning, whole);
+    Writer writer = {query, file, whole, has_several_modules(pruned->nodes)};
     fputs("digraph \"Call graph\" {\n", file);
     write_caption(&writer, describe_pruning(graph, pruned, &options->pruning));
     fputs("  node [" FONT ", shape=box, style=filled, fontcolor=white, penwidth=0, width=0, "
