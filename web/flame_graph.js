@@ -239,8 +239,8 @@
             end++;
         const hidden = end - start - shown;
         return [
-            hidden ? `${count(hidden)} call paths are too narrow or deep to draw: zoom in.` : "",
-            omittedCount ? `The narrowest ${count(omittedCount)} are not in this file.` : "",
+            hidden ? `Call paths too narrow or deep to draw: ${count(hidden)}.` : "",
+            omittedCount ? `Too narrow to keep in this file: ${count(omittedCount)}.` : "",
             KEYS,
         ].filter(Boolean).join(" ");
     }
@@ -292,6 +292,7 @@
             if (!elementOf(path)) {
                 zoomed = wider;
                 draw();
+                scrollTo(0, 0);
             }
         const element = /** @type {Element} */ (elementOf(path));
         element.classList.add("chosen");
@@ -432,6 +433,8 @@
     page.removeAttribute("viewBox");
     page.setAttribute("width", "100%");
     page.style.minWidth = `${NARROWEST_PAGE}px`;
+    // A scroll bar that came and went with the depth of a zoom would change the width.
+    page.style.overflowY = "scroll";
 
     field.addEventListener("input", () => search(field.value));
     form.addEventListener("submit", (event) => {
@@ -449,11 +452,6 @@
     addEventListener("keydown", onKey);
     addEventListener("scroll", () =>
         part("head").setAttribute("transform", `translate(0 ${scrollY})`));
-    // Unlike the window's event, this also sees a scroll bar come or go.
-    let fitted = pageWidth();
-    new ResizeObserver(() => {
-        if (fitted !== (fitted = pageWidth()))
-            fitPage();
-    }).observe(page);
+    addEventListener("resize", fitPage);
     fitPage();
 })();

@@ -99,8 +99,10 @@ char *caption_total(Query *query)
     GString *text = g_string_new(value);
     if (metric->counts_samples)
         g_string_append_printf(text, " in %s sample%s", samples, total.samples == 1 ? "" : "s");
+    if (metric->estimated && total.value)
+        g_string_append(text, " (an estimate)");
     if (processes > 1)
-        g_string_append_printf(text, " of %u processes", processes);
+        g_string_append_printf(text, ", over %u processes", processes);
     if (*filter)
         g_string_append_printf(text, ", with%s", filter);
     return g_string_free(text, FALSE);

@@ -12,7 +12,7 @@ char *caption_value(const Metric *metric, guint64 value);
 /* "12.3%"; nothing is 0% of nothing. */
 char *caption_share(guint64 part, guint64 whole);
 
-/* "1.20 s in 300 samples, 4 processes, only --thread worker" */
+/* "1.20 s in 300 samples, over 4 processes, with --thread worker" */
 char *caption_total(Query *query);
 
 /* The notes that a reader of the picture needs: warnings, and the caveats of the metric. */

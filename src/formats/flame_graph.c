@@ -14,11 +14,11 @@
 
 /* They differ in lightness too, which keeps them apart with each kind of colour blindness. */
 static const Swatch role_swatches[] = {
-    [ROLE_MARKER] = {"marker", "#d9d9d9", "[marker]"},
+    [ROLE_MARKER] = {"marker", "#dedede", "[marker]"},
     [ROLE_USER] = {"user", "#ffbe55", "your code"},
-    [ROLE_SYSTEM] = {"system", "#9fd8fb", "system"},
-    [ROLE_OPENMP] = {"openmp", "#4fae8b", "OpenMP"},
-    [ROLE_MPI] = {"mpi", "#a384ea", "MPI"},
+    [ROLE_SYSTEM] = {"system", "#94d4ff", "system"},
+    [ROLE_OPENMP] = {"openmp", "#3fa672", "OpenMP"},
+    [ROLE_MPI] = {"mpi", "#a378ec", "MPI"},
 };
 
 static char *role_classes(G_GNUC_UNUSED const Flame *flame, const FlamePath *path)
@@ -29,23 +29,35 @@ static char *role_classes(G_GNUC_UNUSED const Flame *flame, const FlamePath *pat
 
 static char *cost_figures(const Flame *flame, const FlamePath *path)
 {
-    const Metric *metric = flame->metrics[SIDE_SHOWN];
-    g_autofree char *total = caption_value(metric, path->total[SIDE_SHOWN]);
-    g_autofree char *self = caption_value(metric, path->self[SIDE_SHOWN]);
+    const Metric *metric = flame->metrics[SIDE_NEW];
+    g_autofree char *total = caption_value(metric, path->total[SIDE_NEW]);
+    g_autofree char *self = caption_value(metric, path->self[SIDE_NEW]);
     g_autofree char *share = caption_share(path->width, flame_path(flame->tree, 0)->width);
-    return g_strconcat(total, ", ", share, path->self[SIDE_SHOWN] ? ", self " : NULL, self, NULL);
+    return g_strconcat(total, ", ", share, path->self[SIDE_NEW] ? ", self " : NULL, self, NULL);
+}
+
+/* With only what the tree has. The caller frees it. */
+static Swatch *role_legend(const GArray *tree)
+{
+    static const Role order[] = {ROLE_USER, ROLE_SYSTEM, ROLE_MPI, ROLE_OPENMP, ROLE_MARKER};
+    gboolean has_role[G_N_ELEMENTS(role_swatches)] = {0}, has_inlined = FALSE;
+    for (guint32 i = 1; i < tree->len; i++) {
+        has_role[flame_path(tree, i)->role] = TRUE;
+        has_inlined |= flame_path(tree, i)->is_inlined;
+    }
+    Swatch *legend = g_new0(Swatch, G_N_ELEMENTS(order) + 2), *next = legend;
+    for (guint i = 0; i < G_N_ELEMENTS(order); i++)
+        if (has_role[order[i]])
+            *next++ = role_swatches[order[i]];
+    if (has_inlined)
+        *next = (Swatch){"user inlined", role_swatches[ROLE_USER].colour, "inlined"};
+    return legend;
 }
 
 static void write_flame_graph(Query *query, const ExportOptions *options, FILE *file)
 {
-    const Swatch legend[] = {role_swatches[ROLE_USER],
-                             role_swatches[ROLE_SYSTEM],
-                             role_swatches[ROLE_MPI],
-                             role_swatches[ROLE_OPENMP],
-                             role_swatches[ROLE_MARKER],
-                             {"user inlined", NULL, "inlined"},
-                             {0}};
     g_autoptr(GArray) tree = flame_tree_new(query, NULL);
+    g_autofree Swatch *legend = role_legend(tree);
     g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
     caption_add_notes(query, notes);
     g_autofree char *command = caption_command(query), *total = caption_total(query);
@@ -57,7 +69,7 @@ static void write_flame_graph(Query *query, const ExportOptions *options, FILE *
                    .legend = legend,
                    .classes_of = role_classes,
                    .figures_of = cost_figures,
-                   .metrics = {query->metric}};
+                   .metrics = {[SIDE_NEW] = query->metric}};
     flame_svg_write(&flame, options->picture == PICTURE_SVG, file);
 }
 
@@ -72,21 +84,21 @@ const Format flame_graph_format = {
 
 static guint64 change_of(const guint64 *values)
 {
-    return MAX(values[SIDE_SHOWN], values[SIDE_BASE]) - MIN(values[SIDE_SHOWN], values[SIDE_BASE]);
+    return MAX(values[SIDE_NEW], values[SIDE_BASE]) - MIN(values[SIDE_NEW], values[SIDE_BASE]);
 }
 
 static gboolean has_grown(const guint64 *values)
 {
-    return values[SIDE_SHOWN] > values[SIDE_BASE];
+    return values[SIDE_NEW] > values[SIDE_BASE];
 }
 
 /* "gone", "new" or NULL */
 static const char *fate_of(const FlamePath *path)
 {
-    return !path->total[SIDE_SHOWN] ? "gone" : !path->total[SIDE_BASE] ? "new" : NULL;
+    return !path->total[SIDE_NEW] ? "gone" : !path->total[SIDE_BASE] ? "new" : NULL;
 }
 
-/* The root keeps small changes visible beside the largest. */
+/* The square root keeps small changes visible beside the largest. */
 static char *change_classes(const Flame *flame, const FlamePath *path)
 {
     double part = (double)change_of(path->total) / MAX(flame->largest_change, 1);
@@ -102,14 +114,14 @@ static char *describe_change(const Flame *flame, const guint64 *values)
 {
     if (!change_of(values))
         return g_strdup("no change");
-    g_autofree char *change = caption_value(flame->metrics[SIDE_SHOWN], change_of(values));
+    g_autofree char *change = caption_value(flame->metrics[SIDE_NEW], change_of(values));
     return g_strconcat(has_grown(values) ? "+" : "-", change, NULL);
 }
 
 static char *change_figures(const Flame *flame, const FlamePath *path)
 {
     g_autofree char *before = caption_value(flame->metrics[SIDE_BASE], path->total[SIDE_BASE]);
-    g_autofree char *after = caption_value(flame->metrics[SIDE_SHOWN], path->total[SIDE_SHOWN]);
+    g_autofree char *after = caption_value(flame->metrics[SIDE_NEW], path->total[SIDE_NEW]);
     g_autofree char *change = describe_change(flame, path->total);
     g_autofree char *own_change = describe_change(flame, path->self);
     GString *text = g_string_new(NULL);
@@ -146,7 +158,7 @@ typedef struct {
 
 static void write_with_legend(Flame flame, gboolean with_script, FILE *file)
 {
-    g_autofree char *largest = caption_value(flame.metrics[SIDE_SHOWN], flame.largest_change);
+    g_autofree char *largest = caption_value(flame.metrics[SIDE_NEW], flame.largest_change);
     g_autofree char *less = g_strconcat("less, by up to ", largest, NULL);
     g_autofree char *more = g_strconcat("more, by up to ", largest, NULL);
     flame.legend = (const Swatch[]){
@@ -178,7 +190,7 @@ static void write_comparison(gconstpointer data, FILE *file)
                    .notes = notes,
                    .classes_of = change_classes,
                    .figures_of = change_figures,
-                   .metrics = {[SIDE_SHOWN] = changed->metric, [SIDE_BASE] = base->metric},
+                   .metrics = {[SIDE_NEW] = changed->metric, [SIDE_BASE] = base->metric},
                    .largest_change = largest_change(tree)};
     const guint64 *totals = flame_path(tree, 0)->total;
     g_autofree char *change = describe_change(&flame, totals), *after = caption_total(changed);

@@ -12,6 +12,7 @@
 
 #include <math.h>
 #include <stdarg.h>
+#include <string.h>
 
 /* In pixels. */
 #define PAGE 1200
@@ -37,7 +38,7 @@ static const char style[] =
     "text{font:11px 'DejaVu Sans Mono',Menlo,Consolas,monospace;fill:#111;white-space:pre}\n"
     "#title{font-size:16px;font-weight:bold}#subtitle{font-size:13px}\n"
     "#status,#notes text{fill:#555}\n"
-    ".inlined rect{fill-opacity:.62}.inlined text{font-style:italic}\n"
+    ".inlined rect{fill-opacity:.75}.inlined text{font-style:italic}\n"
     ".gone text{text-decoration:line-through}.new text{font-weight:bold}\n"
     ".rest rect{fill:url(#stripes)}\n";
 
@@ -276,7 +277,7 @@ static void write_paths(const Flame *flame, const Texts *texts, FILE *file)
                 details, classes, path->width, width_below(tree, path, cutoff));
         if (flame->has_base)
             fprintf(file, " %" G_GUINT64_FORMAT " %" G_GUINT64_FORMAT, path->total[SIDE_BASE],
-                    path->total[SIDE_SHOWN]);
+                    path->total[SIDE_NEW]);
         end_line(file, ++count);
     } while ((index = next_path(tree, index, cutoff)));
     fputs("</metadata>\n", file);
@@ -311,7 +312,8 @@ static void open_picture(const Flame *flame, guint height, FILE *file)
         PAGE, height, PAGE, height, title);
     for (const Swatch *swatch = flame->legend; swatch->class; swatch++)
         if (swatch->colour)
-            fprintf(file, ".%s rect{fill:%s}\n", swatch->class, swatch->colour);
+            fprintf(file, ".%.*s rect{fill:%s}\n", (int)strcspn(swatch->class, " "), swatch->class,
+                    swatch->colour);
     fprintf(file,
             ".root rect{fill:#e4e4e4}\n%s</style>\n"
             "<pattern id=\"stripes\" width=\"4\" height=\"4\" patternUnits=\"userSpaceOnUse\">"

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 typedef struct {
-    const char *class, *colour; /* the colour is NULL for a class that only changes another */
+    const char *class, *colour; /* of several classes, the first gets the colour, if any */
     const char *meaning;        /* NULL: the legend shows it without words */
 } Swatch;
 

@@ -6,32 +6,35 @@
 
 typedef struct {
     GArray *tree;
-    IdTable callees;   /* path and name -> path */
-    GHashTable *names; /* text -> id, where that is what paths are matched by */
+    IdTable callees; /* path and key -> path */
+    /* Of a comparison. */
+    Counterparts *counterparts;
+    GHashTable *keys; /* text -> id */
     /* Of the side that is being added. */
     Query *query;
     Side side;
-    IdTable label_names;
+    guint32 *frame_keys;
 } Builder;
 
-static guint32 name_id(Builder *builder, const Label *label)
+static guint32 key_of(Builder *builder, const Frame *frame)
 {
-    if (!builder->names)
-        return label->id;
-    guint32 *id = id_table_at(&builder->label_names, label->id);
-    if (!*id && !(*id = lookup_uint(builder->names, label->name))) {
-        *id = g_hash_table_size(builder->names) + 1;
-        g_hash_table_insert(builder->names, (gpointer)label->name, GUINT_TO_POINTER(*id));
-    }
+    if (!builder->counterparts)
+        return query_label(builder->query, frame)->id;
+    guint32 *id = &builder->frame_keys[frame->id];
+    if (*id)
+        return *id;
+    char *key = counterparts_key(builder->counterparts, builder->side, frame);
+    guint32 known = lookup_uint(builder->keys, key);
+    *id = known ? known : g_hash_table_size(builder->keys) + 1;
+    g_hash_table_insert(builder->keys, key, GUINT_TO_POINTER(*id));
     return *id;
 }
 
 static guint32 callee_of(Builder *builder, guint32 parent, const Frame *frame)
 {
-    const Label *label = query_label(builder->query, frame);
-    guint32 *index = id_table_at(&builder->callees, id_pair(parent, name_id(builder, label)));
+    guint32 *index = id_table_at(&builder->callees, id_pair(parent, key_of(builder, frame)));
     if (!*index) {
-        FlamePath path = {.label = label,
+        FlamePath path = {.label = query_label(builder->query, frame),
                           .parent = parent,
                           .depth = flame_path(builder->tree, parent)->depth + 1,
                           .role = frame->role,
@@ -64,16 +67,16 @@ static void add_side(Builder *builder, Query *query, Side side)
 {
     builder->query = query;
     builder->side = side;
-    builder->label_names = (IdTable){0};
+    builder->frame_keys = g_new0(guint32, query->profile->frame_count);
     query_each_stack(query, query->metric, add_stack, builder);
-    id_table_clear(&builder->label_names);
+    g_free(builder->frame_keys);
 }
 
 static void add_up(GArray *tree)
 {
     for (guint32 i = tree->len; i-- > 0;) {
         FlamePath *path = flame_path(tree, i), *parent = flame_path(tree, path->parent);
-        path->width += MAX(path->self[SIDE_SHOWN], path->self[SIDE_BASE]);
+        path->width += MAX(path->self[SIDE_NEW], path->self[SIDE_BASE]);
         parent->width += i ? path->width : 0;
         for (Side side = 0; side < SIDE_COUNT; side++) {
             path->total[side] += path->self[side];
@@ -104,10 +107,14 @@ static void link_callees(GArray *tree)
 
 GArray *flame_tree_new(Query *shown, Query *base)
 {
-    g_autoptr(GHashTable) names = base ? g_hash_table_new(g_str_hash, g_str_equal) : NULL;
-    Builder builder = {.tree = g_array_new(FALSE, TRUE, sizeof(FlamePath)), .names = names};
+    Query *queries[] = {[SIDE_BASE] = base, [SIDE_NEW] = shown};
+    g_autoptr(Counterparts) counterparts = base ? counterparts_new(queries) : NULL;
+    g_autoptr(GHashTable) keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Builder builder = {.tree = g_array_new(FALSE, TRUE, sizeof(FlamePath)),
+                       .counterparts = counterparts,
+                       .keys = keys};
     g_array_set_size(builder.tree, 1);
-    add_side(&builder, shown, SIDE_SHOWN);
+    add_side(&builder, shown, SIDE_NEW);
     if (base)
         add_side(&builder, base, SIDE_BASE);
     id_table_clear(&builder.callees);

@@ -1,28 +1,22 @@
 /* The call paths of a flame graph: of one profile, or of two together. */
 #pragma once
 
-#include "profile/query.h"
-
-typedef enum {
-    SIDE_SHOWN, /* the only profile, or the changed one */
-    SIDE_BASE,
-    SIDE_COUNT,
-} Side;
+#include "views/counterparts.h"
 
 typedef struct {
     const Label *label; /* NULL for the root */
     guint32 parent, depth;
     guint32 first_callee, next_sibling; /* the widest first; 0 at the end */
     Role role;
-    gboolean is_inlined; /* wherever it was seen */
-    guint64 self[SIDE_COUNT], total[SIDE_COUNT];
+    gboolean is_inlined;                         /* wherever it was seen */
+    guint64 self[SIDE_COUNT], total[SIDE_COUNT]; /* a lone profile is SIDE_NEW */
     /* With the larger of each self value, so that what is on one side only has room too. */
     guint64 width;
 } FlamePath;
 
 /*
  * An array of FlamePath in which the root is first, and callers come before their callees. With a
- * `base`, paths are matched by name. The caller frees it, and it lives no longer than the queries.
+ * `base`, counterparts share a path. The caller frees it, and it lives no longer than the queries.
  */
 GArray *flame_tree_new(Query *shown, Query *base);
 
