@@ -3,6 +3,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from recordings import Recordings
+from symbols import against_llvm
 from trials import (
     Figure, Trial, collector_cost, memory_per_block, paired, region_cost, scaled, side_by_side
 )
@@ -107,6 +108,12 @@ def all_cases(build: Path) -> dict[str, Case]:
             for where, prefix in prefixes.items()
             for threads in (1, 2)
         },
+        "symbolize": Case(
+            "assay symbolize of 20,000 addresses in libceph-common, against llvm-symbolizer 19",
+            against_llvm(build, 20000),
+            {Figure.WHOLE_RUN: 1 / 4, Figure.MEMORY: 1 / 2, Figure.OTHER_LINES: 0.001},
+            cap=20,
+        ),
         "report-scale": Case(
             "assay report of 1,024 ranks with 2,000 stacks each, against 102 ranks",
             recordings.scaling(102, 1024),

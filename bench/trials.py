@@ -24,6 +24,8 @@ class Figure(Enum):
     RECORDING_SIZE = ("size of the recording", "{:.2f}x")
     PEAK_RSS = ("program's peak RSS", "{:.2f}x")
     COMMAND_RSS = ("command's peak RSS", "{:.0f} MB")
+    MEMORY = ("peak RSS of the command", "{:.3f}x")
+    OTHER_LINES = ("innermost lines that differ", "{:.3%}")
     BYTES_A_BLOCK = ("memory added for each block", "{:.1f} B")
     CLOCK_READS = ("two readings of the clock", "{:.1f} ns")
     REGION = ("a region, against those", "{:.2f}x")
