@@ -11,6 +11,7 @@ static gboolean show(const char *input, char **binaries, const View *view, int l
     const char *const inputs[] = {path, NULL};
     LoadOptions options = LOAD_OPTIONS_DEFAULT;
     options.names.search.binaries = binaries;
+    options.names.search.stays_offline = TRUE; /* a job must not wait for a server to end */
     options.shows_progress = view != NULL;
     g_autoptr(Profile) profile = profile_load(inputs, &options, error);
     if (!profile || !view)

@@ -27,19 +27,45 @@ static void options_clear(Options *options)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
 
+/* The strings belong to the binary. Text is made only as it is printed: it may be gigabytes. */
+typedef struct {
+    const char *name, *file;
+    guint line;
+    gboolean is_last; /* of its address */
+} Answer;
+
 typedef struct {
     const Options *options;
-    char **answers; /* one for each distinct address */
+    GArray *answers;
+    guint *firsts; /* into `answers`, for each distinct address */
 } Batch;
 
-static void append_printable(GString *out, const char *text)
+/* Without an early way out, so that the compiler can take many bytes at once. */
+static gboolean is_plain(const char *text, gsize length)
 {
-    /* Nearly all text is plain, and there may be millions of lines. */
-    const char *end = text;
-    while (g_ascii_isprint(*end))
-        end++;
-    g_autofree char *escaped = *end ? text_printable(text) : NULL;
-    g_string_append(out, escaped ? escaped : text);
+    enum {
+        BLOCK = 16
+    };
+    guint8 odd[BLOCK] = {0}, any = 0;
+    for (; length >= BLOCK; text += BLOCK, length -= BLOCK)
+        for (gsize i = 0; i < BLOCK; i++)
+            odd[i] |= (guint8)(text[i] - ' ') > '~' - ' ';
+    for (gsize i = 0; i < BLOCK; i++)
+        any |= odd[i];
+    while (length--)
+        any |= !g_ascii_isprint(text[length]);
+    return !any;
+}
+
+static void print_text(const char *text)
+{
+    gsize length = strlen(text);
+    if (is_plain(text, length)) {
+        fwrite(text, 1, length, stdout);
+        return;
+    }
+    g_autofree char *escaped = text_printable(text);
+    fputs(escaped, stdout);
 }
 
 static const char *chosen_name(const Options *options, const SourceFrame *frame)
@@ -52,16 +78,25 @@ static const char *chosen_name(const Options *options, const SourceFrame *frame)
 static void keep_answer(gsize index, const SourceFrame *frames, gsize count, gpointer data)
 {
     const Batch *batch = data;
-    GString *out = g_string_new(NULL);
-    for (gsize i = 0; i < (batch->options->inlines ? count : 1); i++) {
-        if (batch->options->functions) {
-            append_printable(out, chosen_name(batch->options, &frames[i]));
-            g_string_append_c(out, '\n');
-        }
-        append_printable(out, frames[i].file ? frames[i].file : "??");
-        g_string_append_printf(out, ":%u\n", frames[i].line);
+    gsize shown = batch->options->inlines ? count : 1;
+    batch->firsts[index] = batch->answers->len;
+    for (gsize i = 0; i < shown; i++) {
+        Answer answer = {chosen_name(batch->options, &frames[i]),
+                         frames[i].file ? frames[i].file : "??", frames[i].line, i + 1 == shown};
+        g_array_append_val(batch->answers, answer);
     }
-    batch->answers[index] = g_string_free(out, FALSE);
+}
+
+static void print_frames(const Options *options, const Answer *answer)
+{
+    do {
+        if (options->functions) {
+            print_text(answer->name);
+            putchar('\n');
+        }
+        print_text(answer->file);
+        printf(":%u\n", answer->line);
+    } while (!answer++->is_last);
 }
 
 static GArray *distinct_code_addresses(const Binary *binary, GArray *addresses)
@@ -80,16 +115,18 @@ static void print_answers(Binary *binary, const Options *options, GArray *addres
 {
     g_autoptr(GArray) distinct = distinct_code_addresses(binary, addresses);
     const guint64 *sorted = (const guint64 *)distinct->data;
-    g_auto(GStrv) answers = g_new0(char *, distinct->len + 1);
-    binary_resolve(binary, sorted, distinct->len, keep_answer, &(Batch){options, answers});
+    g_autoptr(GArray) answers = g_array_new(FALSE, FALSE, sizeof(Answer));
+    g_autofree guint *firsts = g_new(guint, distinct->len);
+    binary_resolve(binary, sorted, distinct->len, keep_answer, &(Batch){options, answers, firsts});
     for (guint i = 0; i < addresses->len; i++) {
         guint64 address = g_array_index(addresses, guint64, i);
         if (options->addresses)
             printf("0x%016" G_GINT64_MODIFIER "x\n", address);
+        const Answer *answer = &(Answer){"??", "??", 0, TRUE};
         if (binary_has_code_at(binary, address))
-            fputs(answers[addresses_below(sorted, distinct->len, address)], stdout);
-        else
-            fputs(options->functions ? "??\n??:0\n" : "??:0\n", stdout);
+            answer = &g_array_index(answers, Answer,
+                                    firsts[addresses_below(sorted, distinct->len, address)]);
+        print_frames(options, answer);
     }
 }
 
@@ -206,6 +243,8 @@ int command_symbolize(int argc, char **argv)
                     &(BinarySearch){.debug_dirs = options.debug_dirs}, &error);
     if (!binary)
         return error_exit_status(error);
+    static char buffer[1 << 16];
+    setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
     if (argc > 1 ? !answer_arguments(binary, &options, argv + 1, &error)
                  : !answer_input(binary, &options, &error))
         return error_exit_status(error);

@@ -69,7 +69,7 @@ static Binary *open_load(SegmentView *view, guint32 index, char **pinned)
     g_autofree char *build_id = text_hex(load.build_id, MIN(load.build_id_size, BUILD_ID_MAX));
     BinaryIdentity identity = {path, *build_id ? build_id : NULL, MAX(load.file_size, 1),
                                load.modified_unix_ns};
-    return binary_open(&identity, &(BinarySearch){.binaries = pinned}, NULL);
+    return binary_open(&identity, &(BinarySearch){.binaries = pinned, .stays_offline = TRUE}, NULL);
 }
 
 GPtrArray *crash_arguments(const SharedCrash *crash, SegmentView *view, SegmentStacks *stacks,

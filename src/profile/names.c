@@ -44,8 +44,29 @@ static int by_module_and_address(gconstpointer left, gconstpointer right)
     return COMPARE(a->address, b->address);
 }
 
+/* `assay run` asks no server, so what it could not give lines may still get them. */
+static gboolean may_gain_by_download(const Lookup *lookup, const BinarySearch *search)
+{
+    if (!lookup->module->build_id || !binary_search_downloads(search))
+        return FALSE;
+    foreach(const Location, location, lookup->locations) {
+        const GArray *cached = name_table_get(lookup->table, location->address);
+        if (cached && g_array_index(cached, SourceFrame, 0).file)
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static void choose_addresses(Lookup *lookup, const NameOptions *options)
+{
+    gboolean again = options->resolve_again || may_gain_by_download(lookup, &options->search);
+    foreach(const Location, location, lookup->locations)
+        if (again || !name_table_get(lookup->table, location->address))
+            g_array_append_val(lookup->addresses, location->address);
+}
+
 static GPtrArray *plan_lookups(const Profile *profile, const Recording *recording, NameCache *cache,
-                               gboolean again)
+                               const NameOptions *options)
 {
     GPtrArray *lookups = g_ptr_array_new_with_free_func(free_lookup);
     g_autoptr(GPtrArray) locations = g_ptr_array_new();
@@ -65,9 +86,9 @@ static GPtrArray *plan_lookups(const Profile *profile, const Recording *recordin
             lookup->addresses = g_array_new(FALSE, FALSE, sizeof(guint64));
         }
         g_ptr_array_add(lookup->locations, location);
-        if (again || !name_table_get(lookup->table, location->address))
-            g_array_append_val(lookup->addresses, location->address);
     }
+    foreach(Lookup, planned, lookups)
+        choose_addresses(planned, options);
     return lookups;
 }
 
@@ -167,8 +188,9 @@ static void name_recording(Profile *profile, const Recording *recording, const N
     if (damaged)
         profile_warn(profile, "damaged",
                      "%s is damaged; the names that it lost are looked up in the binaries", path);
-    g_autoptr(GPtrArray) lookups = plan_lookups(profile, recording, cache, options->resolve_again);
-    if (resolve_all(lookups, &options->search))
+    g_autoptr(GPtrArray) lookups = plan_lookups(profile, recording, cache, options);
+    /* Names without lines would keep a later report from looking for the lines. */
+    if (resolve_all(lookups, &options->search) && !options->search.skips_lines)
         name_cache_write(cache, path);
 
     foreach(const Lookup, lookup, lookups) {

@@ -1,6 +1,7 @@
 #include "symbols/binary.h"
 
 #include "symbols/binary_values.h"
+#include "symbols/crew.h"
 #include "symbols/frame_ranges.h"
 #include "symbols/function_name.h"
 #include "symbols/plt.h"
@@ -14,7 +15,8 @@ struct Binary {
     GHashTable *named; /* SourceFrame, by the start of code that DWARF does not name */
     /* Each is read when it is first needed. */
     SymbolTable *symbols;
-    DebugInfo *debug_info, *value_info;
+    Crew *crew;
+    DebugInfo *value_info;
     GArray *stubs, *frame_ranges;
 };
 
@@ -36,7 +38,7 @@ void binary_free(Binary *binary)
 {
     if (!binary)
         return;
-    g_clear_pointer(&binary->debug_info, debug_info_free);
+    g_clear_pointer(&binary->crew, crew_free);
     g_clear_pointer(&binary->value_info, debug_info_free);
     g_clear_pointer(&binary->symbols, symbol_table_free);
     g_clear_pointer(&binary->stubs, g_array_unref);
@@ -55,7 +57,9 @@ gboolean binary_has_lines(const Binary *binary)
 
 const char *binary_warning(const Binary *binary)
 {
-    return binary->files.warning;
+    if (binary->files.warning || !binary->crew)
+        return binary->files.warning;
+    return crew_warning(binary->crew);
 }
 
 gboolean binary_has_code_at(const Binary *binary, guint64 address)
@@ -212,9 +216,7 @@ static void name_without_dwarf(Binary *binary, guint64 address, SourceFrame *fra
         name_code(binary, code, named);
         g_hash_table_insert(binary->named, key, named);
     }
-    frame->name = named->name;
-    frame->full_name = named->full_name;
-    frame->linkage_name = named->linkage_name;
+    name_copy(frame, named);
 }
 
 typedef struct {
@@ -232,25 +234,21 @@ static void deliver(gsize index, SourceFrame *frames, gsize count, gpointer data
     request->found(index, frames, count, request->data);
 }
 
-static DebugInfo *open_debug_info(Binary *binary, DieUse use)
+static void give_up_lines(Binary *binary, const GError *error)
 {
-    BinaryFiles *files = &binary->files;
-    g_autoptr(GError) error = NULL;
-    if (!binary->has_lines)
-        return NULL;
-    DebugInfo *info = debug_info_new(files, symbols_of(binary), use, binary->strings, &error);
-    if (error) {
-        binary->has_lines = FALSE;
-        g_free(files->warning);
-        files->warning = g_strdup(error->message);
-    }
-    return info;
+    binary->has_lines = FALSE;
+    g_free(binary->files.warning);
+    binary->files.warning = g_strdup(error->message);
 }
 
 DebugInfo *binary_value_info(Binary *binary)
 {
-    if (!binary->value_info)
-        binary->value_info = open_debug_info(binary, DIE_FOR_VALUES);
+    g_autoptr(GError) error = NULL;
+    if (binary->has_lines && !binary->value_info)
+        binary->value_info =
+            debug_info_new(&binary->files, symbols_of(binary), DIE_FOR_VALUES, &error);
+    if (error)
+        give_up_lines(binary, error);
     return binary->value_info;
 }
 
@@ -258,10 +256,13 @@ void binary_resolve(Binary *binary, const guint64 *addresses, gsize count, Frame
                     gpointer data)
 {
     Request request = {binary, addresses, found, data};
-    if (count > 0 && !binary->debug_info)
-        binary->debug_info = open_debug_info(binary, DIE_FOR_NAMES);
-    if (binary->debug_info) {
-        debug_info_resolve(binary->debug_info, addresses, count, deliver, &request);
+    g_autoptr(GError) error = NULL;
+    if (count > 0 && binary->has_lines && !binary->crew)
+        binary->crew = crew_new(&binary->files, symbols_of(binary), &error);
+    if (error)
+        give_up_lines(binary, error);
+    if (binary->crew) {
+        crew_resolve(binary->crew, addresses, count, deliver, &request);
         return;
     }
     for (gsize i = 0; i < count; i++)

@@ -17,10 +17,14 @@ typedef struct {
 
 /* Where else to look. Each list is NULL or ends with NULL. */
 typedef struct {
-    char **binaries;      /* files that stand in for whichever binary they match */
-    char **debug_dirs;    /* searched before /usr/lib/debug */
-    gboolean skips_lines; /* names come from symbols alone, and no DWARF is read */
+    char **binaries;        /* files that stand in for whichever binary they match */
+    char **debug_dirs;      /* searched before /usr/lib/debug */
+    gboolean skips_lines;   /* names come from symbols alone, and no DWARF is read */
+    gboolean stays_offline; /* debuginfod is not asked, even if the user has set it up */
 } BinarySearch;
+
+/* Whether the search goes on to the user's debuginfod servers for what this machine lacks. */
+gboolean binary_search_downloads(const BinarySearch *search);
 
 typedef struct {
     const char *name;          /* without parameters; "libgomp.so.1+0x1f6d0" if it has none */

@@ -38,18 +38,30 @@ static inline Cursor cursor_take(Cursor *cursor, guint64 size)
 
 static inline guint64 cursor_unsigned(Cursor *cursor, gsize size)
 {
-    Cursor bytes = cursor_take(cursor, size);
     guint64 value = 0;
+    if (G_LIKELY(size - 1 < sizeof value && cursor_left(cursor) >= sizeof value)) {
+        memcpy(&value, cursor->at, sizeof value);
+        cursor->at += size;
+        return GUINT64_FROM_LE(value) & G_MAXUINT64 >> (64 - 8 * size);
+    }
+    Cursor bytes = cursor_take(cursor, size);
     while (bytes.end != bytes.at)
         value = value << 8 | *--bytes.end;
     return value;
 }
 
+/* In a table of numbers that have `size` bytes each. */
+static inline guint64 cursor_item(Cursor table, guint64 index, guint size)
+{
+    cursor_take(&table, MIN(index, G_MAXUINT32) * size);
+    return cursor_unsigned(&table, size);
+}
+
 static inline guint64 cursor_leb128(Cursor *cursor, gboolean is_signed)
 {
     guint64 value = 0;
-    for (guint shift = 0; shift < 64; shift += 7) {
-        guint64 byte = cursor_unsigned(cursor, 1);
+    for (guint shift = 0; shift < 64 && cursor->at != cursor->end; shift += 7) {
+        guint64 byte = *cursor->at++;
         value |= (byte & 0x7f) << shift;
         if (byte & 0x80)
             continue;
@@ -63,6 +75,8 @@ static inline guint64 cursor_leb128(Cursor *cursor, gboolean is_signed)
 
 static inline guint64 cursor_uleb128(Cursor *cursor)
 {
+    if (G_LIKELY(cursor->at != cursor->end && *cursor->at < 0x80))
+        return *cursor->at++;
     return cursor_leb128(cursor, FALSE);
 }
 

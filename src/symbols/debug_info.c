@@ -2,9 +2,11 @@
 
 #include "symbols/function_name.h"
 #include "symbols/omp_region.h"
+#include "symbols/split.h"
 
 struct DebugInfo {
     DieReader *reader;
+    SplitFinder *splits;
     const SymbolTable *symbols;
     GHashTable *functions; /* Function, by the `addr` of its entry; inlined: of its origin */
 };
@@ -14,29 +16,29 @@ typedef struct {
     gboolean is_omp_region;
 } Function;
 
-/* The addresses that fall to one unit. */
-typedef struct {
-    Dwarf_Die unit;
-    GArray *addresses; /* guint64, rising */
-    GArray *indexes;   /* gsize: where the caller has each */
-} Share;
-
 DebugInfo *debug_info_new(const BinaryFiles *files, const SymbolTable *symbols, DieUse use,
-                          GStringChunk *strings, GError **error)
+                          GError **error)
 {
-    DieReader *reader = die_reader_new(files->debug, files->shared, use, strings, error);
+    DieReader *reader = die_reader_new(files->debug, files->shared, use, error);
     if (!reader)
         return NULL;
     DebugInfo *info = g_new(DebugInfo, 1);
-    *info = (DebugInfo){reader, symbols, g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    *info = (DebugInfo){reader, split_finder_new(files), symbols,
+                        g_hash_table_new_full(NULL, NULL, NULL, g_free)};
     return info;
 }
 
 void debug_info_free(DebugInfo *info)
 {
     die_reader_free(info->reader);
+    split_finder_free(info->splits);
     g_hash_table_unref(info->functions);
     g_free(info);
+}
+
+const char *debug_info_warning(const DebugInfo *info)
+{
+    return split_finder_warning(info->splits);
 }
 
 DieReader *debug_info_reader(const DebugInfo *info)
@@ -107,6 +109,15 @@ static void describe_function(DebugInfo *info, Scope *scope, Function *function)
         complete_from_symbol(info, symbol, language, frame);
 }
 
+/* A split unit's file is closed when the unit is done. */
+static void copy_names(SourceFrame *frame, GStringChunk *strings)
+{
+    const char **names[] = {&frame->name, &frame->full_name, &frame->linkage_name};
+    for (gsize i = 0; i < G_N_ELEMENTS(names); i++)
+        if (*names[i])
+            *names[i] = g_string_chunk_insert_const(strings, *names[i]);
+}
+
 static const Function *function_of(DebugInfo *info, Scope *scope)
 {
     Dwarf_Die key;
@@ -116,6 +127,8 @@ static const Function *function_of(DebugInfo *info, Scope *scope)
     if (!function) {
         function = g_new0(Function, 1);
         describe_function(info, scope, function);
+        if (info->reader->split)
+            copy_names(&function->frame, info->reader->strings);
         g_hash_table_insert(info->functions, key.addr, function);
     }
     return function;
@@ -154,92 +167,47 @@ static void collect_frames(DebugInfo *info, Scope *scope, SourcePlace place, GAr
     }
 }
 
-static void resolve_share(DebugInfo *info, Share *share, DebugFramesFound found, gpointer data)
+static void resolve_in(DebugInfo *info, Dwarf_Die *unit, Share *share)
 {
     const guint64 *addresses = (const guint64 *)share->addresses->data;
     gsize count = share->addresses->len;
     g_autofree Scope **innermost = g_new0(Scope *, count);
     g_autofree SourcePlace *places = g_new0(SourcePlace, count);
-    GPtrArray *scopes = scopes_find(info->reader, &share->unit, addresses, count, innermost);
-    line_table_find(die_line_table(info->reader, &share->unit), addresses, count, places);
+    GPtrArray *scopes = scopes_find(info->reader, unit, addresses, count, innermost);
+    line_table_find(die_line_table(info->reader, unit), addresses, count, places);
 
-    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(SourceFrame));
+    share->frames = g_array_new(FALSE, FALSE, sizeof(SourceFrame));
+    share->frame_counts = g_array_sized_new(FALSE, FALSE, sizeof(guint), count);
     for (gsize i = 0; i < count; i++) {
-        collect_frames(info, innermost[i], places[i], g_array_set_size(frames, 0));
-        found(g_array_index(share->indexes, gsize, i), (SourceFrame *)frames->data, frames->len,
-              data);
+        guint before = share->frames->len;
+        collect_frames(info, innermost[i], places[i], share->frames);
+        g_array_append_vals(share->frame_counts, &(guint){share->frames->len - before}, 1);
     }
     g_ptr_array_unref(scopes);
 }
 
-static void share_free(gpointer data)
+void debug_info_resolve(DebugInfo *info, Share *share)
 {
-    Share *share = data;
-    g_array_unref(share->addresses);
-    g_array_unref(share->indexes);
-    g_free(share);
-}
-
-static Share *add_share(GPtrArray *shares, const Dwarf_Die *unit)
-{
-    Share *share = g_new(Share, 1);
-    *share = (Share){*unit, g_array_new(FALSE, FALSE, sizeof(guint64)),
-                     g_array_new(FALSE, FALSE, sizeof(gsize))};
-    g_ptr_array_add(shares, share);
-    return share;
-}
-
-/*
- * Sets each address's owner. It asks the units themselves, as Clang writes no .debug_aranges.
- * Of several that claim an inline function, the linker has kept the first one's code.
- */
-static GPtrArray *find_owners(const DieReader *reader, const guint64 *addresses, gsize count,
-                              Share **owners)
-{
-    GPtrArray *shares = g_ptr_array_new_with_free_func(share_free);
-    Dwarf_CU *unit = NULL;
-    Dwarf_Die die;
-    gsize left = count;
-    while (left && dwarf_get_units(reader->dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0) {
-        Share *share = NULL;
-        for (DieRanges ranges = {.die = &die}; die.addr && die_next_range(reader, &ranges);) {
-            gsize i = addresses_below(addresses, count, ranges.range.start);
-            for (; i < count && addresses[i] < ranges.range.end; i++) {
-                if (owners[i])
-                    continue;
-                owners[i] = share = share ? share : add_share(shares, &die);
-                left--;
-            }
-        }
-    }
-    return shares;
-}
-
-void debug_info_resolve(DebugInfo *info, const guint64 *addresses, gsize count,
-                        DebugFramesFound found, gpointer data)
-{
-    g_autofree Share **owners = g_new0(Share *, count);
-    g_autoptr(GPtrArray) shares = find_owners(info->reader, addresses, count, owners);
-    for (gsize i = 0; i < count; i++) {
-        if (owners[i]) {
-            g_array_append_val(owners[i]->addresses, addresses[i]);
-            g_array_append_val(owners[i]->indexes, i);
-        } else {
-            found(i, &(SourceFrame){0}, 1, data);
-        }
-    }
-    for (guint i = 0; i < shares->len; i++)
-        resolve_share(info, shares->pdata[i], found, data);
+    Dwarf_Die unit = {0}, split_unit;
+    dwarf_offdie(info->reader->own->dwarf, share->unit, &unit);
+    DwarfFile *split = split_finder_open(info->splits, &unit, &split_unit);
+    if (split)
+        die_reader_join_split(info->reader, &unit, split);
+    resolve_in(info, split ? &split_unit : &unit, share);
+    g_hash_table_remove_all(info->functions);
+    die_reader_leave(info->reader, &unit);
 }
 
 GArray *debug_info_frame_scopes(DebugInfo *info, guint64 address)
 {
     GArray *frames = g_array_new(FALSE, FALSE, sizeof(Scope));
     Share *owner = NULL;
-    GPtrArray *shares = find_owners(info->reader, &address, 1, &owner);
-    if (owner) {
+    GPtrArray *shares = shares_find(info->reader->own, &address, 1, &owner);
+    Dwarf_Die unit;
+    if (owner && dwarf_offdie(info->reader->own->dwarf, owner->unit, &unit) &&
+        !dwarf_hasattr(&unit, DW_AT_dwo_name) && !dwarf_hasattr(&unit, DW_AT_GNU_dwo_name)) {
         Scope *scope = NULL;
-        GPtrArray *scopes = scopes_find(info->reader, &owner->unit, &address, 1, &scope);
+        GPtrArray *scopes = scopes_find(info->reader, &unit, &address, 1, &scope);
         for (; scope; scope = scope->caller)
             if (is_frame(info, scope))
                 g_array_append_vals(frames, &(Scope){.die = scope->die, .entry = scope->entry}, 1);

@@ -1,27 +1,28 @@
-/* Resolves addresses with DWARF: shares them out among the units, then walks each unit once. */
+/* Turns the addresses of one unit into frames. It is for one thread at a time. */
 #pragma once
 
 #include "symbols/locate.h"
 #include "symbols/scopes.h"
+#include "symbols/shares.h"
 #include "symbols/symbol_table.h"
 
 typedef struct DebugInfo DebugInfo;
 
-/* Decompresses what it needs. The arguments must outlive it; names are stored in `strings`. */
+/* Decompresses what it needs. The arguments must outlive it, and it the names that it gives. */
 DebugInfo *debug_info_new(const BinaryFiles *files, const SymbolTable *symbols, DieUse use,
-                          GStringChunk *strings, GError **error);
+                          GError **error);
 void debug_info_free(DebugInfo *info);
 
-/* The outermost frame has no names if DWARF has none for it. The callee may change the frames. */
-typedef void (*DebugFramesFound)(gsize index, SourceFrame *frames, gsize count, gpointer data);
+/* Gives each address at least one frame. The outermost has no names if DWARF has none for it. */
+void debug_info_resolve(DebugInfo *info, Share *share);
 
-/* Calls `found` once for each of the rising `addresses`, with at least one frame. */
-void debug_info_resolve(DebugInfo *info, const guint64 *addresses, gsize count,
-                        DebugFramesFound found, gpointer data);
+/* One line on split DWARF that was needed and not found, or NULL. It belongs to `info`. */
+const char *debug_info_warning(const DebugInfo *info);
 
 /*
  * A Scope for each frame that debug_info_resolve() gives, without `caller`, in an array for the
- * caller to unref. The last is the subprogram. Empty if DWARF has no function there.
+ * caller to unref. The last is the subprogram. Empty if DWARF has no function there, or if it
+ * is split: libdw could not read the locations.
  */
 GArray *debug_info_frame_scopes(DebugInfo *info, guint64 address);
 

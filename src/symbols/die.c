@@ -2,87 +2,108 @@
 
 #include "base/error.h"
 
-static void set_section_type(Elf_Scn *section, GElf_Word type)
+typedef struct {
+    const DwarfFile *file;
+    Unit *unit;
+    LineTable *lines;     /* read when it is first needed */
+    GHashTable *children; /* arrays of Dwarf_Die, by the parent's `addr` */
+} KnownUnit;
+
+static void known_unit_free(gpointer data)
 {
-    GElf_Shdr header;
-    if (gelf_getshdr(section, &header)) {
-        header.sh_type = type;
-        gelf_update_shdr(section, &header);
-    }
+    KnownUnit *known = data;
+    unit_free(known->unit);
+    g_clear_pointer(&known->lines, line_table_free);
+    g_hash_table_unref(known->children);
+    g_free(known);
 }
 
-/*
- * libdw decompresses every section that it knows, and follows links to other files unchecked.
- * It passes over sections without contents, so those that we do not need are marked so meanwhile.
- */
-static Dwarf *begin_with_needed_sections(const ElfFile *file, DieUse use)
+static KnownUnit *known_unit(DieReader *reader, Dwarf_CU *unit)
 {
-    static const char *const unneeded[] = {
-        ".debug_aranges",  ".debug_frame",    ".debug_loc",
-        ".debug_loclists", ".debug_macinfo",  ".debug_macro",
-        ".debug_pubnames", ".debug_pubtypes", ".gnu_debugaltlink"};
-    Elf_Scn *hidden[G_N_ELEMENTS(unneeded)] = {0};
-    for (gsize i = 0; i < G_N_ELEMENTS(unneeded); i++) {
-        if (use == DIE_FOR_NAMES || !g_str_has_prefix(unneeded[i], ".debug_loc"))
-            hidden[i] = elf_file_section(file, unneeded[i]);
-        set_section_type(hidden[i], SHT_NOBITS);
-    }
-    Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-    for (gsize i = 0; i < G_N_ELEMENTS(hidden); i++)
-        set_section_type(hidden[i], SHT_PROGBITS);
-    return dwarf;
+    KnownUnit *known = g_hash_table_lookup(reader->units, unit);
+    if (known)
+        return known;
+    known = g_new0(KnownUnit, 1);
+    known->file = reader->own;
+    if (reader->shared && dwarf_cu_getdwarf(unit) == reader->shared->dwarf)
+        known->file = reader->shared;
+    if (reader->split && dwarf_cu_getdwarf(unit) == reader->split->dwarf)
+        known->file = reader->split;
+    known->unit = unit_new(known->file, unit);
+    known->children = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    g_hash_table_insert(reader->units, unit, known);
+    return known;
 }
 
-/* libdw hands out strings unchecked, so a damaged section's last one must be made to end. */
-static Cursor terminated_strings(const ElfFile *file, const char *name)
+DieReader *die_reader_new(ElfFile *file, ElfFile *shared, DieUse use, GError **error)
 {
-    Cursor strings = elf_section_bytes(elf_file_section(file, name));
-    if (cursor_left(&strings) && strings.end[-1])
-        ((guint8 *)strings.end)[-1] = 0;
-    return strings;
-}
-
-static Dwarf *open_dwarf(const ElfFile *file, DieUse use, LineSections *sections)
-{
-    Dwarf *dwarf = begin_with_needed_sections(file, use);
-    *sections = (LineSections){
-        .file = file,
-        .lines = elf_section_bytes(elf_file_section(file, ".debug_line")),
-        .line_strings = terminated_strings(file, ".debug_line_str"),
-        .strings = terminated_strings(file, ".debug_str"),
-    };
-    return dwarf;
-}
-
-DieReader *die_reader_new(const ElfFile *file, const ElfFile *shared, DieUse use,
-                          GStringChunk *strings, GError **error)
-{
-    DieReader *reader = g_new0(DieReader, 1);
-    reader->strings = strings;
-    reader->line_tables = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)line_table_free);
-    reader->children = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    reader->dwarf = open_dwarf(file, use, &reader->sections);
+    g_autoptr(DwarfFile) own = dwarf_file_new(file, use);
     Dwarf_CU *first;
-    if (!reader->dwarf || dwarf_get_units(reader->dwarf, NULL, &first, NULL, NULL, NULL, NULL)) {
+    if (!own || dwarf_get_units(own->dwarf, NULL, &first, NULL, NULL, NULL, NULL)) {
         fail(error, ERROR_INPUT,
              "the debug information in %s is damaged, or compressed in a way that this libdw "
              "cannot read; build it again, with -gz=zlib at most",
              file->path);
-        die_reader_free(reader);
         return NULL;
     }
-    if (shared && (reader->shared_dwarf = open_dwarf(shared, use, &reader->shared_sections)))
-        dwarf_setalt(reader->dwarf, reader->shared_dwarf);
+    DieReader *reader = g_new0(DieReader, 1);
+    reader->own = g_steal_pointer(&own);
+    reader->strings = g_string_chunk_new(1 << 16);
+    reader->units = g_hash_table_new_full(NULL, NULL, NULL, known_unit_free);
+    reader->demangled = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    if (shared && (reader->shared = dwarf_file_new(shared, use)))
+        dwarf_setalt(reader->own->dwarf, reader->shared->dwarf);
     return reader;
 }
 
 void die_reader_free(DieReader *reader)
 {
-    g_hash_table_unref(reader->line_tables);
-    g_hash_table_unref(reader->children);
-    dwarf_end(reader->dwarf);
-    dwarf_end(reader->shared_dwarf);
+    g_hash_table_unref(reader->units);
+    g_clear_pointer(&reader->split, dwarf_file_free);
+    g_clear_pointer(&reader->own, dwarf_file_free);
+    g_clear_pointer(&reader->shared, dwarf_file_free);
+    g_hash_table_unref(reader->demangled);
+    g_string_chunk_free(reader->strings);
     g_free(reader);
+}
+
+void die_reader_join_split(DieReader *reader, Dwarf_Die *skeleton, DwarfFile *split)
+{
+    reader->skeleton = *skeleton;
+    reader->split = split;
+}
+
+static gboolean is_in_file(G_GNUC_UNUSED gpointer unit, gpointer known, gpointer file)
+{
+    return ((KnownUnit *)known)->file == file;
+}
+
+/* Units that it refers to stay: after LTO and dwz, many others refer to them too. */
+void die_reader_leave(DieReader *reader, Dwarf_Die *unit)
+{
+    KnownUnit *known = known_unit(reader, unit->cu);
+    elf_file_release(reader->own->file, known->unit->bytes);
+    if (known->lines)
+        line_table_release(known->lines);
+    g_hash_table_remove(reader->units, unit->cu);
+    if (!reader->split)
+        return;
+    g_hash_table_foreach_remove(reader->units, is_in_file, reader->split);
+    elf_file_release(reader->split->file, reader->split->info);
+    g_clear_pointer(&reader->split, dwarf_file_free);
+}
+
+Unit *die_unit(DieReader *reader, Dwarf_Die *die)
+{
+    return known_unit(reader, die->cu)->unit;
+}
+
+RangeTables die_range_tables(DieReader *reader, Dwarf_Die *die)
+{
+    KnownUnit *known = known_unit(reader, die->cu);
+    if (known->file == reader->split)
+        return range_tables_of(known->file, known->unit, reader->own, &reader->skeleton);
+    return range_tables_of(known->file, known->unit, known->file, &known->unit->die);
 }
 
 guint64 die_number(Dwarf_Die *die, guint attribute)
@@ -114,22 +135,16 @@ gboolean die_reference(Dwarf_Die *die, guint attribute, Dwarf_Die *target)
 
 static LineTable *unit_line_table(DieReader *reader, Dwarf_CU *unit)
 {
-    LineTable *table = g_hash_table_lookup(reader->line_tables, unit);
-    if (table)
-        return table;
-    Dwarf_Die die;
-    guint64 offset = G_MAXUINT64;
-    const char *folder = NULL;
-    if (dwarf_cu_die(unit, &die, NULL, NULL, NULL, NULL, NULL, NULL) &&
-        dwarf_hasattr(&die, DW_AT_stmt_list)) {
-        offset = die_number(&die, DW_AT_stmt_list);
-        folder = die_string(&die, DW_AT_comp_dir);
-    }
-    gboolean shared = dwarf_cu_getdwarf(unit) == reader->shared_dwarf;
-    table = line_table_new(shared ? &reader->shared_sections : &reader->sections, offset, folder,
-                           reader->strings);
-    g_hash_table_insert(reader->line_tables, unit, table);
-    return table;
+    KnownUnit *known = known_unit(reader, unit);
+    Dwarf_Die *die = &known->unit->die;
+    if (known->lines)
+        return known->lines;
+    if (known->file == reader->split && dwarf_tag(die) == DW_TAG_compile_unit)
+        return unit_line_table(reader, reader->skeleton.cu);
+    guint64 offset =
+        dwarf_hasattr(die, DW_AT_stmt_list) ? die_number(die, DW_AT_stmt_list) : G_MAXUINT64;
+    return known->lines = line_table_new(&known->file->line_sections, offset,
+                                         die_string(die, DW_AT_comp_dir), reader->strings);
 }
 
 LineTable *die_line_table(DieReader *reader, Dwarf_Die *die)
@@ -165,14 +180,18 @@ Dwarf_Die die_declaration(Dwarf_Die *die)
 
 GArray *die_children(DieReader *reader, Dwarf_Die *die)
 {
-    GArray *children = g_hash_table_lookup(reader->children, die->addr);
+    KnownUnit *known = known_unit(reader, die->cu);
+    GArray *children = g_hash_table_lookup(known->children, die->addr);
     if (children)
         return children;
     children = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die));
-    Dwarf_Die child;
-    for (int end = dwarf_child(die, &child); !end; end = dwarf_siblingof(&child, &child))
+    Cursor at = unit_children(known->unit, die);
+    for (UnitEntry entry; unit_read_entry(known->unit, &at, &entry);) {
+        Dwarf_Die child = unit_die(known->unit, &entry);
         g_array_append_val(children, child);
-    g_hash_table_insert(reader->children, die->addr, children);
+        unit_skip_children(known->unit, &at, &entry);
+    }
+    g_hash_table_insert(known->children, die->addr, children);
     return children;
 }
 
@@ -205,15 +224,5 @@ gboolean die_parent(DieReader *reader, Dwarf_Die *die, Dwarf_Die *parent)
         }
         scope = *child;
     }
-    return FALSE;
-}
-
-gboolean die_next_range(const DieReader *reader, DieRanges *ranges)
-{
-    AddressRange *range = &ranges->range;
-    while ((ranges->offset = dwarf_ranges(ranges->die, ranges->offset, &ranges->base, &range->start,
-                                          &range->end)) > 0)
-        if (range->start < range->end && elf_file_has_code_at(reader->sections.file, range->start))
-            return TRUE;
     return FALSE;
 }

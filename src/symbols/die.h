@@ -1,11 +1,9 @@
 /* What libdw does not tell about a debugging information entry, or not quickly. */
 #pragma once
 
-#include "symbols/address.h"
-#include "symbols/line_table.h"
+#include "symbols/unit_ranges.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
 
 /* Limits the recursion and the chains of references that damaged DWARF can ask for. */
 #define DIE_DEEPEST_NESTING 1024
@@ -13,22 +11,24 @@
 
 /* One binary's DWARF, with caches. Like libdw's handle, it is for one thread at a time. */
 typedef struct {
-    Dwarf *dwarf, *shared_dwarf;
-    LineSections sections, shared_sections;
-    GHashTable *line_tables; /* by Dwarf_CU */
-    GHashTable *children;    /* arrays of Dwarf_Die, by the parent's `addr` */
+    DwarfFile *own;
+    DwarfFile *shared; /* dwz's, or NULL */
+    DwarfFile *split;  /* has the unit that `skeleton` stands for, or NULL */
+    Dwarf_Die skeleton;
+    GHashTable *units;     /* what is known of each, by Dwarf_CU */
+    GHashTable *demangled; /* SourceFrame, by the address of a linkage name */
     GStringChunk *strings;
 } DieReader;
 
-typedef enum {
-    DIE_FOR_NAMES,
-    DIE_FOR_VALUES, /* also reads location lists, which are slow to decompress */
-} DieUse;
-
-/* `shared` is dwz's file, or NULL. The arguments must outlive the reader. */
-DieReader *die_reader_new(const ElfFile *file, const ElfFile *shared, DieUse use,
-                          GStringChunk *strings, GError **error);
+/* `shared` is dwz's file, or NULL. Paths and names are stored in the reader's `strings`. */
+DieReader *die_reader_new(ElfFile *file, ElfFile *shared, DieUse use, GError **error);
 void die_reader_free(DieReader *reader);
+
+/* Takes `split`, and reads its entries as those of `skeleton` until that is left. */
+void die_reader_join_split(DieReader *reader, Dwarf_Die *skeleton, DwarfFile *split);
+
+/* Gives back the memory that reading a unit of the reader's own file took. */
+void die_reader_leave(DieReader *reader, Dwarf_Die *unit);
 
 /* These follow abstract origins and specifications. They give 0, NULL or FALSE for "none". */
 guint64 die_number(Dwarf_Die *die, guint attribute);
@@ -47,14 +47,7 @@ gboolean die_parent(DieReader *reader, Dwarf_Die *die, Dwarf_Die *parent);
 /* An array of Dwarf_Die that belongs to `reader`. */
 GArray *die_children(DieReader *reader, Dwarf_Die *die);
 
-/* The table of the entry's unit. It belongs to `reader`. */
+/* These are of the entry's unit, and belong to `reader`. */
+Unit *die_unit(DieReader *reader, Dwarf_Die *die);
 LineTable *die_line_table(DieReader *reader, Dwarf_Die *die);
-
-/* Steps through the entry's code, leaving out what the linker discarded. Start with {die}. */
-typedef struct {
-    Dwarf_Die *die;
-    ptrdiff_t offset;
-    Dwarf_Addr base;
-    AddressRange range;
-} DieRanges;
-gboolean die_next_range(const DieReader *reader, DieRanges *ranges);
+RangeTables die_range_tables(DieReader *reader, Dwarf_Die *die);

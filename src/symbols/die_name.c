@@ -222,14 +222,28 @@ static const char *spell(DieReader *reader, Dwarf_Die *function, gboolean full)
     return g_string_chunk_insert(reader->strings, text->str);
 }
 
+/* Each unit has its own entry for an inline function, but the linker has merged their strings. */
+static void name_from_linkage(DieReader *reader, const char *linkage_name, SourceFrame *frame)
+{
+    if (reader->split)
+        linkage_name = g_string_chunk_insert_const(reader->strings, linkage_name);
+    SourceFrame *named = g_hash_table_lookup(reader->demangled, linkage_name);
+    if (!named) {
+        named = g_new0(SourceFrame, 1);
+        name_from_symbol(named, linkage_name, reader->strings);
+        g_hash_table_insert(reader->demangled, (char *)linkage_name, named);
+    }
+    name_copy(frame, named);
+}
+
 gboolean die_name_function(DieReader *reader, Dwarf_Die *function, Language language,
                            SourceFrame *frame)
 {
     const char *name = die_string(function, DW_AT_name);
     const char *linkage_name = die_linkage_name(function);
     if (linkage_name && (!name || g_str_has_prefix(linkage_name, "_Z"))) {
-        name_from_symbol(frame, linkage_name, reader->strings);
-        if (!name || frame->name != linkage_name)
+        name_from_linkage(reader, linkage_name, frame);
+        if (!name || frame->name != frame->linkage_name)
             return TRUE;
     }
     if (!name)

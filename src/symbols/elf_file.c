@@ -8,8 +8,12 @@
 #include <fcntl.h>
 #include <link.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+/* The kernel maps this much around each fault, so less would come straight back. */
+#define LEAST_RELEASE ((guintptr)64 << 10)
 
 char *build_id_to_hex(Cursor bytes)
 {
@@ -78,10 +82,6 @@ static gboolean read_headers(ElfFile *file, GError **error)
     if (!read_layout(file, header))
         return fail(error, ERROR_INPUT, "%s is truncated or corrupt; copy or build it again",
                     file->path);
-    /* dwz's shared files have this type too, but no code. */
-    if (header->e_type == ET_REL && file->has_code)
-        return fail(error, ERROR_INPUT, "%s is an object file; name what it is linked into",
-                    file->path);
     g_array_sort(file->code_ranges, address_compare);
 
     const void *id;
@@ -117,20 +117,41 @@ static gboolean map_file(ElfFile *file, GError **error)
     int descriptor = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
         return fail(error, ERROR_INPUT, "cannot open %s: %s", file->path, g_strerror(errno));
-    if (fstat(descriptor, &status) == 0) {
-        file->size = status.st_size;
+    if (fstat(descriptor, &status) == 0)
         file->modified_unix_ns = status.st_mtim.tv_sec * 1000000000ULL + status.st_mtim.tv_nsec;
-        file->elf = elf_begin(descriptor, ELF_C_READ_MMAP_PRIVATE, NULL);
-        elf_cntl(file->elf, ELF_C_FDREAD); /* reads it only if it could not be mapped */
-    }
+    file->mapping = g_mapped_file_new_from_fd(descriptor, TRUE, NULL);
+    int cause = errno;
     close(descriptor);
+    if (!file->mapping)
+        return fail(error, ERROR_INPUT, "cannot map %s: %s", file->path, g_strerror(cause));
+    file->size = g_mapped_file_get_length(file->mapping);
+    file->elf = elf_memory(g_mapped_file_get_contents(file->mapping), file->size);
     return TRUE;
+}
+
+ElfFile *elf_file_open_split(const char *path, GError **error)
+{
+    g_autoptr(ElfFile) file = elf_file_new(path);
+    return map_file(file, error) && read_headers(file, error) ? g_steal_pointer(&file) : NULL;
 }
 
 ElfFile *elf_file_open(const char *path, GError **error)
 {
+    g_autoptr(ElfFile) file = elf_file_open_split(path, error);
+    /* dwz's shared files have this type too, but no code. */
+    if (!file || file->header.e_type != ET_REL || !file->has_code)
+        return g_steal_pointer(&file);
+    fail(error, ERROR_INPUT, "%s is an object file; name what it is linked into", path);
+    return NULL;
+}
+
+ElfFile *elf_file_take(const char *path, char *image, gsize size, GError **error)
+{
     g_autoptr(ElfFile) file = elf_file_new(path);
-    return map_file(file, error) && read_headers(file, error) ? g_steal_pointer(&file) : NULL;
+    file->size = size;
+    file->image = image;
+    file->elf = elf_memory(image, size);
+    return read_headers(file, error) ? g_steal_pointer(&file) : NULL;
 }
 
 ElfFile *elf_file_open_vdso(GError **error)
@@ -140,11 +161,8 @@ ElfFile *elf_file_open_vdso(GError **error)
         fail(error, ERROR_INPUT, "this process has no vDSO; report where the program ran");
         return NULL;
     }
-    g_autoptr(ElfFile) file = elf_file_new("[vdso]");
-    file->size = header->e_shoff + (gsize)header->e_shnum * header->e_shentsize;
-    file->image = memcpy(g_malloc(file->size), header, file->size);
-    file->elf = elf_memory(file->image, file->size);
-    return read_headers(file, error) ? g_steal_pointer(&file) : NULL;
+    gsize size = header->e_shoff + (gsize)header->e_shnum * header->e_shentsize;
+    return elf_file_take("[vdso]", memcpy(g_malloc(size), header, size), size, error);
 }
 
 ElfFile *elf_file_ref(ElfFile *file)
@@ -156,6 +174,7 @@ static void elf_file_clear(gpointer data)
 {
     ElfFile *file = data;
     elf_end(file->elf);
+    g_clear_pointer(&file->mapping, g_mapped_file_unref);
     g_array_unref(file->code_ranges);
     g_free(file->path);
     g_free(file->build_id);
@@ -213,6 +232,15 @@ Cursor elf_file_code(const ElfFile *file, AddressRange range)
         return cursor_take(&code, range.end - range.start);
     }
     return (Cursor){0};
+}
+
+void elf_file_release(const ElfFile *file, Cursor bytes)
+{
+    guintptr page = getpagesize();
+    guintptr start = ((guintptr)bytes.at + page - 1) & -page, end = (guintptr)bytes.end & -page;
+    guintptr mapped = file->mapping ? (guintptr)g_mapped_file_get_contents(file->mapping) : 0;
+    if (mapped && mapped <= start && start + LEAST_RELEASE <= end && end <= mapped + file->size)
+        madvise((void *)start, end - start, MADV_DONTNEED);
 }
 
 gboolean elf_file_has_dwarf(const ElfFile *file)

@@ -15,11 +15,14 @@ typedef struct {
     gint64 modified_unix_ns;
     GArray *code_ranges; /* AddressRange, sorted; a debug file has its binary's */
     gboolean has_code;   /* FALSE for a debug file */
-    char *image;         /* the bytes, if they come from no file */
+    GMappedFile *mapping;
+    char *image; /* the bytes, if they come from no file */
 } ElfFile;
 
-/* Both return a new reference. */
+/* These return a new reference. */
 ElfFile *elf_file_open(const char *path, GError **error);
+ElfFile *elf_file_open_split(const char *path, GError **error); /* may be an object file */
+ElfFile *elf_file_take(const char *path, char *image, gsize size, GError **error); /* frees it */
 ElfFile *elf_file_open_vdso(GError **error);
 ElfFile *elf_file_ref(ElfFile *file);
 void elf_file_unref(ElfFile *file);
@@ -37,6 +40,9 @@ Cursor elf_section_bytes(Elf_Scn *section);
 
 /* Empty unless one section holds all of `range`, which none of a debug file does. */
 Cursor elf_file_code(const ElfFile *file, AddressRange range);
+
+/* Lets the pages within `bytes` go, if they are the file's; they come back when they are read. */
+void elf_file_release(const ElfFile *file, Cursor bytes);
 
 gboolean elf_file_has_dwarf(const ElfFile *file);
 

@@ -107,6 +107,13 @@ void name_verbatim(SourceFrame *frame, const char *name)
     frame->name = frame->full_name = frame->linkage_name = name;
 }
 
+void name_copy(SourceFrame *frame, const SourceFrame *named)
+{
+    frame->name = named->name;
+    frame->full_name = named->full_name;
+    frame->linkage_name = named->linkage_name;
+}
+
 void name_append(SourceFrame *frame, const char *suffix, GStringChunk *strings)
 {
     g_autofree char *name = g_strconcat(frame->name, suffix, NULL);

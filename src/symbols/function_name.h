@@ -9,6 +9,9 @@ void name_from_symbol(SourceFrame *frame, const char *symbol, GStringChunk *stri
 /* Sets the frame's three names to `name`, which must live as long as they do. */
 void name_verbatim(SourceFrame *frame, const char *name);
 
+/* Sets the frame's three names to those of `named`. */
+void name_copy(SourceFrame *frame, const SourceFrame *named);
+
 /* Adds `suffix` to the name and to the full name. */
 void name_append(SourceFrame *frame, const char *suffix, GStringChunk *strings);
 

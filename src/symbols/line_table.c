@@ -18,6 +18,7 @@ struct LineTable {
     Cursor program, operand_counts;
     guint offset_size, instruction_size, line_range, opcode_base;
     int line_base;
+    guint8 quotients[256]; /* by `line_range`: dividing would take most of a program's time */
 };
 
 static const char *string_at(Cursor section, guint64 offset)
@@ -129,8 +130,11 @@ static void read_header(LineTable *table, Cursor section)
     } else {
         read_fixed_entries(table, &header);
     }
-    if (!header.failed && table->line_range)
-        table->program = unit;
+    if (header.failed || !table->line_range)
+        return;
+    table->program = unit;
+    for (guint i = table->line_range; i < G_N_ELEMENTS(table->quotients); i++)
+        table->quotients[i] = table->quotients[i - table->line_range] + 1;
 }
 
 LineTable *line_table_new(const LineSections *sections, guint64 offset, const char *folder,
@@ -153,6 +157,11 @@ void line_table_free(LineTable *table)
     g_array_unref(table->folders);
     g_array_unref(table->files);
     g_free(table);
+}
+
+void line_table_release(const LineTable *table)
+{
+    elf_file_release(table->sections->file, table->program);
 }
 
 /* ".." stays, since a link may come before it. */
@@ -234,8 +243,13 @@ static gboolean run_standard(Machine *machine, guint opcode)
     case DW_LNS_set_file:
         row->file = cursor_uleb128(program);
         break;
+    case DW_LNS_set_column:
+        cursor_uleb128(program);
+        break;
+    case DW_LNS_negate_stmt:
+        break;
     case DW_LNS_const_add_pc:
-        row->address += (255 - table->opcode_base) / table->line_range * table->instruction_size;
+        row->address += table->quotients[255 - table->opcode_base] * table->instruction_size;
         break;
     case DW_LNS_fixed_advance_pc:
         row->address += cursor_unsigned(program, 2);
@@ -250,14 +264,15 @@ static gboolean run_standard(Machine *machine, guint opcode)
 static gboolean run_instruction(Machine *machine)
 {
     const LineTable *table = machine->table;
-    guint opcode = cursor_unsigned(&machine->program, 1);
+    guint opcode = *machine->program.at++;
     if (opcode == 0)
         return run_extended(machine);
     if (opcode < table->opcode_base)
         return run_standard(machine, opcode);
     opcode -= table->opcode_base;
-    machine->row.address += opcode / table->line_range * table->instruction_size;
-    machine->row.line += table->line_base + (int)(opcode % table->line_range);
+    guint advance = table->quotients[opcode];
+    machine->row.address += advance * table->instruction_size;
+    machine->row.line += table->line_base + (int)(opcode - advance * table->line_range);
     return TRUE;
 }
 
@@ -277,7 +292,9 @@ static gboolean next_row(Machine *machine, Row *row)
     return FALSE;
 }
 
-void line_table_find(LineTable *table, const guint64 *addresses, gsize count, SourcePlace *places)
+/* Flattened, so that the machine stays in registers. */
+__attribute__((flatten)) void line_table_find(LineTable *table, const guint64 *addresses,
+                                              gsize count, SourcePlace *places)
 {
     Machine machine = {.table = table, .program = table->program, .row = first_row};
     gsize next = 0;

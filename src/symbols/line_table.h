@@ -27,6 +27,9 @@ LineTable *line_table_new(const LineSections *sections, guint64 offset, const ch
                           GStringChunk *strings);
 void line_table_free(LineTable *table);
 
+/* Gives back the pages of its program, which are read again if they are needed. */
+void line_table_release(const LineTable *table);
+
 /* The path with this number, or NULL. */
 const char *line_table_file(LineTable *table, guint64 number);
 

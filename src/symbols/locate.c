@@ -1,6 +1,8 @@
 #include "symbols/locate.h"
 
 #include "base/error.h"
+#include "symbols/download.h"
+#include "symbols/mini_debug.h"
 
 #include <stdlib.h>
 #include <zlib.h>
@@ -48,6 +50,13 @@ static void keep_if_better(ElfFile **best, ElfFile *file)
         return;
     g_clear_pointer(best, elf_file_unref);
     *best = elf_file_ref(file);
+}
+
+/* Takes `text`. */
+static void set_warning(BinaryFiles *files, char *text)
+{
+    g_free(files->warning);
+    files->warning = text;
 }
 
 static gboolean check_build_id(const ElfFile *file, const char *wanted, GError **error)
@@ -137,6 +146,23 @@ static void try_every_user_file(Hunt *hunt)
     }
 }
 
+gboolean binary_search_downloads(const BinarySearch *search)
+{
+    return !search->stays_offline && !search->skips_lines && download_is_set_up();
+}
+
+static void try_servers(Hunt *hunt, const BinarySearch *search, BinaryFiles *files)
+{
+    if (hunt_is_over(hunt) || !hunt->build_id || !binary_search_downloads(search))
+        return;
+    g_autoptr(GError) error = NULL;
+    g_autofree char *path = download_debug_file(hunt->build_id, files->path, &error);
+    if (path)
+        try_place(hunt, path, "", "");
+    if (error)
+        set_warning(files, g_strdup(error->message));
+}
+
 /* .gnu_debuglink holds a file name, padding to four bytes, and a checksum. */
 static char *read_debug_link(const ElfFile *file, Hunt *hunt)
 {
@@ -148,8 +174,10 @@ static char *read_debug_link(const ElfFile *file, Hunt *hunt)
     return hunt->has_crc ? g_strdup(name) : NULL;
 }
 
-static void find_debug_file(BinaryFiles *files, const BinaryIdentity *identity, char **dirs)
+static void find_debug_file(BinaryFiles *files, const BinaryIdentity *identity,
+                            const BinarySearch *search)
 {
+    char **dirs = search->debug_dirs;
     const ElfFile *code = files->code;
     g_auto(Hunt) hunt = {.build_id = code ? code->build_id : identity->build_id, .user_dirs = dirs};
     g_autofree char *name = code ? read_debug_link(code, &hunt) : NULL;
@@ -164,19 +192,28 @@ static void find_debug_file(BinaryFiles *files, const BinaryIdentity *identity, 
     if (code && !g_str_equal(code->path, identity->path))
         try_near(&hunt, code->path, name);
     try_every_user_file(&hunt);
+    try_servers(&hunt, search, files);
     keep_if_better(&files->debug, hunt.found);
     if (!hunt_is_over(&hunt) && hunt.refused)
-        files->warning = g_strconcat("debug file not used: ", hunt.refused, NULL);
+        set_warning(files, g_strconcat("debug file not used: ", hunt.refused, NULL));
 }
 
-static void find_shared_file(BinaryFiles *files, char **dirs)
+static void try_mini_debug(BinaryFiles *files)
+{
+    g_autoptr(GError) error = NULL;
+    files->debug = mini_debug_open(files->code, &error);
+    if (error)
+        set_warning(files, g_strdup(error->message));
+}
+
+static void find_shared_file(BinaryFiles *files, const BinarySearch *search)
 {
     Cursor link = elf_section_bytes(elf_file_section(files->debug, ".gnu_debugaltlink"));
     const char *path = cursor_string(&link);
     g_autofree char *build_id = build_id_to_hex(link);
     if (!build_id)
         return;
-    g_auto(Hunt) hunt = {.build_id = build_id, .user_dirs = dirs};
+    g_auto(Hunt) hunt = {.build_id = build_id, .user_dirs = search->debug_dirs};
     g_autofree char *folder = real_folder(files->debug->path);
     g_autofree char *base = g_path_get_basename(path);
     try_build_id(&hunt);
@@ -185,13 +222,15 @@ static void find_shared_file(BinaryFiles *files, char **dirs)
         try_debug_dirs(&hunt, "", path + strlen(SYSTEM_DEBUG_DIR));
     try_near(&hunt, files->debug->path, base);
     try_every_user_file(&hunt);
+    try_servers(&hunt, search, files);
     if (hunt_is_over(&hunt))
         files->shared = g_steal_pointer(&hunt.found);
     else if (hunt.refused)
-        files->warning = g_strconcat("dwz file not used: ", hunt.refused, NULL);
+        set_warning(files, g_strconcat("dwz file not used: ", hunt.refused, NULL));
     else
-        files->warning = g_strdup_printf(
-            "%s needs the dwz file %s; name its folder with --debug-dir", files->debug->path, path);
+        set_warning(files,
+                    g_strdup_printf("%s needs the dwz file %s; name its folder with --debug-dir",
+                                    files->debug->path, path));
 }
 
 static gboolean same_base_name(const char *one, const char *other)
@@ -233,18 +272,24 @@ static void try_binary(BinaryFiles *files, const BinaryIdentity *identity, const
 gboolean binary_files_locate(BinaryFiles *files, const BinaryIdentity *identity,
                              const BinarySearch *search, GError **error)
 {
-    char **dirs = search ? search->debug_dirs : NULL;
+    static const BinarySearch plain_search;
+    if (!search)
+        search = &plain_search;
+    files->path = g_strdup(identity->path);
+    files->debug_dirs = g_strdupv(search->debug_dirs);
     g_autoptr(GError) own_fault = NULL;
     g_autoptr(GError) stand_in_fault = NULL;
-    for (char **path = search ? search->binaries : NULL; path && *path; path++) {
+    for (char **path = search->binaries; path && *path; path++) {
         gboolean meant = !stand_in_fault && same_base_name(*path, identity->path);
         try_binary(files, identity, *path, TRUE, meant ? &stand_in_fault : NULL);
     }
     try_binary(files, identity, identity->path, FALSE, &own_fault);
     if (detail_of(files->debug) != DETAIL_DWARF)
-        find_debug_file(files, identity, dirs);
-    if (files->debug && elf_file_has_dwarf(files->debug) && !(search && search->skips_lines))
-        find_shared_file(files, dirs);
+        find_debug_file(files, identity, search);
+    if (files->code && !files->debug)
+        try_mini_debug(files);
+    if (files->debug && elf_file_has_dwarf(files->debug) && !search->skips_lines)
+        find_shared_file(files, search);
     if (!files->code && files->debug)
         files->code = elf_file_ref(files->debug);
     if (files->code)
@@ -260,5 +305,7 @@ void binary_files_clear(BinaryFiles *files)
     g_clear_pointer(&files->code, elf_file_unref);
     g_clear_pointer(&files->debug, elf_file_unref);
     g_clear_pointer(&files->shared, elf_file_unref);
+    g_clear_pointer(&files->path, g_free);
+    g_clear_pointer(&files->debug_dirs, g_strfreev);
     g_clear_pointer(&files->warning, g_free);
 }

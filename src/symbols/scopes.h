@@ -13,5 +13,5 @@ typedef struct Scope {
  * Walks `unit` once, and sets the zeroed `innermost[i]` for each of the rising `addresses` that is
  * in a function. The scopes belong to the array returned, which the caller unrefs.
  */
-GPtrArray *scopes_find(const DieReader *reader, Dwarf_Die *unit, const guint64 *addresses,
-                       gsize count, Scope **innermost);
+GPtrArray *scopes_find(DieReader *reader, Dwarf_Die *unit, const guint64 *addresses, gsize count,
+                       Scope **innermost);

@@ -39,6 +39,7 @@ __attribute__((noinline)) long outer(long count)
     return cloned(count, 3);
 }
 
+#ifndef SMALL
 #define TIMES_8(code) code code code code code code code code
 
 /* Longer than the distance from address 0 to the live code of a PIE. */
@@ -46,6 +47,7 @@ void discarded(void)
 {
     TIMES_8(TIMES_8(TIMES_8(middle(1); middle(2);)))
 }
+#endif
 
 int main(int argc, char **argv)
 {
