@@ -47,6 +47,7 @@ static gboolean parse_options(Options *options, Reading *both, int argc, char **
          "Also draw the change here, as SVG, PNG or PDF", "FILE"},
         {0},
     };
+    both->inputs_help = "BASE NEW";
     if (!reading_parse(both, argc, argv, entries,
                        "Shows what changed between two inputs, BASE and NEW.", NULL, error) ||
         !parse_limit(options->limit, &options->rows, error) ||

@@ -96,7 +96,8 @@ gboolean reading_parse(Reading *reading, int argc, char **argv, const GOptionEnt
             .arg = option->kind,
             .arg_data = G_STRUCT_MEMBER_P(reading, option->offset),
             .description = option->help,
-            .arg_description = option->value,
+            .arg_description =
+                *option->name || !reading->inputs_help ? option->value : reading->inputs_help,
         };
     g_autofree char *name = g_strconcat("assay ", argv[0], NULL);
     g_set_prgname(name);

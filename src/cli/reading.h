@@ -13,7 +13,9 @@ typedef struct {
     char **focus, **ignore, **hide;
     char **binaries, **debug_dirs, **source_maps;
     gboolean full_names;
-    gboolean wants_slices; /* the command may set this */
+    /* The command may set these. */
+    gboolean wants_slices;
+    const char *inputs_help;
     /* Filled by reading_load(). */
     Filter filter;
     Profile *profile;

@@ -27,9 +27,10 @@ static gboolean report(int argc, char **argv, GError **error)
     g_auto(Reading) reading = {0};
     g_autofree char *description = describe_views();
     ViewRequest request = {0};
-    if (!reading_parse(&reading, argc, argv, entries,
-                       "Shows recordings; with no INPUT, the newest one in this folder.",
-                       description, error) ||
+    if (!reading_parse(
+            &reading, argc, argv, entries,
+            "Shows recordings or other tools' profiles; with no INPUT, the newest recording here.",
+            description, error) ||
         !parse_limit(limit, &request.limit, error))
         return FALSE;
     const View *view = view_name ? view_named(view_name) : views[0];

@@ -94,6 +94,7 @@ Profile *profile_read(const char *const *inputs, const LoadOptions *options, GEr
     profile->from_ns = options->from_ns;
     profile->to_ns = options->to_ns;
     profile->search = options->names.search;
+    profile->source_maps = options->names.source_maps;
     if (!enrol_inputs(profile, inputs, progress, error) ||
         !load_files(profile, options, progress, error))
         return NULL;

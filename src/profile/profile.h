@@ -113,12 +113,13 @@ typedef enum {
 
 /* One launch of a job. */
 typedef struct {
-    const char *path;     /* the input that it came from */
-    const char *format;   /* of another tool's file, such as "massif"; NULL for one of ours */
-    const char *folder;   /* NULL for another tool's file */
-    const char *run_id;   /* NULL if lost */
-    gint64 start_unix_ns; /* 0 if lost */
-    guint64 duration_ns;  /* up to which there is data */
+    const char *path;       /* the input that it came from */
+    const char *format;     /* of another tool's file, such as "massif"; NULL for one of ours */
+    gboolean is_exhaustive; /* that tool counts every event, unless a metric says otherwise */
+    const char *folder;     /* NULL for another tool's file */
+    const char *run_id;     /* NULL if lost */
+    gint64 start_unix_ns;   /* 0 if lost */
+    guint64 duration_ns;    /* up to which there is data */
     guint32 rank_count;
     GArray *missing_ranks; /* see base/ranges.h; NULL if there are none */
     GPtrArray *collectors;
@@ -279,7 +280,9 @@ typedef struct {
     gboolean has_only_pairs;
     GPtrArray *metrics;     /* the first METRIC_TYPE_COUNT are indexed by MetricId */
     Metric *default_metric; /* that of the first import; or NULL */
-    BinarySearch search;    /* as it was loaded with; borrowed */
+    /* As it was loaded with; borrowed. */
+    BinarySearch search;
+    char **source_maps;
     GPtrArray *recordings, *processes, *images, *threads, *locations, *notes;
     GPtrArray *crashes; /* the earliest first */
     /* Time under [no core], and where off-cpu was not measured a coarse form of it. */

@@ -11,7 +11,6 @@
 
 typedef struct {
     Query *query;
-    char **source_maps;
     Sources *sources;
     Disassembler *disassembler;
     Weight whole;
@@ -19,8 +18,8 @@ typedef struct {
 
 static void put_remark(json_t *row, const Lister *lister, const Remark *remark)
 {
-    const char *file =
-        profile_source_path(lister->query->profile, remark->file, lister->source_maps);
+    const char *file = profile_source_path(lister->query->profile, remark->file,
+                                           lister->query->profile->source_maps);
     put_text(row, "target_name", remark->target);
     put_text(row, "function", remark->function);
     put_flag(row, "inlined", remark->is_inlined);
@@ -94,26 +93,13 @@ static void put_parts(json_t *function, const Lister *lister, const Routine *rou
                      module->path);
 }
 
-/* The profile's frames are mapped already, but most instructions are in none of them. */
-static GPtrArray *source_maps_in(const char *const *arguments)
-{
-    GPtrArray *maps = g_ptr_array_new();
-    for (; arguments && arguments[0] && arguments[1]; arguments++)
-        if (g_str_equal(arguments[0], "--source-map") && strchr(arguments[1], '='))
-            g_ptr_array_add(maps, (gpointer)arguments[1]);
-    g_ptr_array_add(maps, NULL);
-    return maps;
-}
-
 static void build_asm(const ViewRequest *request, json_t *document)
 {
     Query *query = request->query;
-    g_autoptr(GPtrArray) maps = source_maps_in(request->arguments);
     g_autoptr(Sources) sources = sources_new(query->profile);
     g_autoptr(Disassembler) disassembler =
         disassembler_new(&query->profile->search, query->filter->full_names);
-    Lister lister = {query, (char **)maps->pdata, sources, disassembler,
-                     put_metric(document, query, query->metric)};
+    Lister lister = {query, sources, disassembler, put_metric(document, query, query->metric)};
     g_autoptr(GPtrArray) routines = routines_by_address(query);
     listing_trim(request, routines, document);
     json_t *rows = put_array(document, "functions");

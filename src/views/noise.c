@@ -11,19 +11,12 @@
  */
 #define MIXED_SIZES 4
 
-/* Unless their metric says that it is sampled. */
-static gboolean counts_everything(const Recording *recording)
-{
-    static const char *const formats[] = {"callgrind", "gmon.out", "heap profile", "massif", NULL};
-    return g_strv_contains(formats, recording->format);
-}
-
 static Precision precision_of(const Profile *profile, const Metric *metric)
 {
     if (metric->counts_samples)
         return PRECISION_COUNTED;
     foreach(const Recording, recording, profile->recordings)
-        if (recording->format && (metric->estimated || !counts_everything(recording)))
+        if (recording->format && (metric->estimated || !recording->is_exhaustive))
             return PRECISION_UNKNOWN;
     if (metric == profile->metrics->pdata[METRIC_OFF_CPU])
         return PRECISION_UNKNOWN;

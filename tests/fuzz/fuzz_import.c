@@ -28,6 +28,7 @@ int LLVMFuzzerTestOneInput(const guint8 *bytes, gsize size)
     }
     Filter filter = {.by = size % GROUPING_COUNT};
     g_autoptr(Query) query = query_new(profile, &filter, NULL);
-    show_in_every_way(query);
+    if (is_worth_showing(size))
+        show_in_every_way(query);
     return 0;
 }

@@ -54,6 +54,7 @@ int LLVMFuzzerTestOneInput(const guint8 *bytes, gsize size)
     Filter filter = {.by = size % GROUPING_COUNT,
                      .metric = metric_types[size % METRIC_TYPE_COUNT].name};
     g_autoptr(Query) query = query_new(profile, &filter, NULL);
-    show_in_every_way(query);
+    if (is_worth_showing(size))
+        show_in_every_way(query);
     return 0;
 }

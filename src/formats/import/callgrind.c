@@ -299,4 +299,10 @@ static void read_callgrind(Import *import)
         g_hash_table_unref(reader.ids[space]);
 }
 
-const Importer callgrind_importer = {"callgrind", recognises, read_callgrind, TRUE, FALSE};
+const Importer callgrind_importer = {
+    .name = "callgrind",
+    .recognises = recognises,
+    .read = read_callgrind,
+    .has_only_pairs = TRUE,
+    .is_exhaustive = TRUE,
+};

@@ -176,4 +176,8 @@ static void read_folded(Import *import)
     add_samples(import, amounts);
 }
 
-const Importer folded_importer = {"folded", recognises, read_folded, FALSE, FALSE};
+const Importer folded_importer = {
+    .name = "folded",
+    .recognises = recognises,
+    .read = read_folded,
+};

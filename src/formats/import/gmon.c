@@ -273,4 +273,10 @@ static void read_gmon(Import *import)
                  import->source->path);
 }
 
-const Importer gmon_importer = {"gmon.out", recognises, read_gmon, TRUE, FALSE};
+const Importer gmon_importer = {
+    .name = "gmon.out",
+    .recognises = recognises,
+    .read = read_gmon,
+    .has_only_pairs = TRUE,
+    .is_exhaustive = TRUE,
+};

@@ -113,5 +113,8 @@ static void read_cpu_profile(Import *import)
     import->dropped = g_regex_new(PROFILER_FRAMES, G_REGEX_RAW, 0, NULL);
 }
 
-const Importer gperftools_cpu_importer = {"gperftools CPU", recognises, read_cpu_profile, FALSE,
-                                          FALSE};
+const Importer gperftools_cpu_importer = {
+    .name = "gperftools CPU",
+    .recognises = recognises,
+    .read = read_cpu_profile,
+};

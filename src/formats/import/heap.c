@@ -202,4 +202,9 @@ static void read_heap_profile(Import *import)
     import->dropped_modules = g_regex_new(ALLOCATOR_MODULES, G_REGEX_RAW, 0, NULL);
 }
 
-const Importer heap_importer = {"heap profile", recognises, read_heap_profile, FALSE, FALSE};
+const Importer heap_importer = {
+    .name = "heap profile",
+    .recognises = recognises,
+    .read = read_heap_profile,
+    .is_exhaustive = TRUE,
+};

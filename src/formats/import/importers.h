@@ -18,6 +18,7 @@ typedef struct {
     void (*read)(Import *import);
     gboolean has_only_pairs;
     gboolean has_times;
+    gboolean is_exhaustive; /* see Recording */
 } Importer;
 
 extern const Importer callgrind_importer, folded_importer, gmon_importer, gperftools_cpu_importer,

@@ -29,6 +29,7 @@ static gboolean import_file(Profile *profile, const char *path, const LoadOption
         if (!check_company(profile, source, importer, error))
             return FALSE;
         Import *import = import_new(profile, source, importer->name, options);
+        import->recording->is_exhaustive = importer->is_exhaustive;
         g_ptr_array_add(imports, import);
         importer->read(import);
         import_close(import);

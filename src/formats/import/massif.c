@@ -205,4 +205,9 @@ static void read_massif(Import *import)
     add_metrics(import, &peak, &last, highest);
 }
 
-const Importer massif_importer = {"massif", recognises, read_massif, FALSE, FALSE};
+const Importer massif_importer = {
+    .name = "massif",
+    .recognises = recognises,
+    .read = read_massif,
+    .is_exhaustive = TRUE,
+};

@@ -231,4 +231,9 @@ static void read_script(Import *import)
     close_sample(&script);
 }
 
-const Importer perf_script_importer = {"perf script", recognises, read_script, FALSE, TRUE};
+const Importer perf_script_importer = {
+    .name = "perf script",
+    .recognises = recognises,
+    .read = read_script,
+    .has_times = TRUE,
+};

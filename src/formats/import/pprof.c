@@ -201,4 +201,8 @@ static void read_pprof(Import *import)
     import->kept = frame_pattern(&tables, FIELD_KEPT_FRAMES);
 }
 
-const Importer pprof_importer = {"pprof", recognises, read_pprof, FALSE, FALSE};
+const Importer pprof_importer = {
+    .name = "pprof",
+    .recognises = recognises,
+    .read = read_pprof,
+};

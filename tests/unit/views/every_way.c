@@ -1,10 +1,19 @@
 #include "every_way.h"
 
 #include "formats/formats.h"
+#include "views/diff.h"
 #include "views/views.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+static void compare_with_itself(Query *query, FILE *file)
+{
+    g_autoptr(Comparison) comparison = comparison_new(query, query, NULL);
+    json_auto_t *document = diff_build(comparison, 0);
+    g_auto(Page) page = page_on(file);
+    diff_print(document, &page);
+}
 
 void show_in_every_way(Query *query)
 {
@@ -20,6 +29,7 @@ void show_in_every_way(Query *query)
     }
     if (profile_supports(query->profile, stacks_view.needs, "", NULL))
         view_print_text(&stacks_view, request, file);
+    compare_with_itself(query, file);
     fflush(file);
     g_assert_true(g_utf8_validate(text, size, NULL));
     g_assert_null(strchr(text, '\033'));

@@ -1,10 +1,8 @@
 /* Every view and export of a recording that is cut, has a byte flipped, or lies. */
 #include "base/containers.h"
-#include "formats/formats.h"
+#include "every_way.h"
 #include "planted.h"
 #include "recording/framing.h"
-#include "views/diff.h"
-#include "views/views.h"
 
 #include <glib/gstdio.h>
 #include <stdlib.h>
@@ -37,36 +35,6 @@ static void tear_down(Subject *subject, G_GNUC_UNUSED gconstpointer which)
 {
     planted_clear(&subject->planted);
     g_free(subject->bytes);
-}
-
-static void compare_with_itself(Query *query, FILE *file)
-{
-    g_autoptr(Comparison) comparison = comparison_new(query, query, NULL);
-    json_auto_t *document = diff_build(comparison, 0);
-    g_auto(Page) page = page_on(file);
-    diff_print(document, &page);
-}
-
-static void show_in_every_way(Query *query)
-{
-    char *text = NULL;
-    size_t size;
-    FILE *file = open_memstream(&text, &size);
-    ViewRequest request = {.query = query, .limit = 2, .arguments = (const char *[]){"rec", NULL}};
-    for (const View *const *view = views; *view; view++) {
-        view_print_text(*view, request, file);
-        view_print_json(*view, request, file);
-    }
-    view_print_text(&stacks_view, request, file);
-    compare_with_itself(query, file);
-    fflush(file);
-    g_assert_true(g_utf8_validate(text, size, NULL));
-    g_assert_null(strchr(text, '\033'));
-    g_assert_null(strstr(text, "(null)"));
-    for (const Format *const *format = formats; *format; format++)
-        (*format)->write(query, &EXPORT_OPTIONS_DEFAULT, file);
-    fclose(file);
-    free(text);
 }
 
 typedef struct {

@@ -1,0 +1,1 @@
+assay_unit_test(short_name import)
