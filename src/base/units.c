@@ -172,3 +172,11 @@ char *format_percent(double fraction)
 {
     return with_unit(100 * fraction, "%.1f", "%");
 }
+
+gboolean parse_percent(const char *text, double *fraction)
+{
+    char *end;
+    *fraction = g_ascii_strtod(text, &end) / 100;
+    gboolean has_unit = g_str_equal(end, "%") || (!*end && *fraction == 0);
+    return end > text && has_unit && isfinite(*fraction) && *fraction >= 0;
+}

@@ -20,6 +20,9 @@ gboolean parse_duration(const char *text, guint64 *ns, GError **error);
 /* "FROM:TO", "FROM:", ":TO", or one moment, for which `from` equals `to`. No TO: G_MAXUINT64. */
 gboolean parse_time_range(const char *text, guint64 *from_ns, guint64 *to_ns, GError **error);
 
+/* "5%" or "0.5%", as a fraction. Only zero needs no unit. */
+gboolean parse_percent(const char *text, double *fraction);
+
 /* "512 B", "1.50 KiB", "12.3 MiB", "640 GiB" */
 char *format_size(guint64 bytes);
 

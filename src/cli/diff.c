@@ -1,12 +1,11 @@
 #include "views/diff.h"
 #include "base/error.h"
+#include "base/units.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "formats/flame_graph.h"
 #include "views/document.h"
 #include "views/views.h"
-
-#include <math.h>
 
 #define STATUS_ABOVE_LIMIT 3
 
@@ -29,9 +28,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
 /* Without the sign, 0.05 could be meant either way. */
 static gboolean parse_percentage(const char *text, double *fraction, GError **error)
 {
-    char *end;
-    *fraction = g_ascii_strtod(text, &end) / 100;
-    return (end != text && g_str_equal(end, "%") && isfinite(*fraction) && *fraction >= 0) ||
+    return parse_percent(text, fraction) ||
            fail(error, ERROR_USAGE, "--fail-above takes a percentage such as 5%%, not '%s'", text);
 }
 

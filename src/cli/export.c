@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "base/units.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "formats/formats.h"
@@ -27,12 +28,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PruningWords, pruning_words_clear)
 static gboolean parse_threshold(const char *option, const char *text, double *fraction,
                                 GError **error)
 {
-    if (!text)
-        return TRUE;
-    char *end;
-    *fraction = g_ascii_strtod(text, &end) / 100;
-    gboolean has_unit = g_str_equal(end, "%") || (!*end && *fraction == 0);
-    return (end > text && has_unit && *fraction >= 0 && *fraction <= 1) ||
+    return !text || (parse_percent(text, fraction) && *fraction <= 1) ||
            fail(error, ERROR_USAGE, "--%s takes a share from 0 to 100%%, such as 0.5%%, not '%s'",
                 option, text);
 }

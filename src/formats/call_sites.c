@@ -129,7 +129,7 @@ static void add_call(const Builder *builder, const Call *call)
         site->values[builder->column] += call->value;
     /* Each metric has the same calls. */
     if (builder->column == 0 && call->count != NOT_MEASURED)
-        site->calls += call->count;
+        site->calls += call->count == NOT_MEASURED ? 0 : call->count;
 }
 
 static GHashTable *labels_in_focus(Query *query)

@@ -3,6 +3,9 @@
 
 #include "profile/query.h"
 
+/* In the header of a file whose numbers of calls mean nothing. */
+#define CALLS_NOT_COUNTED "Note: calls were not counted, and each place of a call shows 1"
+
 typedef struct Routine {
     guint32 id;         /* from 1 */
     const Frame *frame; /* the first that was seen of it */

@@ -129,8 +129,9 @@ static void write_head(const Writer *writer, Query *query)
     const Process *only = query->processes->len == 1 ? query->processes->pdata[0] : NULL;
     if (only && only->pid)
         fprintf(file, "pid: %u\n", only->pid);
-    if (!query->profile->has_only_pairs)
-        fputs("desc: Note: calls were not counted, and each place of a call shows 1\n", file);
+    const GArray *calls = query->metric->calls;
+    if (!calls->len || g_array_index(calls, Call, 0).count == NOT_MEASURED)
+        fputs("desc: " CALLS_NOT_COUNTED "\n", file);
     g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
     foreach(const Metric, metric, writer->metrics)
         query_note_caveats(query, metric);

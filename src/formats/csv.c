@@ -42,7 +42,7 @@ static void put_share(FILE *file, guint64 part, guint64 whole)
 static void write_row(FILE *file, const Cost *cost, const Metric *metric, guint64 whole)
 {
     const Label *label = cost->label;
-    gboolean has_address = label->location && label->module->has_addresses;
+    gboolean has_address = label->location && label->location->module->has_addresses;
     put_text(file, label->name);
     put_figure(file, TRUE, cost->self.value);
     put_share(file, cost->self.value, whole);

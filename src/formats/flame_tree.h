@@ -1,7 +1,7 @@
 /* The call paths of a flame graph: of one profile, or of two together. */
 #pragma once
 
-#include "views/counterparts.h"
+#include "profile/counterparts.h"
 
 typedef struct {
     const Label *label; /* NULL for the root */

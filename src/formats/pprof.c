@@ -16,7 +16,8 @@ typedef struct {
     FILE *file;
     z_stream gzip;
     GPtrArray *metrics;
-    /* Each gives the id of what has been written. */
+    const Metric *counted; /* whose samples have a first column of their own; or NULL */
+                           /* Each gives the id of what has been written. */
     GHashTable *strings, *mappings, *functions, *locations;
 } Exporter;
 
@@ -179,14 +180,16 @@ static void write_sample(Exporter *exporter, guint column, const Sample *source,
 {
     const Thread *thread = exporter->query->profile->threads->pdata[source->thread];
     g_autoptr(GArray) ids = location_ids(exporter, frames);
-    g_autofree gint64 *values = g_new0(gint64, exporter->metrics->len);
-    values[column] = MIN(source->value, G_MAXINT64);
+    g_autofree gint64 *values = g_new0(gint64, exporter->metrics->len + 1);
+    values[column + (exporter->counted != NULL)] = MIN(source->value, G_MAXINT64);
+    if (exporter->metrics->pdata[column] == exporter->counted)
+        values[0] = source->count;
 
     Pprof__Label labels[4];
     Pprof__Sample sample = PPROF__SAMPLE__INIT;
     sample.n_locations = ids->len;
     sample.locations = (guint64 *)ids->data;
-    sample.n_values = exporter->metrics->len;
+    sample.n_values = exporter->metrics->len + (exporter->counted != NULL);
     sample.values = values;
     sample.labels = (Pprof__Label *[]){&labels[0], &labels[1], &labels[2], &labels[3]};
     const Process *process = thread->image->process;
@@ -197,13 +200,18 @@ static void write_sample(Exporter *exporter, guint column, const Sample *source,
     WRITE_ONE(exporter, samples, &sample);
 }
 
+static void write_type(Exporter *exporter, const char *name, MetricUnit unit)
+{
+    Pprof__ValueType type = PPROF__VALUE_TYPE__INIT;
+    type.name_string = string_index(exporter, name);
+    type.unit_string = string_index(exporter, metric_unit_name(unit));
+    WRITE_ONE(exporter, sample_types, &type);
+}
+
 static void write_metric(Exporter *exporter, guint column, const Metric *metric)
 {
     Query *query = exporter->query;
-    Pprof__ValueType type = PPROF__VALUE_TYPE__INIT;
-    type.name_string = string_index(exporter, metric->type.name);
-    type.unit_string = string_index(exporter, metric_unit_name(metric->type.unit));
-    WRITE_ONE(exporter, sample_types, &type);
+    write_type(exporter, metric->type.name, metric->type.unit);
     query_note_caveats(query, metric);
 
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
@@ -253,13 +261,19 @@ static void write_pprof(Query *query, G_GNUC_UNUSED const ExportOptions *options
     g_autoptr(GHashTable) mappings = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) functions = g_hash_table_new(hash_function, same_function);
     g_autoptr(GHashTable) locations = g_hash_table_new(NULL, NULL);
-    Exporter exporter = {query, file, {0}, metrics, strings, mappings, functions, locations};
+    const Metric *cpu = query->profile->metrics->pdata[METRIC_CPU];
+    gboolean has_counts = cpu->counts_samples && g_ptr_array_find(metrics, cpu, NULL) &&
+                          !profile_find_metric(query->profile, "samples");
+    Exporter exporter = {query,   file,     {0},       metrics,  has_counts ? cpu : NULL,
+                         strings, mappings, functions, locations};
     if (deflateInit2(&exporter.gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, MAX_WBITS + GZIP_WRAPPER,
                      MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
         g_error("out of memory");
 
     WRITE_ONE(&exporter, strings, "");
     write_main_mapping(&exporter);
+    if (has_counts)
+        write_type(&exporter, "samples", UNIT_COUNT);
     foreach(const Metric, metric, metrics)
         write_metric(&exporter, metric_index, metric);
     write_description(&exporter);

@@ -30,8 +30,12 @@ static void add_up_totals(const CallGraph *graph, Profile *profile)
         else
             any_cycle = TRUE;
     }
-    foreach(GraphNode, node, graph->nodes)
-        node->total.value = MIN(node->total.value, bounds[cycle_of[node_index]]);
+    foreach(GraphNode, node, graph->nodes) {
+        guint64 called = 0;
+        foreach(const GraphEdge, edge, node->callers)
+            called += edge->caller == node ? 0 : edge->weight.value;
+        node->total.value = MIN(MAX(node->total.value, called), bounds[cycle_of[node_index]]);
+    }
     foreach(GraphEdge, edge, graph->edges)
         edge->weight.value = MIN(edge->weight.value, edge->caller->total.value);
     if (any_cycle)

@@ -1,7 +1,7 @@
 /* What changed between two profiles, and whether that is more than sampling noise. */
 #pragma once
 
-#include "views/counterparts.h"
+#include "profile/counterparts.h"
 #include "views/noise.h"
 
 typedef struct {

@@ -87,9 +87,11 @@ def test_folded_by_module_joins_runs_of_frames(job):
 
 def test_pprof_holds_every_metric(job):
     profile = Pprof(job)
-    assert profile.types == [("cpu", "nanoseconds"), ("heap-peak", "bytes"), ("heap-live", "bytes"),
+    assert profile.types == [("samples", "count"),
+                             ("cpu", "nanoseconds"), ("heap-peak", "bytes"), ("heap-live", "bytes"),
                              ("allocated", "bytes"), ("allocations", "count"), ("growth", "bytes")]
-    for metric, _ in profile.types:
+    assert sum(profile.stacks("samples").values()) == job.report("flat")["samples"]
+    for metric, _ in profile.types[1:]:
         assert profile.stacks(metric) == job.stacks("--metric", metric)
     assert profile.strings[0] == "" and profile.text(profile.fields, 14) == "cpu"
     assert (profile.fields[9], profile.fields[10]) == ([START], [5 * S])
@@ -106,7 +108,7 @@ def test_pprof_labels(job):
 def test_pprof_follows_the_filters(job):
     flags = ["--metric", "cpu", "--hide", "dot", "--ignore", "memcpy", "--full-names"]
     profile = Pprof(job, *flags)
-    assert profile.types == [("cpu", "nanoseconds")]
+    assert profile.types == [("samples", "count"), ("cpu", "nanoseconds")]
     assert profile.stacks("cpu") == job.stacks(*flags)
 
 
@@ -201,7 +203,7 @@ def test_unmeasured_metric_is_not_an_empty_file(work):
     done = work.assay("export", "--format", "folded", "--metric", "allocated", "-o", "out", "rec",
                       status=1)
     assert "--heap off" in done.stderr and not (work.path / "out").exists()
-    assert Pprof(work).types == [("cpu", "nanoseconds")]
+    assert Pprof(work).types == [("samples", "count"), ("cpu", "nanoseconds")]
 
 
 def test_cut_recording_is_no_error(job, work):

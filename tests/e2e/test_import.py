@@ -41,8 +41,8 @@ totals: 105 8
 
 def random_stacks(seed):
     rng = random.Random(seed)
-    return {tuple(rng.choices(NAMES, k=rng.randint(1, 9))): rng.randint(1, 10 ** rng.randint(1, 15))
-            for _ in range(40)}
+    return {("start", *rng.choices(NAMES, k=rng.randint(0, 9))):
+            rng.randint(1, 10 ** rng.randint(1, 15)) for _ in range(40)}
 
 
 def as_pprof(stacks, **options):
@@ -73,7 +73,7 @@ def test_random_stacks_survive_each_format_and_our_exports(work, write):
         for name, (own, total) in totals(work, "in").items():
             # Callgrind's format has a function of its own for the deeper levels of a recursion.
             assert own == pairs[name][0] + pairs.get(f"{name}'2", [0])[0]
-            assert total <= pairs[name][1] <= sum(stacks.values())
+            assert total == pairs[name][1]
 
 
 def test_a_recording_survives_its_exports(work):
@@ -141,6 +141,13 @@ def test_callgrind(work):
     view = work.report("callers", "--metric", "Dr", "--focus", "ns::f", of="in")
     (caller,) = view["functions"][0]["callers"]
     assert (view["title"], caller["value"], caller["calls"]) == ("Data reads", 7, 2)
+
+
+def test_symbols_are_tidied_and_other_names_kept(work):
+    names = {"_ZN1a1fEi.cold": "a::f", "exp@@GLIBC_2.29": "exp", "__m_MOD_f": "m::f",
+             "step.part.0": "step", "main.init.0": "main.init.0"}
+    save(work, "in", as_pprof({(name,): 1 for name in names}))
+    assert set(totals(work, "in")) == set(names.values())
 
 
 def test_calls_in_a_cycle_cost_no_more_than_all(work):

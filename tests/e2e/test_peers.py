@@ -116,7 +116,7 @@ def test_gmon_equals_gprof(work):
 
 
 def test_perf_script_equals_perf_report(made, perf_events):
-    made.run("perf", "record", "-q", "-N", "-e", "cpu-clock:u", "-g", "--user-callchains",
+    made.run("perf", "record", "-q", "-N", "-o", "perf.data", "-e", "cpu-clock:u", "-g", "--user-callchains",
              "./subject", 5000)
     script = made.run("perf", "script", "--no-inline").stdout
     text = made.run("perf", "report", "--stdio", "--no-children", "-n", "-g", "none").stdout

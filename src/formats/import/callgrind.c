@@ -1,5 +1,6 @@
 /* Valgrind's callgrind.out and cachegrind.out: costs by line, and by pair of caller and callee. */
 #include "base/containers.h"
+#include "formats/call_sites.h"
 #include "formats/import/importers.h"
 #include "formats/import/scan.h"
 
@@ -30,7 +31,8 @@ typedef struct {
     guint64 pid, tid;
     guint32 thread;
     gboolean has_thread, awaits_totals, is_callgrind;
-    gboolean has_call; /* whose cost line is the next */
+    gboolean has_no_counts; /* of calls: our export of samples writes 1 for each */
+    gboolean has_call;      /* whose cost line is the next */
     Call call;
 } Reader;
 
@@ -154,6 +156,8 @@ static gboolean read_call(Reader *reader, char *text)
     guint64 positions[MOST_POSITIONS] = {0};
     if (!reader->target.names[FUNCTIONS] || !scan_number(&text, 10, &reader->call.count))
         return FALSE;
+    if (reader->has_no_counts)
+        reader->call.count = NOT_MEASURED;
     scan_positions(reader, &text, positions);
     for (NameSpace space = 0; space < SPACE_COUNT; space++)
         if (!reader->target.names[space])
@@ -256,6 +260,8 @@ static gboolean read_header_line(Reader *reader, const char *key, char *value)
         reader->has_thread = FALSE;
     } else if (g_str_equal(key, "cmd")) {
         import_set_command(reader->import, value);
+    } else if (g_str_equal(key, "desc")) {
+        reader->has_no_counts |= g_str_equal(value, CALLS_NOT_COUNTED);
     } else if (g_str_equal(key, "creator")) {
         reader->is_callgrind = g_str_has_prefix(value, "callgrind");
     } else if (g_str_equal(key, "event") && colon) {

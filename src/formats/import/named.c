@@ -22,20 +22,34 @@ Module *import_named_module(Import *import, const char *path)
     return module;
 }
 
+/* In Go's or Java's names, what follows a dot is no compiler's suffix. */
+static gboolean may_be_symbol(const char *name)
+{
+    return g_str_has_prefix(name, "_Z") || !strchr(name, '.') ||
+           g_regex_match_simple("^\\w+\\.(cold|part|isra|constprop|lto_priv|llvm|_?omp_\\w+)\\b",
+                                name, G_REGEX_RAW, 0);
+}
+
 static void give_names(Profile *profile, const NamedFrame *named, Frame *frame)
 {
-    g_autoptr(GStringChunk) strings = g_string_chunk_new(256);
     const char *linkage_name = named->linkage_name ? named->linkage_name : named->name;
+    frame->name = frame->full_name = profile_string(profile, named->name);
+    frame->linkage_name = profile_string(profile, linkage_name);
+    if (named->is_verbatim)
+        return;
+    g_autofree char *symbol =
+        g_strdup(g_str_has_prefix(linkage_name, "_Z") ? linkage_name : named->name);
+    char *version = strstr(symbol, "@@");
+    if (version && version > symbol && !strchr(version, '\''))
+        *version = '\0';
+    g_autoptr(GStringChunk) strings = g_string_chunk_new(256);
     SourceFrame names;
-    name_verbatim(&names, named->name);
-    if (!named->is_verbatim)
-        name_from_symbol(&names, g_str_has_prefix(linkage_name, "_Z") ? linkage_name : named->name,
-                         strings);
-    g_autofree char *shortened =
-        named->is_verbatim || names.name != names.full_name ? NULL : short_name(names.name);
+    name_verbatim(&names, symbol);
+    if (may_be_symbol(symbol))
+        name_from_symbol(&names, symbol, strings);
+    g_autofree char *shortened = names.name == names.full_name ? short_name(names.name) : NULL;
     frame->name = profile_string(profile, shortened ? shortened : names.name);
     frame->full_name = profile_string(profile, names.full_name);
-    frame->linkage_name = profile_string(profile, linkage_name);
 }
 
 static guint32 add_location(Import *import, Module *module, guint64 address,

@@ -1,5 +1,5 @@
 /* Works out what the base's modules, files, functions and lines are called in the new profile. */
-#include "views/counterparts.h"
+#include "profile/counterparts.h"
 
 #include "base/containers.h"
 
