@@ -40,6 +40,7 @@ typedef struct {
 struct CodeMap {
     Unwinder unwinder; /* first, for find_module */
     pid_t pid;         /* or, in a live walk, its thread: the first may have exited */
+    pid_t process;
     guint64 link_map;
     Journal *journal;
     GPtrArray *codes;    /* all that were ever mapped; a module's id is its index plus 1 */
@@ -298,7 +299,7 @@ CodeMap *code_map_new(pid_t pid, Journal *journal, guint64 initial_sp, guint64 l
 {
     CodeMap *map = g_new0(CodeMap, 1);
     map->unwinder = (Unwinder){.cache = &map->cache, .initial_sp = initial_sp};
-    map->pid = pid;
+    map->pid = map->process = pid;
     map->link_map = link_map;
     map->journal = journal;
     map->codes = g_ptr_array_new_with_free_func(free_code);
@@ -360,7 +361,7 @@ guint32 code_map_store(CodeMap *map, guint32 root)
         Frame frame = map->stack.frames[i];
         Code *code = FRAME_MODULE(frame) ? map->codes->pdata[FRAME_MODULE(frame) - 1] : NULL;
         if (!code)
-            id = journal_stack(map->journal, id, 0, frame);
+            id = journal_bare_stack(map->journal, id, map->process, frame);
         else if (!code->is_agent)
             id = journal_stack(map->journal, id, module_id(map, code),
                                FRAME_ADDRESS(frame) - code->bias);

@@ -120,6 +120,7 @@ Image *image_new_with_agent(Journal *journal, const AgentSettings *settings, gui
 {
     Image *image = new_image(journal, settings, process);
     image->segment = segment;
+    image->pid = segment_view_header(segment)->pid;
     image->start_ns = segment_view_header(segment)->start_ns;
     image->start_stack = segment_view_header(segment)->initial_sp;
     image->executable = segment_view_string(segment, segment_view_header(segment)->executable);
@@ -140,6 +141,7 @@ Image *image_new_without_agent(Journal *journal, const AgentSettings *settings, 
     image->start_ns = start_ns;
     image->start_stack = start_stack;
     image->absence = absence;
+    image->pid = pid;
     /* First, since the threads that come with the samples refer to it. */
     write_image(image, 0);
     errno = ESRCH;
@@ -169,6 +171,8 @@ static GArray *list_threads(Image *image, pid_t pid)
 static void begin_watch(Image *image, pid_t pid)
 {
     guint64 link_map = image->segment ? segment_view_header(image->segment)->link_map : 0;
+    if (!image->pid)
+        image->pid = pid;
     image->watcher = watcher_new(image->journal, pid, image->start_stack, link_map);
     if (!image->drain && !image->outside)
         image->roster = roster_new(image->journal, image->id);
@@ -225,6 +229,7 @@ void image_drain(Image *image, pid_t pid)
         drain_changes(image->drain, pid);
         crashes_explain(&image->crashes, image->segment, image->drain, image->journal);
     }
+    journal_name_jit_code(image->journal, image->pid, image->start_ns, FALSE);
 }
 
 void image_finish(Image *image, guint64 end_ns, gboolean agent_was_late)
@@ -246,6 +251,7 @@ void image_finish(Image *image, guint64 end_ns, gboolean agent_was_late)
         drain_finish(image->drain, end_ns);
         segment_view_free(image->segment);
     }
+    journal_name_jit_code(image->journal, image->pid, image->start_ns, TRUE);
     g_free(image->executable);
     g_strfreev(image->environment);
     g_free(image);

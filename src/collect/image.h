@@ -23,6 +23,7 @@ typedef struct {
     Journal *journal;
     const AgentSettings *settings;
     guint32 id, process;
+    pid_t pid; /* as the process knows it; 0 if it was never seen */
     char *executable;
     guint64 start_ns;
     guint64 start_stack; /* in /proc/PID/stat, for as long as the process runs this image */

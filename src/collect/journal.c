@@ -3,6 +3,9 @@
 #include "base/containers.h"
 #include "base/text.h"
 #include "collect/clock.h"
+#include "collect/jit_map.h"
+#include "recording/reader.h"
+#include "unwind/unwind.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -35,6 +38,7 @@ struct Journal {
     GHashTable *notes;       /* texts */
     GHashTable *note_counts; /* code -> count */
     GHashTable *pins;        /* path -> descriptor */
+    GHashTable *jit_maps;    /* by pid */
 };
 
 static guint hash_node(gconstpointer key)
@@ -70,6 +74,7 @@ Journal *journal_new(int fd, guint64 start_ns)
         .notes = new_string_table(),
         .note_counts = new_string_table(),
         .pins = new_string_table(),
+        .jit_maps = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)jit_map_free),
     };
     return journal;
 }
@@ -87,6 +92,7 @@ void journal_free(Journal *journal)
     g_hash_table_unref(journal->notes);
     g_hash_table_unref(journal->note_counts);
     g_hash_table_unref(journal->pins);
+    g_hash_table_unref(journal->jit_maps);
     g_free(journal);
 }
 
@@ -175,6 +181,29 @@ guint32 journal_stack(Journal *journal, guint32 parent, guint32 module, guint64 
         g_ptr_array_add(journal->new_nodes, node);
     }
     return id;
+}
+
+guint32 journal_bare_stack(Journal *journal, guint32 parent, pid_t pid, guint64 frame)
+{
+    if (frame < FRAME_LEAST_ADDRESS)
+        return journal_stack(journal, parent, 0, frame);
+    JitMap *map = g_hash_table_lookup(journal->jit_maps, GINT_TO_POINTER(pid));
+    if (!map) {
+        /* The time makes it a module of its own. */
+        map = jit_map_new(pid, journal_module(journal, RECORDING_JIT_MODULE, NULL, 0, 0,
+                                              clock_ns(CLOCK_REALTIME)));
+        g_hash_table_insert(journal->jit_maps, GINT_TO_POINTER(pid), map);
+    }
+    return journal_stack(journal, parent, jit_map_want(map, frame), frame);
+}
+
+void journal_name_jit_code(Journal *journal, pid_t pid, guint64 start_ns, gboolean has_ended)
+{
+    JitMap *map = g_hash_table_lookup(journal->jit_maps, GINT_TO_POINTER(pid));
+    if (map)
+        jit_map_read(map, journal->writer, start_ns, has_ended);
+    if (has_ended)
+        g_hash_table_remove(journal->jit_maps, GINT_TO_POINTER(pid));
 }
 
 guint32 journal_region(Journal *journal, guint32 parent, const char *name, Assay__Region__Kind kind)

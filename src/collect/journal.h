@@ -4,6 +4,8 @@
 
 #include "recording/writer.h"
 
+#include <sys/types.h>
+
 typedef struct Journal Journal;
 
 /* Takes over `fd`. `start_ns` is the file's time zero. */
@@ -31,6 +33,12 @@ char **journal_pinned(const Journal *journal);
 /* The id of the stack that is `parent` and one more frame. With module 0 the address is a marker.
  */
 guint32 journal_stack(Journal *journal, guint32 parent, guint32 module, guint64 address);
+
+/* The same for a frame of process `pid` that is in no module: a marker, or code made at run time.
+ */
+guint32 journal_bare_stack(Journal *journal, guint32 parent, pid_t pid, guint64 frame);
+/* Adds the names of such code, for an image that began at `start_ns`. */
+void journal_name_jit_code(Journal *journal, pid_t pid, guint64 start_ns, gboolean has_ended);
 
 /* Writes through to the file. */
 void journal_write_crash(Journal *journal, Assay__Crash *crash);

@@ -13,13 +13,15 @@ struct SegmentStacks {
     Journal *journal;
     GHashTable *ids;    /* Ref -> stack id */
     GArray *placements; /* by load */
+    pid_t pid;
 };
 
 SegmentStacks *segment_stacks_new(SegmentView *view, Journal *journal)
 {
     SegmentStacks *stacks = g_new(SegmentStacks, 1);
     *stacks = (SegmentStacks){view, journal, g_hash_table_new(NULL, NULL),
-                              g_array_new(FALSE, TRUE, sizeof(Placement))};
+                              g_array_new(FALSE, TRUE, sizeof(Placement)),
+                              segment_view_header(view)->pid};
     return stacks;
 }
 
@@ -59,7 +61,7 @@ Placement segment_stacks_place(SegmentStacks *stacks, guint32 load)
 static guint32 add_frame(SegmentStacks *stacks, guint32 parent, Frame frame)
 {
     if (!FRAME_MODULE(frame))
-        return journal_stack(stacks->journal, parent, 0, frame);
+        return journal_bare_stack(stacks->journal, parent, stacks->pid, frame);
     Placement placement = segment_stacks_place(stacks, FRAME_MODULE(frame));
     return journal_stack(stacks->journal, parent, placement.module,
                          placement.module ? FRAME_ADDRESS(frame) - placement.bias : FRAME_UNKNOWN);

@@ -1,6 +1,7 @@
 #include "profile/absorb.h"
 
 #include "base/containers.h"
+#include "profile/jit.h"
 
 /* What the part's ids are in the whole. */
 typedef struct {
@@ -22,6 +23,10 @@ static guint32 *absorb_locations(Profile *profile, Recording *recording, const P
     foreach(const Location, own, part->locations) {
         if (!own->module) {
             locations[own->id] = profile_marker(profile, own->frames->name)->id;
+            continue;
+        }
+        if (own->frames) { /* other code has no names yet */
+            locations[own->id] = profile_jit_location(profile, own->frames->name)->id;
             continue;
         }
         locations[own->id] =

@@ -298,6 +298,7 @@ gboolean load_file(Profile *profile, Recording *recording, Collector *collector,
     for (; record; record = reader_next(reader))
         load_record(&loader, record);
 
+    g_clear_pointer(&loader.jit_names, g_hash_table_unref);
     tally_finish(&loader);
     hand_images_to_processes(&loader);
     history_finish(&loader);

@@ -1,6 +1,7 @@
 /* Merges a file's call tree into the profile's. */
 #include "base/containers.h"
 #include "profile/loader.h"
+#include "recording/reader.h"
 
 #include <stdlib.h>
 
@@ -8,6 +9,9 @@ typedef struct {
     guint32 id;    /* in the file; rising, and dense unless records were lost */
     guint32 stack; /* in the profile */
 } StackId;
+
+/* Stands for each image's module of that kind, none of which the profile keeps. */
+static Module jit_code;
 
 GArray *loader_stacks_new(void)
 {
@@ -17,7 +21,9 @@ GArray *loader_stacks_new(void)
 void load_module(FileLoader *loader, const Assay__Module *record)
 {
     loader->latest_module_id = 0;
-    if (record->path)
+    if (g_strcmp0(record->path, RECORDING_JIT_MODULE) == 0)
+        g_hash_table_insert(loader->modules, GUINT_TO_POINTER(record->id), &jit_code);
+    else if (record->path)
         g_hash_table_insert(loader->modules, GUINT_TO_POINTER(record->id),
                             profile_module(loader->profile, record->path, record->build_id,
                                            record->size, record->modified_unix_ns));
@@ -71,6 +77,8 @@ static guint32 location_id(FileLoader *loader, guint32 module_id, guint64 addres
     loader->latest_module_id = module_id;
     if (!loader->latest_module)
         return profile_marker(loader->profile, MARKER_LOST)->id;
+    if (loader->latest_module == &jit_code)
+        return loader_jit_location(loader, module_id, address)->id;
     guint32 location = profile_location_id(loader->profile, loader->latest_module, address);
     recording_use(loader->recording, location);
     return location;

@@ -28,6 +28,7 @@ typedef struct {
     GHashTable *modules, *processes, *images, *threads;
     Module *latest_module; /* of `latest_module_id`: neighbouring frames mostly share theirs */
     guint32 latest_module_id;
+    GHashTable *jit_names; /* module id -> address -> name; NULL until it is needed */
     GArray *stacks;
     Tally *tally;
     Annotated *annotated;         /* NULL until the file shows a use of libassay */
@@ -67,6 +68,9 @@ void load_module(FileLoader *loader, const Assay__Module *module);
 void load_stacks(FileLoader *loader, const Assay__Stacks *stacks);
 Location *loader_location(FileLoader *loader, guint32 module_id, guint64 address);
 guint32 loader_stack(FileLoader *loader, guint32 id);
+
+/* load_jit.c: [unknown] if the address has no name. */
+Location *loader_jit_location(FileLoader *loader, guint32 module_id, guint64 address);
 
 /* load_endings.c */
 void load_last_stacks(FileLoader *loader, const Assay__Flush *flush);

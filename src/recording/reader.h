@@ -6,6 +6,7 @@
 #include <glib.h>
 
 #define RECORDING_SUFFIX ".assay"
+#define RECORDING_JIT_MODULE "[jit]"
 #define RECORDING_NAMES_FILE "names.cache"
 
 typedef struct Reader Reader;

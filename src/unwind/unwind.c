@@ -158,7 +158,8 @@ static bool walk(Unwinder *unwinder, Registers *registers, Stack *stack)
         uintptr_t pc = registers->value[ARCH_PC] - !interrupted;
         if (pc < module.start || pc >= module.end) {
             if (pc != FRAME_ADDRESS(pc) || !unwinder->find_module(unwinder, pc, &module)) {
-                add_frame(stack, FRAME_UNKNOWN);
+                bool may_be_code = pc == FRAME_ADDRESS(pc) && pc >= FRAME_LEAST_ADDRESS;
+                add_frame(stack, may_be_code ? FRAME(0, pc) : FRAME_UNKNOWN);
                 return false;
             }
         }

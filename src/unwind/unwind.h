@@ -9,11 +9,13 @@
 
 /*
  * A frame is a module's id above an address. The address lies inside the instruction: one is
- * subtracted from return addresses. With id 0 the "address" is a FrameMarker.
+ * subtracted from return addresses. With id 0 the "address" is a FrameMarker, or from
+ * FRAME_LEAST_ADDRESS up that of code in no module, such as a JIT's.
  */
 typedef uint64_t Frame;
 
 #define FRAME_ADDRESS_BITS 48
+#define FRAME_LEAST_ADDRESS 4096
 #define FRAME(module, address) ((Frame)(module) << FRAME_ADDRESS_BITS | (address))
 #define FRAME_MODULE(frame) ((uint32_t)((frame) >> FRAME_ADDRESS_BITS))
 #define FRAME_ADDRESS(frame) ((frame) & (((Frame)1 << FRAME_ADDRESS_BITS) - 1))

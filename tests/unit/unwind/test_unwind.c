@@ -101,7 +101,8 @@ static void test_known_stacks(void)
 
     const uintptr_t frame_below[] = {STACK - 16, CALLER + CALL_ENDS};
     EXPECT(LEAF + 1, frame_below, FRAME(1, LEAF + 1), caller, FRAME_CUT);
-    EXPECT(0x5000, good, FRAME_UNKNOWN, FRAME_CUT);
+    EXPECT(0x5000, good, FRAME(0, 0x5000), FRAME_CUT);
+    EXPECT(FRAME_GAP, good, FRAME_UNKNOWN, FRAME_CUT);
     g_free(world.image);
 }
 
