@@ -2,6 +2,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+import libraries
 from recordings import Recordings
 from symbols import against_llvm
 from trials import (
@@ -112,6 +113,12 @@ def all_cases(build: Path) -> dict[str, Case]:
             "assay symbolize of 20,000 addresses in libceph-common, against llvm-symbolizer 19",
             against_llvm(build, 20000),
             {Figure.WHOLE_RUN: 1 / 4, Figure.MEMORY: 1 / 2, Figure.OTHER_LINES: 0.001},
+            cap=20,
+        ),
+        "libraries": Case(
+            "assay report of a gperftools profile with 1,000 libraries, against one with 100",
+            libraries.scaling(build, 100, 1000),
+            {Figure.WHOLE_RUN: 12},
             cap=20,
         ),
         "report-scale": Case(

@@ -138,7 +138,7 @@ NameCache *name_cache_read(const char *path, gboolean *damaged)
     NameCache *cache = g_new(NameCache, 1);
     cache->tables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_table);
     *damaged = FALSE;
-    g_autoptr(Reader) reader = reader_open(path, NULL);
+    g_autoptr(Reader) reader = path ? reader_open(path, NULL) : NULL;
     if (!reader)
         return cache;
     for (const Assay__Record *record; (record = reader_next(reader));)

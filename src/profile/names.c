@@ -147,22 +147,6 @@ static gboolean resolve_all(GPtrArray *lookups, const BinarySearch *search)
     return FALSE;
 }
 
-static const char *mapped_source(Profile *profile, const char *path, char **maps)
-{
-    for (; path && maps && *maps; maps++) {
-        const char *to = strchr(*maps, '=') + 1;
-        gsize length = to - 1 - *maps;
-        while (length && (*maps)[length - 1] == '/')
-            length--;
-        if (strncmp(path, *maps, length) == 0 && (path[length] == '/' || !path[length])) {
-            const char *rest = path + length + (path[length] == '/');
-            g_autofree char *mapped = g_build_filename(to, rest, NULL);
-            return profile_string(profile, mapped);
-        }
-    }
-    return profile_string(profile, path);
-}
-
 static void give_frames(Profile *profile, Location *location, const GArray *found, char **maps)
 {
     Frame *frame = profile_add_frames(profile, location, found->len);
@@ -171,9 +155,9 @@ static void give_frames(Profile *profile, Location *location, const GArray *foun
         frame->name = profile_string(profile, source->name);
         frame->full_name = profile_string(profile, source->full_name);
         frame->linkage_name = profile_string(profile, source->linkage_name);
-        frame->file = mapped_source(profile, source->file, maps);
+        frame->file = profile_source_path(profile, source->file, maps);
         frame->line = source->line;
-        frame->declared_file = mapped_source(profile, source->declared_file, maps);
+        frame->declared_file = profile_source_path(profile, source->declared_file, maps);
         frame->declared_line = source->declared_line;
     }
 }
@@ -182,7 +166,9 @@ static void give_frames(Profile *profile, Location *location, const GArray *foun
 static void name_recording(Profile *profile, const Recording *recording, const NameOptions *options,
                            GHashTable *problems)
 {
-    g_autofree char *path = g_build_filename(recording->folder, RECORDING_NAMES_FILE, NULL);
+    /* Another tool's file has no folder, and so no cache. */
+    g_autofree char *path =
+        recording->folder ? g_build_filename(recording->folder, RECORDING_NAMES_FILE, NULL) : NULL;
     gboolean damaged;
     g_autoptr(NameCache) cache = name_cache_read(path, &damaged);
     if (damaged)
@@ -190,7 +176,7 @@ static void name_recording(Profile *profile, const Recording *recording, const N
                      "%s is damaged; the names that it lost are looked up in the binaries", path);
     g_autoptr(GPtrArray) lookups = plan_lookups(profile, recording, cache, options);
     /* Names without lines would keep a later report from looking for the lines. */
-    if (resolve_all(lookups, &options->search) && !options->search.skips_lines)
+    if (resolve_all(lookups, &options->search) && path && !options->search.skips_lines)
         name_cache_write(cache, path);
 
     foreach(const Lookup, lookup, lookups) {

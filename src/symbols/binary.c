@@ -67,6 +67,11 @@ gboolean binary_has_code_at(const Binary *binary, guint64 address)
     return elf_file_has_code_at(binary->files.code, address);
 }
 
+const char *binary_path(const Binary *binary)
+{
+    return binary->files.code->path;
+}
+
 guint binary_machine(const Binary *binary)
 {
     return binary->files.code->header.e_machine;

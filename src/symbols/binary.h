@@ -52,6 +52,9 @@ gboolean binary_has_lines(const Binary *binary);
 /* One line on debug information that exists but could not be used, or NULL. Ask after resolving. */
 const char *binary_warning(const Binary *binary);
 
+/* Of the file that was opened, which may be a stand-in. */
+const char *binary_path(const Binary *binary);
+
 /* From the file's headers. */
 guint binary_machine(const Binary *binary);   /* EM_X86_64, ... */
 guint binary_word_size(const Binary *binary); /* in bytes */

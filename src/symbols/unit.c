@@ -212,7 +212,8 @@ gboolean unit_read_entry(Unit *unit, Cursor *restrict at, UnitEntry *restrict en
 {
     entry->start = at->at;
     /* The way to the next entry depends on this one, so the processor cannot guess ahead. */
-    __builtin_prefetch(at->at + 1024);
+    if (at->at)
+        __builtin_prefetch(at->at + 1024);
     guint64 code = cursor_uleb128(at);
     if (!code)
         return FALSE;

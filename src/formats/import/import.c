@@ -20,7 +20,6 @@ Import *import_new(Profile *profile, Source *source, const char *format, const L
     Recording *recording = profile_add_recording(profile);
     recording->path = profile_string(profile, source->path);
     recording->format = format;
-    recording->folder = "/dev/null"; /* so that no names are cached */
     Import *import = g_new(Import, 1);
     *import = (Import){
         .profile = profile,

@@ -172,7 +172,7 @@ static void seek_file(const Mappings *mappings, File *file)
         return;
     }
     BinarySearch search = import->options->names.search;
-    search.skips_lines = TRUE;
+    search.skips_lines = search.stays_offline = TRUE;
     file->binary = binary_open(&(BinaryIdentity){path, file->build_id, 0, 0}, &search, NULL);
     /* With the build ID, the very same file is found again for its names. */
     const char *build_id = file->binary ? binary_build_id(file->binary) : file->build_id;
@@ -240,7 +240,7 @@ guint32 mappings_location(Mappings *mappings, int index, guint64 address)
         return import_unnamed_location(import, import_named_module(import, file->module->path),
                                        in_file);
     if (file->binary && !file->build_id && !file->was_used)
-        import_check_age(import, file->module->path);
+        import_check_age(import, binary_path(file->binary));
     file->was_used = TRUE;
     guint32 id = profile_location_id(import->profile, file->module, in_file);
     recording_use(import->recording, id);
