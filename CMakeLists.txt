@@ -22,7 +22,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 include(cmake/Headers.cmake)
 
-foreach(part base unwind agent regions recording symbols collect profile views formats
+foreach(part base unwind agent regions recording symbols collect profile analysis views formats
              formats/import pprof cli)
   add_subdirectory(src/${part})
 endforeach()

@@ -1,12 +1,11 @@
 #include "views/memory.h"
 
+#include "analysis/endings.h"
 #include "base/containers.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "profile/breakdown.h"
 #include "views/document.h"
-
-#include <signal.h>
 
 #define NAMED_SITES 3
 #define NAME_WIDTH 48
@@ -17,46 +16,22 @@
 #define LEAST_NOTABLE_BYTES (1 << 20)
 #define LEAST_NOTABLE_RESERVE (64 << 20)
 
-static gboolean was_killed(Ending ending)
-{
-    return (ending.kind == ENDING_SIGNALLED && ending.code == SIGKILL) ||
-           (ending.kind == ENDING_EXITED && ending.code == 128 + SIGKILL);
-}
-
-/* The kernel counts kills for a whole cgroup, so one is ours only if a process of ours got SIGKILL.
- */
-static const char *kill_cause(const Collector *collector)
-{
-    if (collector->killed_at_memory)
-        return "limit-memory";
-    gboolean any = was_killed(collector->ending);
-    foreach(const Process, process, collector->processes)
-        any |= was_killed(process->ending);
-    if (!any || collector->out_of_memory_kills == NOT_MEASURED)
-        return NULL;
-    if (collector->out_of_memory_kills)
-        return "out-of-memory";
-    return was_killed(collector->ending) && collector->stop_reason != STOP_TIMED_OUT ? "other"
-                                                                                     : NULL;
-}
-
 static void put_limit_and_kill(json_t *memory, const Query *query)
 {
-    const Collector *tightest = NULL, *killed = NULL;
-    foreach(const Process, process, query->processes) {
-        const Collector *collector = process->collector;
-        if (collector->processes->pdata[0] != process && query_has_collector(query, collector))
-            continue;
+    static const char *const causes[] = {
+        [KILL_BY_OTHER] = "other",
+        [KILL_BY_KERNEL] = "out-of-memory",
+        [KILL_BY_LIMIT] = "limit-memory",
+    };
+    g_autoptr(GPtrArray) collectors = chosen_collectors(query);
+    const Collector *tightest = NULL, *killed = first_killed(query);
+    foreach(const Collector, collector, collectors)
         if (collector->memory_limit &&
             (!tightest || collector->memory_limit < tightest->memory_limit))
             tightest = collector;
-        /* The launcher kills the other ranks, so any cause but "other" is the first one. */
-        if (kill_cause(collector) && (!killed || g_str_equal(kill_cause(killed), "other")))
-            killed = collector;
-    }
     put_nonzero(memory, "limit", tightest ? tightest->memory_limit : 0);
     put_text(memory, "limit_source", tightest ? tightest->memory_limit_source : NULL);
-    put_text(memory, "kill_cause", killed ? kill_cause(killed) : NULL);
+    put_text(memory, "kill_cause", killed ? causes[kill_cause(killed)] : NULL);
     put_nonzero(memory, "killed_at", killed ? killed->killed_at_memory : 0);
 }
 

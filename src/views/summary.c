@@ -1,6 +1,7 @@
 /* The summary: one screen for someone who has just run a job. summary_text.c prints it. */
 #include "views/summary.h"
 
+#include "analysis/endings.h"
 #include "base/containers.h"
 #include "base/ranges.h"
 #include "base/text.h"
@@ -9,12 +10,11 @@
 #include "profile/totals.h"
 #include "views/crash.h"
 #include "views/document.h"
+#include "views/findings.h"
 #include "views/memory.h"
 #include "views/ranks.h"
 #include "views/stacks.h"
 
-/* With fewer, the error of a function's share passes five points. */
-#define ENOUGH_SAMPLES 100
 #define ENOUGH_COMPLETE 0.99
 #define ENOUGH_SAMPLED 0.9
 #define ENOUGH_CPU_NS (NS_PER_SECOND / 2)
@@ -180,15 +180,6 @@ static void put_next_command(json_t *document, const ViewRequest *request)
     put_text(document, "next", command);
 }
 
-/* By a signal of which we had no warning. */
-static gboolean was_struck(const Process *process)
-{
-    const Collector *collector = process->collector;
-    gboolean starts_rank = process->parent && process->parent->rank != process->rank;
-    return !collector->stop_reason && (collector->ending.kind == ENDING_SIGNALLED ||
-                                       (starts_rank && process->ending.kind == ENDING_SIGNALLED));
-}
-
 /* Whether the job did not end by itself, and not for its memory: it may have hung. */
 static gboolean was_cut_short(const Query *query)
 {
@@ -204,25 +195,13 @@ static gboolean was_cut_short(const Query *query)
     return cut_short && profile_is_whole_time(query->profile);
 }
 
-/* Ranks that ran for different times cannot be compared. */
-static gboolean has_balance(const Query *query, const json_t *document)
-{
-    gboolean has_ranks = get_figure(document, "rank_count") > 1;
-    foreach(const Process, process, query->processes)
-        if (has_ranks && was_struck(process))
-            return FALSE;
-    return has_ranks || g_hash_table_contains(query->profile->markers, MARKER_OPENMP_WAIT);
-}
-
 /* A crash explains why the others wait, and where they are. */
-static void put_trouble(json_t *document, const ViewRequest *request)
+static void put_trouble(json_t *document, const ViewRequest *request, const Balance *balance)
 {
     Query *query = request->query;
     put_stop(document, query);
     put_crashes(document, query);
     gboolean has_crash = json_array_size(json_object_get(document, "crashes")) > 0;
-    g_autoptr(Balance) balance =
-        !has_crash && has_balance(query, document) ? balance_new(query) : NULL;
     put_waiting(document, query, balance);
     put_array(document, "stacks");
     if (g_strcmp0(get_text(document, "stopped_by"), "--timeout") == 0 ||
@@ -233,7 +212,9 @@ static void put_trouble(json_t *document, const ViewRequest *request)
 static void build_summary(const ViewRequest *request, json_t *document)
 {
     Query *query = request->query;
-    Totals totals = query_totals(query);
+    g_autoptr(Study) study = study_new(query);
+    Totals totals = study->totals;
+    put_findings_of(document, request, study);
     put_run(document, query);
     put_endings(document, query);
     put_counts(document, query);
@@ -241,7 +222,7 @@ static void build_summary(const ViewRequest *request, json_t *document)
     put_figure(document, "peak_memory", totals.peak_memory);
     put_figure(document, "peak_rss", totals.usage[USAGE_PEAK_RSS]);
     put_cpu(put_object(document, "cpu"), query, &totals);
-    put_trouble(document, request);
+    put_trouble(document, request, study->balance);
     put_metric(put_object(document, "off_cpu"), query,
                query->profile->metrics->pdata[METRIC_OFF_CPU]);
     put_flag(document, "has_timers", query->profile->timers->len > 0);
@@ -255,7 +236,7 @@ static void build_summary(const ViewRequest *request, json_t *document)
 
 const View summary_view = {
     .name = "summary",
-    .summary = "one screen: how the run ended, time, memory, top functions and allocations",
+    .summary = "one screen: findings, how the run ended, time, memory, top functions",
     .build = build_summary,
     .print = print_summary,
     .text_rows = 6,

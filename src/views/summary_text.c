@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "views/crash.h"
 #include "views/document.h"
+#include "views/findings.h"
 #include "views/memory.h"
 #include "views/ranks.h"
 #include "views/stacks.h"
@@ -194,6 +195,7 @@ static void print_trouble(const ViewRequest *request, const json_t *document, Pa
 
 void print_summary(const ViewRequest *request, const json_t *document, Page *page)
 {
+    print_findings(document, request->limit, page);
     print_facts(request, document, page);
     print_trouble(request, document, page);
     print_functions(request, json_object_get(document, "functions"), page);

@@ -62,6 +62,8 @@ def test_summary_text(job):
     done = job.assay("report", "rec")
     assert done.stderr == ""
     assert done.stdout == """\
+Findings     Nothing stands out.
+
 Command      ./app 'in put'
 Ended        rank 0: exit status 0; rank 1: signal 9 (Killed)
 Wall time    5.00 s

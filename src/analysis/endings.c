@@ -1,0 +1,66 @@
+#include "analysis/endings.h"
+
+#include "base/containers.h"
+
+#include <signal.h>
+
+static gboolean was_killed(Ending ending)
+{
+    return (ending.kind == ENDING_SIGNALLED && ending.code == SIGKILL) ||
+           (ending.kind == ENDING_EXITED && ending.code == 128 + SIGKILL);
+}
+
+/* The kernel counts kills for a whole cgroup, so one is ours only if a process of ours got SIGKILL.
+ */
+KillCause kill_cause(const Collector *collector)
+{
+    if (collector->killed_at_memory)
+        return KILL_BY_LIMIT;
+    gboolean any = was_killed(collector->ending);
+    foreach(const Process, process, collector->processes)
+        any |= was_killed(process->ending);
+    if (!any || collector->out_of_memory_kills == NOT_MEASURED)
+        return KILL_NONE;
+    if (collector->out_of_memory_kills)
+        return KILL_BY_KERNEL;
+    return was_killed(collector->ending) && collector->stop_reason != STOP_TIMED_OUT ? KILL_BY_OTHER
+                                                                                     : KILL_NONE;
+}
+
+GPtrArray *chosen_collectors(const Query *query)
+{
+    g_autoptr(GHashTable) met = g_hash_table_new(NULL, NULL);
+    GPtrArray *collectors = g_ptr_array_new();
+    foreach(const Process, process, query->processes)
+        if (g_hash_table_add(met, process->collector))
+            g_ptr_array_add(collectors, process->collector);
+    return collectors;
+}
+
+/* The launcher kills the other ranks, so a cause that has to do with memory is the first one. */
+const Collector *first_killed(const Query *query)
+{
+    g_autoptr(GPtrArray) collectors = chosen_collectors(query);
+    const Collector *killed = NULL;
+    foreach(const Collector, collector, collectors)
+        if (kill_cause(collector) && (!killed || kill_cause(killed) == KILL_BY_OTHER))
+            killed = collector;
+    return killed;
+}
+
+gboolean was_struck(const Process *process)
+{
+    const Collector *collector = process->collector;
+    gboolean starts_rank = process->parent && process->parent->rank != process->rank;
+    return !collector->stop_reason && (collector->ending.kind == ENDING_SIGNALLED ||
+                                       (starts_rank && process->ending.kind == ENDING_SIGNALLED));
+}
+
+const Crash *first_crash(const Query *query)
+{
+    foreach(const Crash, crash, query->profile->crashes)
+        if (crash->thread ? query_has_thread(query, crash->thread)
+                          : query_has_process(query, crash->process))
+            return crash;
+    return NULL;
+}

@@ -1,0 +1,24 @@
+/* What ended a job that did not end by itself. */
+#pragma once
+
+#include "profile/query.h"
+
+typedef enum {
+    KILL_NONE,
+    KILL_BY_OTHER, /* a SIGKILL that had nothing to do with memory */
+    KILL_BY_KERNEL,
+    KILL_BY_LIMIT, /* of --limit-memory */
+} KillCause;
+
+KillCause kill_cause(const Collector *collector);
+/* Of the chosen ones, that which best explains the job's end; NULL if none was killed. */
+const Collector *first_killed(const Query *query);
+
+/* By a signal of which we had no warning. */
+gboolean was_struck(const Process *process);
+
+/* NULL if none of the chosen threads crashed. */
+const Crash *first_crash(const Query *query);
+
+/* Those that have a chosen process. The caller frees the array. */
+GPtrArray *chosen_collectors(const Query *query);

@@ -1,0 +1,144 @@
+#include "analysis/places.h"
+
+#include "base/containers.h"
+#include "profile/breakdown.h"
+
+#include <string.h>
+
+gboolean is_installed(const Frame *frame)
+{
+    static const char *const folders[] = {"/usr/lib", "/lib",       "/usr/bin/",
+                                          "/bin/",    "/usr/sbin/", "/sbin/"};
+    const Module *module = frame->location->module;
+    for (gsize i = 0; module && i < G_N_ELEMENTS(folders); i++)
+        if (g_str_has_prefix(module->path, folders[i]))
+            return TRUE;
+    return frame->file && g_str_has_prefix(frame->file, "/usr/include/");
+}
+
+guint depth_outside_mpi(const Path *path)
+{
+    guint depth = 0;
+    while (depth < path->depth && path->frames[depth]->role != ROLE_MPI)
+        depth++;
+    return depth;
+}
+
+const Frame *user_frame(const Path *path)
+{
+    for (guint i = depth_outside_mpi(path); i-- > 0;)
+        if (path->frames[i]->role == ROLE_USER)
+            return path->frames[i];
+    return NULL;
+}
+
+const Frame *own_frame(const Path *path)
+{
+    for (guint i = depth_outside_mpi(path); i-- > 0;)
+        if (path->frames[i]->role == ROLE_USER && !is_installed(path->frames[i]))
+            return path->frames[i];
+    return user_frame(path);
+}
+
+struct Sieve {
+    GRegex *regex;
+    GHashTable *verdicts; /* name -> 1 + whether it matches */
+};
+
+Sieve *sieve_new(const char *pattern)
+{
+    Sieve *sieve = g_new(Sieve, 1);
+    *sieve = (Sieve){g_regex_new(pattern, G_REGEX_RAW, 0, NULL), g_hash_table_new(NULL, NULL)};
+    return sieve;
+}
+
+void sieve_free(Sieve *sieve)
+{
+    g_regex_unref(sieve->regex);
+    g_hash_table_unref(sieve->verdicts);
+    g_free(sieve);
+}
+
+const Frame *sieve_find(Sieve *sieve, const Path *path, guint depth)
+{
+    for (guint i = 0; i < depth; i++) {
+        const char *name = path->frames[i]->name;
+        guint verdict = lookup_uint(sieve->verdicts, name);
+        if (!verdict) {
+            verdict = 1 + g_regex_match(sieve->regex, name, 0, NULL);
+            g_hash_table_insert(sieve->verdicts, (gpointer)name, GUINT_TO_POINTER(verdict));
+        }
+        if (verdict > 1)
+            return path->frames[i];
+    }
+    return NULL;
+}
+
+gboolean same_function(const Frame *a, const Frame *b)
+{
+    return a && b && a->name == b->name && a->location->module == b->location->module;
+}
+
+Lineup *lineup_new(void)
+{
+    return g_hash_table_new_full(site_hash, site_equal, NULL, g_free);
+}
+
+void lineup_add(Lineup *lineup, const Frame *frame, guint64 value)
+{
+    if (!frame)
+        return;
+    Suspect *line = g_hash_table_lookup(lineup, frame);
+    if (!line) {
+        g_hash_table_insert(lineup, (gpointer)frame, line = g_new0(Suspect, 1));
+        line->frame = frame;
+    }
+    line->value += value;
+}
+
+/* By function, and within one the costliest line first. */
+static int by_function(gconstpointer left, gconstpointer right)
+{
+    const Suspect *a = left, *b = right;
+    const Module *module = a->frame->location->module, *other = b->frame->location->module;
+    if (a->frame->name != b->frame->name)
+        return strcmp(a->frame->name, b->frame->name);
+    return module != other        ? g_strcmp0(module->key, other->key)
+           : a->value != b->value ? COMPARE(b->value, a->value)
+                                  : COMPARE(a->frame->line, b->frame->line);
+}
+
+static gboolean is_line_of(gpointer line, G_GNUC_UNUSED gpointer suspect, gpointer function)
+{
+    return same_function(line, function);
+}
+
+Suspect lineup_take(Lineup *lineup)
+{
+    g_autoptr(GList) lines = g_list_sort(g_hash_table_get_values(lineup), by_function);
+    Suspect first = {0}, present = {0};
+    for (GList *link = lines; link; link = link->next) {
+        const Suspect *line = link->data;
+        if (same_function(present.frame, line->frame))
+            present.value += line->value;
+        else
+            present = *line;
+        first = present.value > first.value ? present : first;
+    }
+    g_hash_table_foreach_remove(lineup, is_line_of, (gpointer)first.frame);
+    return first;
+}
+
+static void add_stack(guint32 stack, const GPtrArray *frames, Weight weight, gpointer lineup)
+{
+    Path path = {stack, weight, (const Frame *const *)frames->pdata, frames->len};
+    lineup_add(lineup, own_frame(&path), weight.value);
+}
+
+Lineup *lineup_of(Study *study, MetricId id)
+{
+    Lineup *lineup = lineup_new();
+    if (!query_unmeasured(study->query, study_metric(study, id)))
+        query_each_stack(study->query, study_metric(study, id), add_stack, lineup);
+    return lineup;
+}

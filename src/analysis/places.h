@@ -1,0 +1,42 @@
+/* Finds the place in the user's own code that a cost belongs to. */
+#pragma once
+
+#include "analysis/study.h"
+
+/* Whether the code came with the system, and so is not the user's to change. */
+gboolean is_installed(const Frame *frame);
+
+/* The number of frames above the outermost MPI call; all of them if there is none. */
+guint depth_outside_mpi(const Path *path);
+/* The innermost frame outside MPI and the language's libraries, or NULL. */
+const Frame *user_frame(const Path *path);
+/* The same, but past installed libraries if the user's code called them. */
+const Frame *own_frame(const Path *path);
+
+/* Tells frames by their names, and tries each name only once. */
+typedef struct Sieve Sieve;
+Sieve *sieve_new(const char *pattern);
+void sieve_free(Sieve *sieve);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sieve, sieve_free)
+/* The outermost of the first `depth` frames whose name matches, or NULL. */
+const Frame *sieve_find(Sieve *sieve, const Path *path, guint depth);
+
+/* A function, at the line that has the most of its cost. */
+typedef struct {
+    const Frame *frame; /* NULL if there is none */
+    guint64 value;
+} Suspect;
+
+/* Costs by line: a hash table to unref. */
+typedef GHashTable Lineup;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lineup, g_hash_table_unref)
+
+Lineup *lineup_new(void);
+/* Does nothing if `frame` is NULL. */
+void lineup_add(Lineup *lineup, const Frame *frame, guint64 value);
+/* The costliest function, which it takes out. */
+Suspect lineup_take(Lineup *lineup);
+/* A metric by the user's own lines; empty if it was not measured. */
+Lineup *lineup_of(Study *study, MetricId id);
+
+gboolean same_function(const Frame *a, const Frame *b);

@@ -1,0 +1,28 @@
+/* The rules, one to a file, and what they share. docs/findings.md gives their reasons. */
+#pragma once
+
+#include "analysis/findings.h"
+#include "analysis/places.h"
+#include "analysis/words.h"
+#include "base/containers.h"
+#include "base/units.h"
+
+#define MIB (G_GUINT64_CONSTANT(1) << 20)
+/* Less is not worth anybody's work, and is what starting a program may take. */
+#define LEAST_LOSS_NS (NS_PER_SECOND / 4)
+
+/* Fills in the finding and returns TRUE, if there is one. */
+typedef gboolean Rule(Study *study, Finding *finding);
+
+Rule find_crash, find_memory_limit, find_runaway, find_growth, find_untouched,
+    find_too_many_threads, find_rank_imbalance, find_openmp_imbalance, find_serial_phase, find_io,
+    find_allocation, find_idle_cores, find_hot_spot, find_missing_ranks, find_cut_stacks,
+    find_no_debug_info, find_few_samples;
+
+/* What a rule that is earlier in the table has found, or NULL. */
+const Finding *found_by(const Study *study, Rule *rule);
+
+/* Sets the cost to a share of the run's wall time. */
+void cost_share_of_run(const Study *study, Finding *finding, double share);
+/* Leads to the lines of the finding's place, or failing these to the calls. */
+void point_at_code(const Study *study, Finding *finding, const Metric *metric);
