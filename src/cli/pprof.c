@@ -7,6 +7,7 @@
 #include "formats/import/addresses.h"
 #include "pprof/reports.h"
 #include "pprof/search.h"
+#include "profile/inputs.h"
 #include "views/views.h"
 
 #define GRAPH_NODES 80
@@ -69,6 +70,8 @@ static gboolean save_text(const Selection *selection, const char *path, GError *
     const Flags *flags = selection->flags;
     Query *query = selection->added.query;
     json_auto_t *listing = json_object();
+    if (!input_guard(query->profile, path, error))
+        return FALSE;
     if ((flags->stacks || flags->report == REPORT_TRACES) &&
         !profile_supports(query->profile, NEEDS_STACKS, "a list of stacks", error))
         return FALSE;
@@ -115,14 +118,14 @@ static gboolean pprof(int argc, char **argv, GError **error)
         flags_print_help(stdout);
     if (flags.report == REPORT_VERSION)
         puts("assay " ASSAY_VERSION);
-    if (flags.report >= REPORT_HELP)
+    if (flags.report == REPORT_HELP || flags.report == REPORT_VERSION)
         return finish_output(stdout, "standard output", error);
 
     g_auto(Selection) selection = {0};
     if (!selection_load(&selection, &flags, error))
         return FALSE;
-    gboolean saved = (flags.report >= REPORT_COLLAPSED ? save_export : save_text)(
-        &selection, flags.output, error);
+    gboolean saved =
+        (report_is_export(flags.report) ? save_export : save_text)(&selection, flags.output, error);
     if (selection.base.profile)
         profile_print_warnings(selection.base.profile, G_MAXUINT);
     profile_print_warnings(selection.added.profile, saved ? 0 : G_MAXUINT);

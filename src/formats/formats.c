@@ -2,6 +2,7 @@
 
 #include "base/containers.h"
 #include "base/error.h"
+#include "profile/inputs.h"
 
 typedef struct {
     const Format *format;
@@ -72,5 +73,6 @@ gboolean format_save(const Format *format, Query *query, const ExportOptions *op
         export.options.picture = picture_type_of(path, format->picture);
     Output output = {path,           format->drawing, export.options.picture,
                      format->binary, write_export,    &export};
-    return check_input(format, query, error) && output_save(&output, error);
+    return input_guard(query->profile, path, error) && check_input(format, query, error) &&
+           output_save(&output, error);
 }

@@ -253,6 +253,7 @@ gboolean flags_parse(Flags *flags, int argc, char **argv, GError **error)
         else if (!parse_flag(flags, &word, error))
             return FALSE;
     }
+    flags->report = flags->report ? flags->report : REPORT_TEXT;
     return flags->divide_by > 0 || fail(error, ERROR_USAGE, "--divide_by cannot be 0");
 }
 

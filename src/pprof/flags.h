@@ -14,7 +14,7 @@ typedef enum {
     REPORT_TRACES,
     REPORT_TAGS,
     REPORT_SYMBOLS,
-    REPORT_COLLAPSED,
+    REPORT_COLLAPSED, /* the first export */
     REPORT_CALLGRIND,
     REPORT_PROTO,
     REPORT_DOT,
@@ -22,7 +22,7 @@ typedef enum {
     REPORT_PDF,
     REPORT_PS,
     REPORT_GIF,
-    REPORT_PNG,
+    REPORT_PNG, /* the last */
     REPORT_HELP,
     REPORT_VERSION,
 } Report;
@@ -50,6 +50,12 @@ typedef struct {
     double nodefraction, edgefraction, maxdegree, divide_by;
     GPtrArray *add_lib, *arguments;
 } Flags;
+
+/* Whether the output is one of `assay export`'s. */
+static inline gboolean report_is_export(Report report)
+{
+    return report >= REPORT_COLLAPSED && report <= REPORT_PNG;
+}
 
 gboolean flags_parse(Flags *flags, int argc, char **argv, GError **error);
 void flags_clear(Flags *flags);

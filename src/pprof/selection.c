@@ -123,8 +123,9 @@ static gboolean drop_by_tag(Side *side, const char *rule, gboolean keeps_matches
 
 static gboolean shows_figures(const Flags *flags)
 {
-    return flags->report <= REPORT_COLLAPSED && flags->report != REPORT_TREE &&
-           flags->report != REPORT_PEEK;
+    return report_is_export(flags->report)
+               ? flags->report == REPORT_COLLAPSED
+               : flags->report != REPORT_TREE && flags->report != REPORT_PEEK;
 }
 
 static gboolean load_side(Selection *selection, Side *side, const char *const *inputs,

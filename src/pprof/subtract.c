@@ -94,7 +94,7 @@ gboolean subtract(Selection *selection, GError **error)
     g_autofree Common **of_base = match_samples(selection, base, 1, stacks);
     take_common(added, 0, of_added);
     take_common(base, 1, of_base);
-    if (flags->report > REPORT_TEXT && !flags->drop_negative &&
+    if (flags->report != REPORT_TEXT && !flags->drop_negative &&
         query_total(base, base->metric).value)
         profile_warn(added->profile, "only-rises",
                      "only the stacks that rose above the base are shown; --text and 'assay diff' "

@@ -99,7 +99,7 @@ static const Metric *counter_of(const Query *query)
 }
 
 /* Returns the count of all. */
-static double take_means(const Table *table, Query *query)
+static double count_for_means(const Table *table, Query *query)
 {
     const Metric *counter = counter_of(query);
     if (counter) {
@@ -108,10 +108,6 @@ static double take_means(const Table *table, Query *query)
             row_of(table, node)->flat_count += node->self.value;
             row_of(table, node)->cum_count += node->total.value;
         }
-    }
-    foreach(Row, row, table->rows) {
-        row->flat /= MAX(row->flat_count, 1);
-        row->cum /= MAX(row->cum_count, 1);
     }
     Weight all = query_total(query, counter ? counter : query->metric);
     return MAX(counter ? all.value : all.samples, 1);
@@ -152,11 +148,11 @@ void print_text(const Selection *selection, FILE *file)
         whole += add_side(&table, selection->base.query, -1);
     if (flags->diff_base)
         whole = selection->base.total;
-    if (flags->mean)
-        total = whole /= take_means(&table, selection->added.query);
+    double count = flags->mean ? count_for_means(&table, selection->added.query) : 1;
     g_ptr_array_sort_with_data(rows, by_cost, (gpointer)flags);
 
-    print_total(selection, total, file);
+    query_note_stray_focus(selection->added.query);
+    print_total(selection, total / count, file);
     if (flags->stacks)
         print_traces(selection, file);
     double sum = 0, left = flags->trim && flags->nodecount > 0 ? flags->nodecount : INFINITY;
@@ -164,8 +160,10 @@ void print_text(const Selection *selection, FILE *file)
         if ((!row->flat && !row->cum) || left-- < 1)
             continue;
         sum += row->flat;
-        g_autofree char *flat = selection_figure(selection, row->flat),
-                        *cum = selection_figure(selection, row->cum);
+        g_autofree char *flat =
+            selection_figure(selection, row->flat / (flags->mean ? MAX(row->flat_count, 1) : 1));
+        g_autofree char *cum =
+            selection_figure(selection, row->cum / (flags->mean ? MAX(row->cum_count, 1) : 1));
         fprintf(file, "%8s %5.1f%% %5.1f%% %8s %5.1f%% %s\n", flat, percent(row->flat, whole),
                 percent(sum, whole), cum, percent(row->cum, whole), row->name);
     }

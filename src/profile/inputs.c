@@ -88,3 +88,16 @@ char *input_newest(GError **error)
              "'assay run -- PROGRAM'");
     return newest;
 }
+
+gboolean input_guard(const Profile *profile, const char *path, GError **error)
+{
+    struct stat output, input;
+    if (!path || stat(path, &output) != 0 || !S_ISREG(output.st_mode))
+        return TRUE;
+    foreach(const Recording, recording, profile->recordings)
+        foreach(const Collector, collector, recording->collectors)
+            if (stat(collector->path, &input) == 0 && input.st_dev == output.st_dev &&
+                input.st_ino == output.st_ino)
+                return fail(error, ERROR_USAGE, "%s is an input; write to another file", path);
+    return TRUE;
+}

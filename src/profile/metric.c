@@ -19,6 +19,7 @@ const MetricType metric_types[METRIC_TYPE_COUNT] = {
 
 const MetricType live_blocks_type = {"live-blocks", UNIT_COUNT, METRIC_LEVEL, "Blocks in use",
                                      NULL};
+const MetricType samples_type = {"samples", UNIT_COUNT, METRIC_FLOW, "Samples", NULL};
 const MetricType calls_type = {"calls", UNIT_COUNT, METRIC_FLOW, "Calls", NULL};
 
 const char *metric_name_of_pprof(const char *name)

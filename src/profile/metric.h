@@ -40,7 +40,7 @@ typedef enum {
 
 extern const MetricType metric_types[METRIC_TYPE_COUNT];
 /* Those that only other tools' files bring. */
-extern const MetricType live_blocks_type, calls_type;
+extern const MetricType live_blocks_type, calls_type, samples_type;
 
 /* Our name for one of pprof's types of value, such as inuse_space. Others come back. */
 const char *metric_name_of_pprof(const char *name);

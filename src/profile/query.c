@@ -130,16 +130,22 @@ gboolean profile_supports(const Profile *profile, Needs needs, const char *what,
     return TRUE;
 }
 
+/* By its path, since an import may know no more of a module. */
+static const char *path_of(const Label *label)
+{
+    return label->module ? label->module->path : NULL;
+}
+
 static guint hash_label(gconstpointer data)
 {
     const Label *label = data;
-    return wide_hash(label->name) ^ wide_hash(label->module);
+    return wide_hash(label->name) ^ wide_hash(path_of(label));
 }
 
 static gboolean same_label(gconstpointer left, gconstpointer right)
 {
     const Label *a = left, *b = right;
-    return a->name == b->name && a->module == b->module && a->file == b->file;
+    return a->name == b->name && path_of(a) == path_of(b) && a->file == b->file;
 }
 
 Query *query_new(Profile *profile, const Filter *filter, GError **error)

@@ -105,6 +105,9 @@ gboolean query_frames(Query *query, const Metric *metric, guint32 stack, GPtrArr
 
 gboolean query_is_focused(Query *query, const Frame *frame);
 
+/* Adds a note if --focus matches no frame at all. */
+void query_note_stray_focus(Query *query);
+
 /* Of two neighbours in such frames: whether they stand for one address. */
 gboolean frame_is_inlined_in(const Frame *frame, const Frame *caller);
 

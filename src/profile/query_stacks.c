@@ -161,6 +161,20 @@ gboolean query_is_focused(Query *query, const Frame *frame)
     return (traits_of(query, frame) & FOCUSED) != 0;
 }
 
+void query_note_stray_focus(Query *query)
+{
+    if (!query->filter->focus)
+        return;
+    foreach(const Location, location, query->profile->locations)
+        for (guint32 i = 0; i < location->frame_count; i++)
+            if (query_is_focused(query, &location->frames[i]))
+                return;
+    profile_note(query->profile, "no-match", "no name matches --focus '%s'%s",
+                 g_regex_get_pattern(query->filter->focus),
+                 query->filter->full_names ? ""
+                                           : "; names here lack parameters and template arguments");
+}
+
 static void reverse(GPtrArray *array)
 {
     for (guint i = 0, j = array->len; i + 1 < j; i++, j--) {

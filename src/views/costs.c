@@ -19,6 +19,7 @@ static void build_costs(Query *query, guint limit, gboolean tree, json_t *docume
 {
     const Metric *metric = query->metric;
     Weight total = put_metric(document, query, metric);
+    query_note_stray_focus(query);
     put_text(document, "by", grouping_names[query->filter->by]);
     json_t *rows = put_array(document, "rows");
     g_autoptr(GArray) costs = (tree ? breakdown_tree : breakdown_flat)(query, metric);

@@ -122,6 +122,14 @@ static void print_passage(const ViewRequest *request, const json_t *passage, Sho
                                     problem));
 }
 
+static const char *describe_lack_of_lines(const Profile *profile, const char *module)
+{
+    const char *format = ((const Recording *)profile->recordings->pdata[0])->format;
+    if (g_strcmp0(format, "perf script") == 0)
+        return "No line numbers: build it with -g, and give perf script -F +srcline";
+    return module ? "No line numbers: build it with -g, or give --debug-dir" : "No line numbers";
+}
+
 static void print_function(const ViewRequest *request, const json_t *function, Show show_value,
                            Page *page)
 {
@@ -135,8 +143,7 @@ static void print_function(const ViewRequest *request, const json_t *function, S
         print_passage(request, passage, show_value, page);
     }
     if (!file)
-        page_line(page, module ? "No line numbers: build it with -g, or give --debug-dir"
-                               : "No line numbers");
+        page_line(page, describe_lack_of_lines(request->query->profile, module));
 }
 
 static void print_source(const ViewRequest *request, const json_t *document, Page *page)

@@ -197,6 +197,19 @@ a 1/2 10.000000: 1000 cpu-clock:pppH:
     assert work.stacks("--metric", "sched:sched_switch", of="in") == {("[unknown]",): 5}
 
 
+def test_perf_script_with_two_clocks_or_without_threads(work):
+    save(work, "in", "a 1.0: 30 cpu-clock: 1 f (/x)\na 1.1: 31 task-clock: 1 f (/x)\n")
+    assert work.stacks(of="in") == {("f",): 30}
+    assert work.stacks("--metric", "task-clock", of="in") == {("f",): 31}
+    assert work.stacks(of=save(work, "in", "worker 1 job: x;y 12")) == {("worker 1 job: x", "y"): 12}
+
+
+def test_an_input_is_not_overwritten(work):
+    for words in (["export", "--format", "csv", "-o", "./in"], ["pprof", "--output=in"]):
+        assert "is an input" in work.assay(*words, save(work, "in", "a 1"), status=2).stderr
+        assert (work.path / "in").read_text() == "a 1"
+
+
 def test_folded_fractions_places_and_long_lines(work):
     save(work, "in", "a;f (x.py:3) 1.5\na;f (x.py:4) 2\na;g_[k] 0.25\na;g_[k] 0.75\n")
     assert work.stacks(of="in") == {("a", "f"): 35, ("a", "g"): 10}
@@ -233,6 +246,11 @@ def test_text_as_people_save_it(work, name):
     ("\n\n", "line 2: the file is empty"),
     ("\nDear reader,\n", "line 2: this is not"),
     (bytes(range(256)), "offset 0: this is not"),
+    ("step 10 energy: 4.5\nstep 20 energy: 4.6\n", "line 1: this is not"),
+    ("0.1 2.5\n0.2 2.6\n", "line 1: this is not"),
+    ("cmd: a\nevents: Ir\nfn=f\n1 5\n", "line 4: the file is cut"),
+    ("creator: assay 1\nevents: cpu\nfn=f\n1 5\n", "line 4: the file is cut"),
+    ("--- symbol\n0x10 f\n", "line 2: the file is cut"),
     (b"PERFILE2" + bytes(99), "'perf script"),
     ("a;b 1\na;b", "line 2: the file is cut"),
     ("a;b 1\na;b -1\n", "line 2: expected"),

@@ -61,6 +61,20 @@ def test_heap_text_equals_google_pprof_to_the_byte(made, flags):
     assert ours(made, *words) == theirs.replace("__libc_start_main_impl", "__libc_start_main")
 
 
+def test_raw_profiles_need_no_binary(made):
+    raw = made.run("google-pprof", "--raw", "subject", "cpu.prof", encoding=None, errors=None).stdout
+    head, rows = table(ours(made, save(made, "cpu.raw", raw)))
+    own_head, own = table(ours(made, "cpu.prof"))
+    assert not notes(costs(made, "cpu.raw")[0])
+    assert head == own_head and rows["solve::descend"] == own["solve::descend"]
+
+
+def test_cachegrind_equals_its_summary(made):
+    made.run("valgrind", "-q", "--tool=cachegrind", "--cachegrind-out-file=cache.out", "./subject")
+    view, _ = costs(made, "cache.out")
+    assert f"summary: {view['total']} " in (made.path / "cache.out").read_text() and not notes(view)
+
+
 def test_planted_heap(made):
     assert costs(made, "tc.0001.heap")[1][KEEP]["self"] == 3 * MIB
     assert costs(made, "tc.0001.heap", "--metric", "allocated")[1]["churn"]["self"] == 20 * MIB
@@ -121,6 +135,8 @@ def test_perf_script_equals_perf_report(made, perf_events):
     script = made.run("perf", "script", "--no-inline").stdout
     text = made.run("perf", "report", "--stdio", "--no-children", "-n", "-g", "none").stdout
     view, rows = costs(made, save(made, "perf.txt", script))
+    merged = made.report("flat", "cpu.prof", of="perf.txt")["rows"]
+    assert [row["name"] for row in merged].count(HEAVY) == 1
     assert f"(approx.): {view['total']}\n" in text
     for name in HEAVY, LIGHT:
         assert re.search(rf" {rows[name]['self_samples']} +subject +subject +\[\.\] {name}", text)

@@ -1,4 +1,4 @@
-/* The importer whose name starts with $FUZZ_FORMAT. $FUZZ_BINARY is the profile's program. */
+/* The importer whose name holds $FUZZ_FORMAT. $FUZZ_BINARY is the profile's program. */
 #include "every_way.h"
 #include "formats/import/importers.h"
 #include "formats/import/load_any.h"
@@ -15,7 +15,7 @@ int LLVMFuzzerTestOneInput(const guint8 *bytes, gsize size)
     g_autoptr(Source) source = source_open(path);
     const Importer *importer = importer_for(source);
     const char *wanted = g_getenv("FUZZ_FORMAT");
-    if (importer && wanted && !g_str_has_prefix(importer->name, wanted))
+    if (importer && wanted && !strstr(importer->name, wanted))
         return -1;
 
     LoadOptions options = LOAD_OPTIONS_DEFAULT;

@@ -30,7 +30,7 @@ typedef struct {
     const char *function_file; /* which a new function returns to after inlined code */
     guint64 pid, tid;
     guint32 thread;
-    gboolean has_thread, awaits_totals, is_callgrind;
+    gboolean has_thread, has_positions, has_creator, writes_totals, awaits_totals;
     gboolean has_no_counts; /* of calls: our export of samples writes 1 for each */
     gboolean has_call;      /* whose cost line is the next */
     Call call;
@@ -209,11 +209,20 @@ static MetricType type_of_event(const Reader *reader, const char *event)
 static gboolean read_events(Reader *reader, char *text)
 {
     g_ptr_array_set_size(reader->columns, 0);
-    for (char *event; (event = strsep(&text, " \t")) && !reader->import->source->error;)
-        if (*event)
-            g_ptr_array_add(reader->columns,
-                            import_column(reader->import, type_of_event(reader, event), FALSE));
-    reader->awaits_totals = reader->is_callgrind;
+    for (char *event; (event = strsep(&text, " \t")) && !reader->import->source->error;) {
+        if (!*event)
+            continue;
+        Column *column = import_column(reader->import, type_of_event(reader, event), FALSE);
+        const char *title = g_hash_table_lookup(reader->titles, event);
+        column->metric->estimated |= title && g_str_has_suffix(title, ", estimated)");
+        g_ptr_array_add(reader->columns, column);
+    }
+    /* Cachegrind does not sign its files, and ends them with a summary. */
+    gboolean is_cachegrind =
+        !reader->has_creator && *reader->import->collector->command && reader->columns->len &&
+        g_str_equal(((Column *)reader->columns->pdata[0])->metric->type.name, "Ir") &&
+        !reader->has_positions;
+    reader->awaits_totals = reader->writes_totals || is_cachegrind;
     reader->first_sum = 0;
     return reader->columns->len > 0;
 }
@@ -225,6 +234,7 @@ static gboolean read_position_names(Reader *reader, char *text)
     count += scan_word(&text, "bb");
     reader->line_at = scan_word(&text, "line") ? (int)count++ : -1;
     reader->position_count = count;
+    reader->has_positions = TRUE;
     return count && !*text;
 }
 
@@ -253,7 +263,10 @@ static gboolean read_header_line(Reader *reader, const char *key, char *value)
         return read_events(reader, value);
     if (g_str_equal(key, "positions"))
         return read_position_names(reader, value);
-    if (g_str_equal(key, "totals"))
+    if (g_str_equal(key, "summary") && !reader->writes_totals && !reader->first_sum)
+        reader->awaits_totals = FALSE;
+    if (g_str_equal(key, "totals") ||
+        (g_str_equal(key, "summary") && reader->awaits_totals && !reader->writes_totals))
         return read_totals(reader, value);
     if (g_str_equal(key, "pid") || g_str_equal(key, "thread")) {
         scan_number(&value, 10, *key == 'p' ? &reader->pid : &reader->tid);
@@ -263,7 +276,9 @@ static gboolean read_header_line(Reader *reader, const char *key, char *value)
     } else if (g_str_equal(key, "desc")) {
         reader->has_no_counts |= g_str_equal(value, CALLS_NOT_COUNTED);
     } else if (g_str_equal(key, "creator")) {
-        reader->is_callgrind = g_str_has_prefix(value, "callgrind");
+        reader->has_creator = TRUE;
+        reader->writes_totals =
+            g_str_has_prefix(value, "callgrind") || g_str_has_prefix(value, "assay");
     } else if (g_str_equal(key, "event") && colon) {
         g_hash_table_insert(reader->titles, g_strndup(value, strcspn(value, " :=")),
                             g_strdup(skip_space(colon + 1)));

@@ -49,13 +49,25 @@ static gboolean is_comment(const char *line)
     return line[0] == '#' && (!line[1] || line[1] == ' ' || line[1] == '#');
 }
 
+/* A table of numbers and a log of "energy: 4.5" have lines that end in a number too. */
+static gboolean looks_like_frames(const char *text)
+{
+    return strchr(text, ';') ||
+           (text[strspn(text, "0123456789.eE+-, \t")] && !strchr(":=", text[strlen(text) - 1]));
+}
+
 static gboolean recognises(const Head *head)
 {
-    char **line = head->lines;
-    while (*line && is_comment(*line))
-        line++;
-    g_autofree char *first = g_strdup(*line ? *line : "");
-    return cut_amount(first, &(Amount){0});
+    for (char **line = head->lines; *line; line++) {
+        g_autofree char *frames = g_strdup(*line);
+        if (is_comment(frames))
+            continue;
+        if (!cut_amount(frames, &(Amount){0}))
+            return FALSE;
+        if (looks_like_frames(frames))
+            return TRUE;
+    }
+    return FALSE;
 }
 
 /* Suffixes such as _[k] only choose the colours of a flame graph. */
@@ -129,8 +141,7 @@ static guint64 scale_of(const GArray *amounts)
 
 static void add_samples(Import *import, const GArray *amounts)
 {
-    Column *column = import_column(
-        import, (MetricType){"samples", UNIT_COUNT, METRIC_FLOW, "Samples", NULL}, FALSE);
+    Column *column = import_column(import, samples_type, FALSE);
     guint32 thread = import_thread(import, NO_RANK, 0, 0, NULL);
     guint64 scale = scale_of(amounts);
     if (scale > 1)

@@ -34,6 +34,9 @@ static gboolean read_record(Import *import, WordLayout layout, RawStacks *raw)
     gsize left;
     source_peek(source, 1, &left);
     const guint8 *words = source_take(source, 2 * layout.size);
+    /* `pprof --raw` writes no trailer. */
+    if (!left && import->given_names)
+        return FALSE;
     if (!left) {
         g_autofree char *place = source_place(source);
         profile_warn(import->profile, "damaged",
@@ -51,7 +54,7 @@ static gboolean read_record(Import *import, WordLayout layout, RawStacks *raw)
         return source_fail_cut(source, "inside a sample");
     if (!count && depth == 1 && !word_at(layout, words, 0))
         return FALSE;
-    if (count > G_MAXUINT32)
+    if (count > G_MAXUINT32 && !import->given_names)
         return source_fail(source, "a stack has more samples than the limit of 2^32");
     raw_stacks_begin(raw)->values[0] = count;
     for (guint64 i = 0; i < depth; i++)
@@ -96,18 +99,22 @@ static void read_cpu_profile(Import *import)
     g_autoptr(Mappings) mappings = mappings_new(import);
     mappings_read(mappings);
 
-    Column *column = import_column(import, metric_types[METRIC_CPU], TRUE);
+    /* `pprof --raw` writes any profile in this form, without its period or unit. */
+    gboolean is_time = !import->given_names;
+    Column *column =
+        import_column(import, is_time ? metric_types[METRIC_CPU] : samples_type, is_time);
     guint32 thread = import_thread(import, NO_RANK, 0, 0, NULL);
     for (guint i = 0; i < raw.stacks->len && !source->error; i++) {
         RawStack *stack = &g_array_index(raw.stacks, RawStack, i);
         if (stack->depth)
             drop_signal_frames(stack, &g_array_index(raw.addresses, guint64, stack->first),
                                mappings);
-        import_add(import, column,
-                   (Sample){.thread = thread,
-                            .stack = raw_stacks_place(&raw, stack, import, mappings),
-                            .count = stack->values[0],
-                            .value = stack->values[0] * period * NS_PER_MICROSECOND});
+        import_add(
+            import, column,
+            (Sample){.thread = thread,
+                     .stack = raw_stacks_place(&raw, stack, import, mappings),
+                     .count = is_time ? stack->values[0] : 0,
+                     .value = stack->values[0] * (is_time ? period * NS_PER_MICROSECOND : 1)});
     }
     mappings_report(mappings);
     import->dropped = g_regex_new(PROFILER_FRAMES, G_REGEX_RAW, 0, NULL);

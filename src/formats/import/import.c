@@ -73,6 +73,7 @@ void import_free(Import *import)
     g_clear_pointer(&import->dropped, g_regex_unref);
     g_clear_pointer(&import->kept, g_regex_unref);
     g_clear_pointer(&import->dropped_modules, g_regex_unref);
+    g_clear_pointer(&import->given_names, g_hash_table_unref);
     g_ptr_array_unref(import->columns);
     g_hash_table_unref(import->processes);
     g_hash_table_unref(import->threads);

@@ -23,6 +23,7 @@ typedef struct {
      * `dropped_modules`, is removed with all that it calls. Each may be NULL. The import owns them.
      */
     GRegex *dropped, *kept, *dropped_modules;
+    GHashTable *given_names; /* run-time address -> location, if the file has such a table */
     /* Private. */
     GPtrArray *columns;
     GHashTable *processes, *threads, *named, *reasons;

@@ -10,8 +10,9 @@
 
 /* The less that marks a format, the later it comes. */
 static const Importer *const importers[] = {
-    &gmon_importer,   &gperftools_cpu_importer, &pprof_importer,       &heap_importer,
-    &massif_importer, &callgrind_importer,      &perf_script_importer, &folded_importer,
+    &gmon_importer,      &symbolized_importer,  &gperftools_cpu_importer,
+    &pprof_importer,     &heap_importer,        &massif_importer,
+    &callgrind_importer, &perf_script_importer, &folded_importer,
 };
 
 /* Files that people take for profiles, each with its cure. */
@@ -43,14 +44,6 @@ static char **first_lines(const char *text, gboolean is_whole)
     }
     g_ptr_array_add(lines, NULL);
     return (char **)g_ptr_array_free(lines, FALSE);
-}
-
-const char *head_first_statement(const Head *head)
-{
-    char **line = head->lines;
-    while (*line && **line == '#')
-        line++;
-    return *line ? *line : "";
 }
 
 static const Importer *recognise(Source *source, gsize wanted)

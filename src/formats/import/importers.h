@@ -22,10 +22,7 @@ typedef struct {
 } Importer;
 
 extern const Importer callgrind_importer, folded_importer, gmon_importer, gperftools_cpu_importer,
-    heap_importer, massif_importer, perf_script_importer, pprof_importer;
+    heap_importer, massif_importer, perf_script_importer, pprof_importer, symbolized_importer;
 
 /* NULL, with a fault in the source, if its format is none of these. */
 const Importer *importer_for(Source *source);
-
-/* The first of the head's lines that does not start with '#', or "". */
-const char *head_first_statement(const Head *head);

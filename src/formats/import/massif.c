@@ -170,7 +170,7 @@ static void add_metrics(Import *import, const Snapshot *peak, const Snapshot *la
                  "massif's last snapshot has no tree of callers; run it with --detailed-freq=1");
     if (!import->profile->default_metric)
         import->profile->default_metric = import->profile->metrics->pdata[METRIC_HEAP_PEAK];
-    if (peak->nodes && !peak->is_peak && peak->heap < highest) {
+    if (peak->nodes && !peak->is_peak && peak->heap < highest - highest / 100) {
         g_autofree char *size = format_size(highest);
         profile_warn(import->profile, "missed-peak",
                      "the largest snapshot in %s, of %s, has no tree of callers; heap-peak is the "

@@ -3,7 +3,10 @@
 #include "formats/import/importers.h"
 #include "formats/import/scan.h"
 
-#define TASK "^(?<command>.*?)\\s*(?<!\\S)(?:(?<pid>-?\\d+)/)?(?<tid>-?\\d+)\\s+(?:\\[\\d+\\]\\s+)?"
+#define COMMAND "^(?<command>.*?)\\s*(?<!\\S)"
+#define IDS "(?:(?<pid>-?\\d+)/)?(?<tid>-?\\d+)\\s+"
+#define NO_IDS "(?<pid>)(?<tid>)"
+#define CORE "(?:\\[\\d+\\]\\s+)?"
 #define TIME "(?<seconds>\\d+)\\.(?<fraction>\\d{1,9}):"
 #define EVENT "(?:(?<period>\\d+)\\s+)?(?<event>[A-Za-z]\\S*):"
 #define REST "(?:\\s+(?<rest>.*))?$"
@@ -11,12 +14,13 @@
 
 /* A command may hold spaces and digits, so the time, where there is one, anchors the rest. */
 static const char *const heading_patterns[] = {
-    TASK TIME "(?:\\s+" EVENT ")?" REST,
-    TASK "(?<seconds>)(?<fraction>)" EVENT REST,
+    COMMAND IDS CORE TIME "(?:\\s+" EVENT ")?" REST,
+    COMMAND NO_IDS CORE TIME "\\s+" EVENT REST,
+    COMMAND IDS CORE "(?<seconds>)(?<fraction>)" EVENT REST,
 };
 
 typedef enum {
-    COMMAND = 1,
+    COMMAND_NAME = 1,
     PID,
     TID,
     SECONDS,
@@ -28,7 +32,8 @@ typedef enum {
 
 typedef struct {
     Import *import;
-    /* Of the open sample. */
+    GHashTable *columns, *metric_names; /* the first by event */
+                                        /* Of the open sample. */
     gboolean is_open, has_chain;
     Column *column; /* NULL if it lies outside --time */
     Sample sample;
@@ -71,10 +76,23 @@ static gboolean group_number(const GMatchInfo *match, Group group, guint64 *numb
     return g_ascii_string_to_unsigned(text, 10, 0, G_MAXUINT64, number, NULL);
 }
 
+static gboolean is_frame(const char *text)
+{
+    return text && g_regex_match_simple("^[0-9a-f]+ .*\\)$", text, G_REGEX_RAW, 0);
+}
+
+/* Without a time, a heading looks like a line of many a log, so a frame must follow. */
 static gboolean recognises(const Head *head)
 {
-    g_autoptr(GMatchInfo) match = match_heading(head_first_statement(head));
-    return match != NULL;
+    char **line = head->lines;
+    while (*line && **line == '#')
+        line++;
+    g_autoptr(GMatchInfo) match = *line ? match_heading(*line) : NULL;
+    if (!match)
+        return FALSE;
+    g_autofree char *seconds = group_text(match, SECONDS), *event = group_text(match, EVENT_NAME),
+                    *rest = group_text(match, AFTER_HEADING);
+    return (*seconds && *event) || is_frame(rest) || is_frame(line[1]);
 }
 
 static void close_address(Script *script)
@@ -143,16 +161,31 @@ static void close_sample(Script *script)
     script->has_chain = FALSE;
 }
 
-/* Without its modifiers, as in cycles:ppu. A tracepoint's name keeps its colon. */
-static Column *column_of(Import *import, char *event, gboolean has_period)
+static MetricType plain_type(const char *event, gboolean has_period)
 {
-    char *colon = strrchr(event, ':');
-    if (colon && !colon[1 + strspn(colon + 1, "ukhpPGHSDIWe")])
-        *colon = '\0';
     MetricType type = metric_type_of_event(*event ? event : "samples");
-    if (type.unit == UNIT_NANOSECONDS)
-        type = has_period ? metric_types[METRIC_CPU] : metric_type_of_event("samples");
-    return import_column(import, type, TRUE);
+    if (type.unit != UNIT_NANOSECONDS)
+        return type;
+    return has_period ? metric_types[METRIC_CPU] : samples_type;
+}
+
+/* Two clocks, or cycles and cycles:u, count the same work. The later keeps its name as written. */
+static Column *column_of(Script *script, const char *event, gboolean has_period)
+{
+    Column *column = g_hash_table_lookup(script->columns, event);
+    if (column)
+        return column;
+    /* As in cycles:ppu. A tracepoint's name keeps its colon. */
+    const char *colon = strrchr(event, ':');
+    gboolean has_modifiers = colon && !colon[1 + strspn(colon + 1, "ukhpPGHSDIWe")];
+    g_autofree char *plain = has_modifiers ? g_strndup(event, colon - event) : g_strdup(event);
+    g_autofree char *unlike_plain = g_strconcat(event, ":", NULL);
+    MetricType type = plain_type(plain, has_period);
+    if (!g_hash_table_add(script->metric_names, g_strdup(type.name)))
+        type.name = type.title = g_str_equal(type.name, event) ? unlike_plain : event;
+    column = import_column(script->import, type, TRUE);
+    g_hash_table_insert(script->columns, g_strdup(event), column);
+    return column;
 }
 
 static gboolean is_in_time(Script *script, const GMatchInfo *match)
@@ -178,13 +211,14 @@ static void open_sample(Script *script, const GMatchInfo *match)
 {
     Import *import = script->import;
     close_sample(script);
-    g_autofree char *command = group_text(match, COMMAND), *event = group_text(match, EVENT_NAME),
+    g_autofree char *command = group_text(match, COMMAND_NAME),
+                    *event = group_text(match, EVENT_NAME),
                     *rest = group_text(match, AFTER_HEADING);
     guint64 pid, tid, period;
     group_number(match, PID, &pid);
     group_number(match, TID, &tid);
     gboolean has_period = group_number(match, PERIOD, &period);
-    Column *column = column_of(import, event, has_period);
+    Column *column = column_of(script, event, has_period);
     script->column = is_in_time(script, match) ? column : NULL;
     script->sample = (Sample){.thread = import_thread(import, NO_RANK, pid, tid, command),
                               .count = 1,
@@ -222,8 +256,14 @@ static void read_script(Import *import)
     g_autoptr(GArray) locations = g_array_new(FALSE, FALSE, sizeof(guint32));
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(NamedFrame));
     g_autoptr(GStringChunk) strings = g_string_chunk_new(1024);
-    Script script = {
-        .import = import, .locations = locations, .frames = frames, .strings = strings};
+    g_autoptr(GHashTable) columns = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Script script = {.import = import,
+                     .columns = columns,
+                     .metric_names = names,
+                     .locations = locations,
+                     .frames = frames,
+                     .strings = strings};
     for (char *line; (line = source_read_line(import->source));)
         if (*line != '#' && !read_line(&script, line))
             source_reject_line(import->source, "a sample's heading, or a frame such as "

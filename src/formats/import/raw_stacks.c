@@ -1,5 +1,7 @@
 #include "formats/import/raw_stacks.h"
 
+#include "base/containers.h"
+
 RawStacks raw_stacks_new(void)
 {
     return (RawStacks){.stacks = g_array_new(FALSE, FALSE, sizeof(RawStack)),
@@ -34,6 +36,9 @@ guint32 raw_stacks_place(RawStacks *raw, const RawStack *stack, Import *import, 
     for (guint i = 0; i < stack->depth && !import->source->error; i++) {
         guint64 address = g_array_index(raw->addresses, guint64, stack->first + i);
         guint32 *id = id_table_at(&raw->ids, address);
+        /* A table of names has some return addresses as they are, and others less one. */
+        for (guint64 near = 0; !*id && import->given_names && near < 2; near++)
+            *id = lookup_uint(import->given_names, GSIZE_TO_POINTER(address + near));
         if (!*id)
             *id = mappings_location(mappings, mappings_find(mappings, address), address);
         g_array_append_vals(raw->locations, id, 1);

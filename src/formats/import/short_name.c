@@ -50,7 +50,7 @@ static const char *after_qualifiers(const char *at)
 }
 
 /* Skips what the short name leaves out. NULL if it does not close. */
-static const char *after_extras(const char *at, gboolean *had_parameters)
+static const char *after_extras(const char *at)
 {
     while (at) {
         gboolean is_spaced = g_str_has_prefix(at, " <") || g_str_has_prefix(at, " [clone ");
@@ -60,7 +60,6 @@ static const char *after_extras(const char *at, gboolean *had_parameters)
         at = after_group(at + is_spaced);
         if (at && is_parameters)
             at = after_qualifiers(at);
-        *had_parameters |= is_parameters;
     }
     return at;
 }
@@ -88,11 +87,10 @@ static const char *append_word(GString *text, const char *at)
 char *short_name(const char *name)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    gboolean had_parameters = FALSE;
-    for (const char *at = name; (at = after_extras(append_word(text, at), &had_parameters));) {
+    for (const char *at = name; (at = after_extras(append_word(text, at)));) {
         /* Callgrind's mark of recursion, as in f'2, stays. */
         gboolean is_over = !*at || (*at == '\'' && !at[1 + strspn(at + 1, "0123456789")]);
-        if (is_over && (had_parameters || strstr(text->str, "::")))
+        if (is_over)
             return g_strconcat(text->str, at, NULL);
         gsize gap = strspn(at, " *&");
         if (g_str_has_prefix(at, "::")) {
@@ -101,7 +99,6 @@ char *short_name(const char *name)
         } else if (gap && at[gap - 1] == ' ' && at[gap] && strchr(name, '(')) {
             /* That was a return type. */
             g_string_truncate(text, 0);
-            had_parameters = FALSE;
             at += gap;
         } else {
             break;

@@ -153,6 +153,7 @@ const guint8 *source_take(Source *source, gsize size)
     gsize left;
     const char *bytes = source_peek(source, size, &left);
     source->has_binary = TRUE;
+    source->line = 0;
     source->offset = source->passed + source->at;
     source->at += MIN(size, left);
     return left < size ? NULL : (const guint8 *)bytes;

@@ -19,6 +19,7 @@ static void test_cxx(void)
         {"Store::operator<<(unsigned long) [clone .isra.0] [clone .cold]", "Store::operator<<"},
         {"std::ostream& std::operator<< <char>(std::ostream&, char)", "std::operator<<"},
         {"bool a::operator< <int>(int)", "a::operator<"},
+        {"kern<double>", "kern"},
         {"a::operator->() const", "a::operator->"},
         {"operator new[](unsigned long)", "operator new[]"},
         {"main::{lambda(int)#1}::operator()(int) const", "main::{lambda#1}::operator()"},
@@ -39,7 +40,7 @@ static void test_others_stay(void)
         "runtime.(*mheap).alloc",
         "</script>",
         "<b>x</b>",
-        "a<b>",
+
         "=1+1",
         "f(int",
         "java.util.Map.get(Object)",
