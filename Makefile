@@ -30,11 +30,13 @@ demo:
 	$(CC) -O2 -g -o $(BUILD)/heat examples/heat.c
 	$(BUILD)/bin/assay run -o $(BUILD)/demo --force -- $(BUILD)/heat
 
-test:
+checked-builds:
 	@scripts/install-packages build workloads test
 	$(call build,$(BUILD),$(STRICT))
-	$(call ctest,$(BUILD))
 	$(call build,$(BUILD)/sanitize,$(STRICT) $(SANITIZED))
+
+test: checked-builds
+	$(call ctest,$(BUILD))
 	$(call ctest,$(BUILD)/sanitize)
 	$(PYTHON) -m doctest bench/verdict.py
 	ASSAY_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -n 2 --dist loadfile tests/e2e
@@ -66,5 +68,5 @@ fuzz:
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: all demo test lint bench fuzz clean
+.PHONY: all demo checked-builds test lint bench fuzz clean
 .NOTPARALLEL:

@@ -17,10 +17,12 @@ SPACING = 1 << 24
 def compile_library(folder: Path) -> tuple[Path, list[int]]:
     """The library, and an offset inside each of its functions."""
     source, library = folder / "library.c", folder / "library.so"
-    source.write_text("".join(f"int f{n}(int x) {{ return x * {n} + 1; }}\n" for n in range(FUNCTIONS)))
+    source.write_text("".join(f"int f{n}(int x) {{ return x * {n} + 1; }}\n"
+                              for n in range(FUNCTIONS)))
     timed(["cc", "-O1", "-g", "-shared", "-fPIC", "-o", str(library), str(source)])
     listing = subprocess.run(["nm", library], capture_output=True, text=True, check=True).stdout
-    return library, [int(line.split()[0], 16) + 1 for line in listing.splitlines() if " T f" in line]
+    return library, [int(line.split()[0], 16) + 1 for line in listing.splitlines()
+                     if " T f" in line]
 
 
 def write_profile(folder: Path, count: int) -> Path:

@@ -91,7 +91,8 @@ def test_gperftools_in_every_layout(work, layout):
     records = [(3, [0x1100, 0x1201]), (4, [0x1100, 0x1201]), (1, [0x1300, 0x1300, 0x1201])]
     save(work, "in", gperftools(records, mapping(0x1000, 0x2000, "/my dir/app"), layout))
     # Only callers are moved back into their call, and a repeated leaf counts once.
-    assert work.stacks(of="in") == {("app+0x200", "app+0x100"): 7e6, ("app+0x200", "app+0x300"): 1e6}
+    assert work.stacks(of="in") == {("app+0x200", "app+0x100"): 7e6,
+                                    ("app+0x200", "app+0x300"): 1e6}
 
 
 def test_only_a_signal_frame_is_removed_after_the_leaf(work):
@@ -128,7 +129,8 @@ def test_heap_profiles_are_unsampled(work, tag, live, blocks, allocated):
 
 
 def test_what_a_file_does_not_hold_is_not_zero(work):
-    save(work, "in", "heap_v2/8\n t*: 1: 800 [0: 0]\n@ 0x11\n t*: 1: 800 [0: 0]\n t0: 1: 800 [0: 0]")
+    save(work, "in", "heap_v2/8\n t*: 1: 800 [0: 0]\n"
+                     "@ 0x11\n t*: 1: 800 [0: 0]\n t0: 1: 800 [0: 0]")
     assert work.report("flat", of="in")["total"] == 800
     assert "prof_accum" in work.report("flat", "--metric", "allocated", of="in")["not_measured"]
     assert work.report("flat", "--metric", "cpu", of="in")["total"] is None
@@ -136,7 +138,8 @@ def test_what_a_file_does_not_hold_is_not_zero(work):
 
 def test_callgrind(work):
     save(work, "in", CALLGRIND)
-    assert totals(work, "in") == {"(below main)": (5, 105), "ns::f": (90, 100), "app+0x1050": (10, 10)}
+    assert totals(work, "in") == {"(below main)": (5, 105), "ns::f": (90, 100),
+                                  "app+0x1050": (10, 10)}
     assert totals(work, "in", "--by", "line")["ns::f (inlined.h:2)"] == (30, 30)
     view = work.report("callers", "--metric", "Dr", "--focus", "ns::f", of="in")
     (caller,) = view["functions"][0]["callers"]
@@ -153,7 +156,8 @@ def test_symbols_are_tidied_and_other_names_kept(work):
 def test_calls_in_a_cycle_cost_no_more_than_all(work):
     calls = [("main", 1, "a", 30), ("a", 10, "b", 45), ("b", 20, "a", 25)]
     save(work, "in", "events: Ir\n" + "".join(
-        f"fn={name}\n1 {own}\ncfn={callee}\ncalls=3 1\n1 {cost}\n" for name, own, callee, cost in calls))
+        f"fn={name}\n1 {own}\ncfn={callee}\ncalls=3 1\n1 {cost}\n"
+        for name, own, callee, cost in calls))
     assert totals(work, "in") == {"main": (1, 31), "a": (10, 30), "b": (20, 30)}
     assert "call-cycles" in notes(work.report("flat", of="in"))
 
@@ -201,7 +205,8 @@ def test_perf_script_with_two_clocks_or_without_threads(work):
     save(work, "in", "a 1.0: 30 cpu-clock: 1 f (/x)\na 1.1: 31 task-clock: 1 f (/x)\n")
     assert work.stacks(of="in") == {("f",): 30}
     assert work.stacks("--metric", "task-clock", of="in") == {("f",): 31}
-    assert work.stacks(of=save(work, "in", "worker 1 job: x;y 12")) == {("worker 1 job: x", "y"): 12}
+    assert work.stacks(of=save(work, "in", "worker 1 job: x;y 12")) == {("worker 1 job: x",
+                                                                         "y"): 12}
 
 
 def test_an_input_is_not_overwritten(work):
@@ -296,4 +301,5 @@ def test_names_stay_text(work):
     assert set(totals(work, "in")) == set(names)
     for words in (["report"], ["report", "--view", "callers"], ["pprof"], ["pprof", "-traces"]):
         text = work.assay(*words, "in").stdout
-        assert all(name in text for name in names[:4]) and "\033" not in text and "two\n" not in text
+        assert all(name in text for name in names[:4])
+        assert "\033" not in text and "two\n" not in text

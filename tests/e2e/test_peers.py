@@ -62,7 +62,8 @@ def test_heap_text_equals_google_pprof_to_the_byte(made, flags):
 
 
 def test_raw_profiles_need_no_binary(made):
-    raw = made.run("google-pprof", "--raw", "subject", "cpu.prof", encoding=None, errors=None).stdout
+    raw = made.run("google-pprof", "--raw", "subject", "cpu.prof", encoding=None,
+                   errors=None).stdout
     head, rows = table(ours(made, save(made, "cpu.raw", raw)))
     own_head, own = table(ours(made, "cpu.prof"))
     assert not notes(costs(made, "cpu.raw")[0])
@@ -109,7 +110,8 @@ def test_callgrind_equals_callgrind_annotate(made):
     assert re.search(rf"^{view['total']:,} .*PROGRAM TOTALS", text, re.M)
     for name in "main", HEAVY, LIGHT, "solve::descend":
         assert re.search(rf"^ *{rows[name]['total']:,} .*cpp:{name}\b", text, re.M)
-    assert made.report("callers", "--focus", HEAVY, of="callgrind.out")["functions"][0]["calls"] == 40
+    assert made.report("callers", "--focus", HEAVY,
+                       of="callgrind.out")["functions"][0]["calls"] == 40
 
 
 def test_gmon_equals_gprof(work):
@@ -119,18 +121,22 @@ def test_gmon_equals_gprof(work):
     own, calls = re.search(rf"(\S+) +(\d+) +\S+ +\S+ +{HEAVY}", text).groups()
     assert rows[HEAVY]["self"] == pytest.approx(float(own) * 1e9, abs=1e7)
     below = re.search(r"^\[\d+\] +\S+ +\S+ +(\S+) +main ", text, re.M).group(1)
-    assert rows["main"]["total"] - rows["main"]["self"] == pytest.approx(float(below) * 1e9, abs=1e7)
+    assert rows["main"]["total"] - rows["main"]["self"] == pytest.approx(float(below) * 1e9,
+                                                                         abs=1e7)
     _, rows = costs(work, "gmon.out", "--binary", "subject", "--metric", "calls")
     assert (rows[HEAVY]["self"], rows[KEEP]["self"]) == (int(calls), 3) == (20000, 3)
 
     whole = (work.path / "gmon.out").read_bytes()
-    said = work.assay("report", "--binary", "subject", save(work, "cut", whole[:-2]), status=1).stderr
+    said = work.assay("report", "--binary", "subject", save(work, "cut", whole[:-2]),
+                      status=1).stderr
     assert f"offset {len(whole) - 4}: the file is cut" in said
-    assert "no function at" in work.assay("report", "--binary", "/bin/true", "gmon.out", status=1).stderr
+    assert "no function at" in work.assay("report", "--binary", "/bin/true", "gmon.out",
+                                          status=1).stderr
 
 
 def test_perf_script_equals_perf_report(made, perf_events):
-    made.run("perf", "record", "-q", "-N", "-o", "perf.data", "-e", "cpu-clock:u", "-g", "--user-callchains",
+    made.run("perf", "record", "-q", "-N", "-o", "perf.data", "-e", "cpu-clock:u", "-g",
+             "--user-callchains",
              "./subject", 5000)
     script = made.run("perf", "script", "--no-inline").stdout
     text = made.run("perf", "report", "--stdio", "--no-children", "-n", "-g", "none").stdout
@@ -175,13 +181,15 @@ def test_line_tables_can_be_skipped(made):
 
 def test_other_outputs(made):
     samples = int(ours(made, "cpu.prof").split()[1])
-    assert sum(int(line.split()[-1]) for line in ours(made, "--collapsed", "cpu.prof").splitlines()) == samples
+    assert sum(int(line.split()[-1]) for line in ours(made, "--collapsed",
+                                                      "cpu.prof").splitlines()) == samples
     assert HEAVY in ours(made, "--svg", "cpu.prof") and "digraph" in ours(made, "-dot", "cpu.prof")
     assert ours(made, "--pdf", "cpu.prof").startswith("%PDF")
     ours(made, "-raw", "-output", "raw", "cpu.prof")
     assert ours(made, "raw") == ours(made, "cpu.prof")
     address = re.search(r"(\w+) T _ZN5solve5light", made.run("nm", "subject").stdout).group(1)
-    assert made.assay("pprof", "--symbols", "subject", input=f"0x{address}\n").stdout == f"{LIGHT}\n"
+    assert made.assay("pprof", "--symbols", "subject",
+                      input=f"0x{address}\n").stdout == f"{LIGHT}\n"
 
 
 @pytest.mark.parametrize("flags, head, rows", [
@@ -208,12 +216,15 @@ def test_tags_and_means(made, work):
     assert list(table(ours(work, "-tagfocus=thread=b", "in"))[1]) == ["g"]
     assert list(table(ours(work, "-tagignore=^b", "in"))[1]) == ["f"]
     assert "       4  57.1% tid=2\n" in ours(work, "-tags", "in")
-    assert table(ours(made, "-mean", "-sample_index=1", "-unit=kb", "tc.0001.heap"))[1]["churn"][0] == "2048.0"
+    assert table(ours(made, "-mean", "-sample_index=1", "-unit=kb",
+                      "tc.0001.heap"))[1]["churn"][0] == "2048.0"
 
 
 @pytest.mark.parametrize("words, cause", [
-    (["--li", "x"], "--list, --lines"), (["--frob", "x"], "no flag"), (["--web", "x"], "interactive"),
-    (["--text", "--dot", "x"], "only one"), (["--focus"], "needs a value"), (["--text"], "name a profile"),
+    (["--li", "x"], "--list, --lines"), (["--frob", "x"], "no flag"), (["--web", "x"],
+                                                                       "interactive"),
+    (["--text", "--dot", "x"], "only one"), (["--focus"], "needs a value"), (["--text"],
+                                                                             "name a profile"),
     (["--focus=(", "x"], "regular expression"), (["-nodefraction=x", "x"], "number"),
 ])
 def test_bad_usage(work, words, cause):

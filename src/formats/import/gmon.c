@@ -6,6 +6,7 @@
 #include "formats/import/importers.h"
 #include "formats/import/words.h"
 
+#include <math.h>
 #include <string.h>
 
 #define HEADER_BYTES 20
@@ -113,7 +114,7 @@ static void read_histogram(Gmon *gmon)
         source_fail_cut(source, "inside a record");
     if (!rate || high < low || high - low > G_MAXUINT32)
         source_fail(source, "the histogram is damaged, or is not of %s", gmon->module->path);
-    for (guint64 i = 0; i < bins && !source->error; i++) {
+    for (guint64 i = 0; rate && i < bins && !source->error; i++) {
         guint32 count = take_number(gmon, 2);
         /* glibc's bins are whole numbers of halfwords, counted from the low address. */
         if (count)
@@ -195,9 +196,9 @@ static void share_among_callers(const Gmon *gmon)
         guint32 caller = cycle_of[arcs[i].from], callee = cycle_of[arcs[i].to];
         Call call = g_array_index(gmon->pairs, Call, i);
         double share = caller == callee ? 0 : (double)call.count / MAX(entries[callee], 1);
-        totals[caller].ns += call.value = totals[callee].ns * share + 0.5;
+        totals[caller].ns += call.value = llround(totals[callee].ns * share);
         g_array_append_val(gmon->cpu->metric->calls, call);
-        totals[caller].calls += call.value = totals[callee].calls * share + 0.5;
+        totals[caller].calls += call.value = llround(totals[callee].calls * share);
         g_array_append_val(gmon->calls->metric->calls, call);
     }
 }
