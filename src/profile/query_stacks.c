@@ -240,6 +240,14 @@ gboolean query_frames(Query *query, const Metric *metric, guint32 stack, GPtrArr
            (!query->filter->focus || seen & FOCUSED || profile->has_only_pairs);
 }
 
+/* In a large profile, each frame is a chain of cache misses. These overlap for a whole stack. */
+static void prefetch_frames(const Query *query, guint32 stack)
+{
+    const Profile *profile = query->profile;
+    for (; stack; stack = profile_node(profile, stack).parent)
+        __builtin_prefetch(query->frame_labels[profile_leaf(profile, stack)->frames->id]);
+}
+
 void query_each_stack(Query *query, const Metric *metric, StackFound found, gpointer data)
 {
     if (!metric->samples->len)
@@ -252,10 +260,13 @@ void query_each_stack(Query *query, const Metric *metric, StackFound found, gpoi
             weight_add(&weights[sample->stack], weight_of(sample));
     }
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    for (guint32 stack = 1; stack < stack_count; stack++)
-        if ((weights[stack].value || weights[stack].samples) &&
-            query_frames(query, metric, stack, frames))
+    for (guint32 stack = 1; stack < stack_count; stack++) {
+        if (!weights[stack].value && !weights[stack].samples)
+            continue;
+        prefetch_frames(query, stack);
+        if (query_frames(query, metric, stack, frames))
             found(stack, frames, weights[stack], data);
+    }
 }
 
 static void mark_stack(guint32 stack, G_GNUC_UNUSED const GPtrArray *frames,

@@ -7,6 +7,7 @@
 /* What one or more mappings are of. */
 typedef struct {
     const char *path, *build_id;
+    gboolean is_runtime; /* one of those to which signal handlers may return */
     gboolean was_sought, was_used;
     Module *module;
     Binary *binary; /* NULL if it cannot be had */
@@ -70,6 +71,8 @@ guint mappings_add(Mappings *mappings, guint64 start, guint64 end, guint64 offse
     if (!file) {
         file = g_new0(File, 1);
         file->path = profile_string(profile, path);
+        file->is_runtime = strstr(path, "/libc.") || strstr(path, "/libc-") ||
+                           strstr(path, "/libpthread") || g_str_equal(path, "[vdso]");
         file->build_id = build_id && *build_id ? profile_string(profile, build_id) : NULL;
         g_hash_table_insert(mappings->files, g_steal_pointer(&key), file);
     }
@@ -266,10 +269,12 @@ gboolean mappings_is_signal_return(Mappings *mappings, guint64 address)
         return FALSE;
     const File *file = file_at(mappings, index);
     guint64 start, end;
+    if (!file->is_runtime && file != mappings->program)
+        return FALSE;
     /* No call returns to a function's start. Its unwind entry begins a byte early. */
     if (to_file_address(mappings, index, &address))
         return binary_function_range(file->binary, address, &start, &end) && address - start <= 1;
-    return g_regex_match_simple("^(libpthread[.-]|\\[vdso)", file->module->name, G_REGEX_RAW, 0);
+    return file->is_runtime && !g_str_has_prefix(file->module->name, "libc");
 }
 
 void mappings_report(const Mappings *mappings)
