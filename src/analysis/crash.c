@@ -9,8 +9,8 @@
 static const char *advice_for(const Crash *crash)
 {
     if (crash->is_overflow)
-        return "The stack ran out. Look for a recursion that does not end or a large local array; "
-               "if both are as meant, raise 'ulimit -s', and OMP_STACKSIZE for threads.";
+        return "The stack ran out: look for an endless recursion or a large local array, or raise "
+               "'ulimit -s' and OMP_STACKSIZE.";
     if (g_strcmp0(crash->exception, "std::bad_alloc") == 0)
         return "Memory was refused. Check the size that is asked for there, and 'ulimit -v'.";
     if (crash->exception)

@@ -7,8 +7,23 @@ typedef struct {
 
 /* A rule may give way to one above it that explains the same loss. */
 static const Row rules[] = {
-    {{"crash", "Crashed", KIND_CRASH}, find_crash},
+    {{"crash", "Crash", KIND_CRASH}, find_crash},
+    {{"missing-ranks", "Ranks", KIND_MEASUREMENT}, find_missing_ranks},
+    {{"cut-stacks", "Stacks", KIND_MEASUREMENT}, find_cut_stacks},
+    {{"runaway", "Runaway", KIND_MEMORY}, find_runaway},
+    {{"growth", "Growth", KIND_MEMORY}, find_growth},
+    {{"memory-limit", "Limit", KIND_MEMORY}, find_memory_limit},
+    {{"untouched", "Reserved", KIND_MEMORY}, find_untouched},
+    {{"too-many-threads", "Threads", KIND_TIME}, find_too_many_threads},
+    {{"rank-imbalance", "Balance", KIND_TIME}, find_rank_imbalance},
+    {{"openmp-imbalance", "OpenMP", KIND_TIME}, find_openmp_imbalance},
+    {{"serial-phase", "Serial", KIND_TIME}, find_serial_phase},
+    {{"idle-cores", "Cores", KIND_TIME}, find_idle_cores},
+    {{"io", "I/O", KIND_TIME}, find_io},
+    {{"allocation", "Malloc", KIND_TIME}, find_allocation},
     {{"hot-spot", "Hot spot", KIND_TIME}, find_hot_spot},
+    {{"no-debug-info", "Names", KIND_MEASUREMENT}, find_no_debug_info},
+    {{"few-samples", "Samples", KIND_MEASUREMENT}, find_few_samples},
 };
 
 const Finding *found_by(const Study *study, Rule *rule)
@@ -21,10 +36,16 @@ const Finding *found_by(const Study *study, Rule *rule)
     return NULL;
 }
 
+gboolean is_notable_loss(const Study *study, guint64 value, double least_share)
+{
+    return value && value >= least_share * study->effort &&
+           (study->work->type.unit != UNIT_NANOSECONDS || value >= LEAST_LOSS_NS);
+}
+
 void cost_share_of_run(const Study *study, Finding *finding, double share)
 {
     finding->cost_share = MIN(share, 1);
-    if (study->totals.wall_ns != NOT_MEASURED && study->has_all_stacks)
+    if (study->totals.wall_ns != NOT_MEASURED && study->totals.wall_ns && study->has_all_stacks)
         finding->cost_ns = finding->cost_share * study->totals.wall_ns;
 }
 

@@ -23,11 +23,14 @@ static const Frame *own_caller(const Study *study, const Frame *function)
     return lineup_take(callers).frame;
 }
 
-static gboolean is_explained(const Study *study, const Frame *place)
+/* Tuning can wait if the run died, or if a loss has been found in the same function. */
+static gboolean is_beside_the_point(const Study *study, const Frame *place)
 {
     for (guint i = 0; i < study->findings->len; i++) {
         const Finding *other = &g_array_index(study->findings, Finding, i);
-        if (other->type->kind == KIND_TIME && same_function(other->place, place))
+        gboolean costs_time = other->type->kind == KIND_TIME || other->cost_ns != NOT_MEASURED;
+        if (other->severity == SEVERITY_FATAL ||
+            (costs_time && other->place && g_str_equal(other->place->name, place->name)))
             return TRUE;
     }
     return FALSE;
@@ -58,7 +61,7 @@ gboolean find_hot_spot(Study *study, Finding *finding)
     if (share <= DOMINANT_SHARE)
         return FALSE;
     finding->place = own_caller(study, hot.frame);
-    if (is_explained(study, finding->place))
+    if (is_beside_the_point(study, finding->place))
         return FALSE;
 
     finding->severity = SEVERITY_INFO;

@@ -59,9 +59,19 @@ void sieve_free(Sieve *sieve)
     g_free(sieve);
 }
 
-const Frame *sieve_find(Sieve *sieve, const Path *path, guint depth)
+/* The user's own functions may have any name, but an import may not say whose a function is. */
+static gboolean may_be_librarys(const Frame *frame)
 {
-    for (guint i = 0; i < depth; i++) {
+    const Module *module = frame->location->module;
+    return frame->role != ROLE_USER || !module || !*module->path ||
+           g_str_has_prefix(module->name, "lib");
+}
+
+guint sieve_find(Sieve *sieve, const Path *path)
+{
+    for (guint i = 0; i < path->depth && path->frames[i]->role != ROLE_MPI; i++) {
+        if (!may_be_librarys(path->frames[i]))
+            continue;
         const char *name = path->frames[i]->name;
         guint verdict = lookup_uint(sieve->verdicts, name);
         if (!verdict) {
@@ -69,9 +79,9 @@ const Frame *sieve_find(Sieve *sieve, const Path *path, guint depth)
             g_hash_table_insert(sieve->verdicts, (gpointer)name, GUINT_TO_POINTER(verdict));
         }
         if (verdict > 1)
-            return path->frames[i];
+            return i;
     }
-    return NULL;
+    return NO_FRAME;
 }
 
 gboolean same_function(const Frame *a, const Frame *b)

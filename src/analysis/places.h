@@ -13,13 +13,14 @@ const Frame *user_frame(const Path *path);
 /* The same, but past installed libraries if the user's code called them. */
 const Frame *own_frame(const Path *path);
 
-/* Tells frames by their names, and tries each name only once. */
+/* Tells a library's frames by their names, and tries each name only once. */
 typedef struct Sieve Sieve;
 Sieve *sieve_new(const char *pattern);
 void sieve_free(Sieve *sieve);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sieve, sieve_free)
-/* The outermost of the first `depth` frames whose name matches, or NULL. */
-const Frame *sieve_find(Sieve *sieve, const Path *path, guint depth);
+#define NO_FRAME G_MAXUINT
+/* The index of the outermost frame outside MPI whose name matches, or NO_FRAME. */
+guint sieve_find(Sieve *sieve, const Path *path);
 
 /* A function, at the line that has the most of its cost. */
 typedef struct {

@@ -22,6 +22,8 @@ Rule find_crash, find_memory_limit, find_runaway, find_growth, find_untouched,
 /* What a rule that is earlier in the table has found, or NULL. */
 const Finding *found_by(const Study *study, Rule *rule);
 
+/* Whether so much of the study's effort is worth a finding. */
+gboolean is_notable_loss(const Study *study, guint64 value, double least_share);
 /* Sets the cost to a share of the run's wall time. */
 void cost_share_of_run(const Study *study, Finding *finding, double share);
 /* Leads to the lines of the finding's place, or failing these to the calls. */

@@ -85,6 +85,7 @@ static void gather_waits(Study *study, const Metric *metric)
         ThreadLoad *load = &study->loads[wait->thread];
         gboolean is_blocked = !wait_is(study, wait, MARKER_NO_CORE);
         *(is_blocked ? &load->blocked : &load->no_core) += wait->value;
+        load->locked += wait_is(study, wait, MARKER_LOCK) ? wait->value : 0;
         if (load->works)
             g_ptr_array_add(study->waits, wait);
         if (load->works && is_blocked)

@@ -10,6 +10,7 @@
 /* How one thread spent its time. */
 typedef struct {
     guint64 cpu, no_core, blocked;
+    guint64 locked; /* a part of `blocked` */
     gboolean works; /* it is no mere helper, such as MPI's own threads or a launcher */
 } ThreadLoad;
 

@@ -115,10 +115,10 @@ gboolean has_finding(const json_t *document, const char *code)
 static void print_finding(const json_t *finding, const char *label, const char *next, Page *page)
 {
     const char *command = get_text(finding, "command");
+    page_field(page, label, FACT_INDENT, get_text(finding, "title"));
     page_field(
-        page, label, FACT_INDENT,
-        page_format(page, "%s %s", get_text(finding, "title"), get_text(finding, "evidence")));
-    page_field(page, "", FACT_INDENT, get_text(finding, "advice"));
+        page, "", FACT_INDENT,
+        page_format(page, "%s %s", get_text(finding, "evidence"), get_text(finding, "advice")));
     if (command && g_strcmp0(command, next) != 0)
         page_verbatim_field(page, "", FACT_INDENT, command);
 }

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "profile/breakdown.h"
 #include "views/document.h"
+#include "views/findings.h"
 
 #define NAMED_SITES 3
 #define NAME_WIDTH 48
@@ -143,7 +144,8 @@ static const char *describe_reserve(Page *page, const json_t *summary)
 {
     const json_t *site = site_of(summary, "untouched", 0);
     guint64 in_ram = get_figure(part_of(summary, "resident"), "total");
-    if (!site || get_figure(site, "bytes") < MAX(NOTABLE_RESERVE * in_ram, LEAST_NOTABLE_RESERVE))
+    if (!site || has_finding(summary, "untouched") ||
+        get_figure(site, "bytes") < MAX(NOTABLE_RESERVE * in_ram, LEAST_NOTABLE_RESERVE))
         return "";
     return page_format(page, " %s reserved %s that take no RAM.", name_site(page, site),
                        show_size(page, site, "bytes"));

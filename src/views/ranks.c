@@ -1,4 +1,5 @@
 #include "views/ranks.h"
+#include "analysis/waiting.h"
 #include "base/containers.h"
 #include "base/ranges.h"
 #include "views/document.h"
@@ -26,21 +27,6 @@ static const RankTimes *rank_at(const Balance *balance, guint index)
 static void put_imbalance(json_t *row, guint64 max, guint64 mean)
 {
     put_share(row, "imbalance", max - MIN(max, mean), mean);
-}
-
-/* Those that spend a good part of their lead over the last rank in MPI, at the end or before. */
-static GArray *waiting_ranks(const Balance *balance)
-{
-    GArray *waiting = ranges_new();
-    const RankTimes *last = balance->awaited;
-    for (guint i = 0; i < balance->ranks->len; i++) {
-        const RankTimes *rank = rank_at(balance, i);
-        guint64 lead = last->busy - rank->busy;
-        if (lead >= balance->saving / 2 &&
-            rank->in_mpi + rank->in_finalize >= last->in_mpi + lead / 2)
-            ranges_add(waiting, rank->rank);
-    }
-    return waiting;
 }
 
 /* Ranks that sleep between polls of MPI all look busy. */

@@ -209,7 +209,20 @@ static void put_trouble(json_t *document, const ViewRequest *request, const Bala
         put_stacks(document, request);
 }
 
-static void build_summary(const ViewRequest *request, json_t *document)
+gboolean has_imports(const Profile *profile)
+{
+    return !profile_supports(profile, NEEDS_RECORDING, "", NULL);
+}
+
+/* Another tool's file tells nothing of the run but its costs. */
+static void build_import_summary(const ViewRequest *request, json_t *document)
+{
+    put_findings(document, request);
+    put_run(document, request->query);
+    build_flat(request->query, request->limit, put_object(document, "functions"));
+}
+
+static void build_recording_summary(const ViewRequest *request, json_t *document)
 {
     Query *query = request->query;
     g_autoptr(Study) study = study_new(query);
@@ -234,11 +247,18 @@ static void build_summary(const ViewRequest *request, json_t *document)
     put_next_command(document, request);
 }
 
+static void build_summary(const ViewRequest *request, json_t *document)
+{
+    (has_imports(request->query->profile) ? build_import_summary
+                                          : build_recording_summary)(request, document);
+}
+
 const View summary_view = {
     .name = "summary",
     .summary = "one screen: findings, how the run ended, time, memory, top functions",
     .build = build_summary,
     .print = print_summary,
     .text_rows = 6,
+    .needs = NEEDS_PAIRS,
     .prints_notes = TRUE,
 };

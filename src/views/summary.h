@@ -3,3 +3,6 @@
 #include "views/views.h"
 
 void print_summary(const ViewRequest *request, const json_t *document, Page *page);
+
+/* If so, the summary has only the findings and the functions. */
+gboolean has_imports(const Profile *profile);

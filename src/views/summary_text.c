@@ -10,6 +10,7 @@
 
 #define TEXT_WIDTH (PAGE_WIDTH - FACT_INDENT)
 #define MOST_STACKS 3
+#define CROWDED_ROWS 4
 #define PLACE_WIDTH 32
 
 static void print_field(Page *page, const char *label, const char *text)
@@ -22,6 +23,20 @@ static void print_if_any(Page *page, const char *label, const char *text)
     if (text)
         print_field(page, label, text);
 }
+
+typedef const char *(*Describe)(Page *page, const json_t *document);
+
+/* What a finding has said is not said again. `codes` ends with NULL. */
+static void print_unless_found(Page *page, const char *label, Describe describe,
+                               const json_t *document, const char *const *codes)
+{
+    for (; *codes; codes++)
+        if (has_finding(document, *codes))
+            return;
+    print_if_any(page, label, describe(page, document));
+}
+
+#define CODES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static const char *describe_cpu(Page *page, const json_t *document)
 {
@@ -86,18 +101,21 @@ static void print_facts(const ViewRequest *request, const json_t *document, Page
         print_field(page, "Recordings", page_format(page, "%zu; their times add up", recordings));
     print_field(page, "Ended", show_endings(page, document, "endings"));
     print_if_any(page, "Stopped", describe_stop(page, document));
-    print_if_any(page, "Killed", describe_kill(page, document));
+    if (!has_finding(document, "memory-limit") ||
+        g_strcmp0(get_text(json_object_get(document, "memory"), "kill_cause"), "other") == 0)
+        print_if_any(page, "Killed", describe_kill(page, document));
     print_field(page, "Wall time", wall);
     print_field(page, "CPU time", describe_cpu(page, document));
     const char *blocked = show_duration(page, json_object_get(document, "off_cpu"), "total");
     if (blocked)
         print_field(page, "Blocked", page_format(page, "%s, summed over all threads", blocked));
-    print_if_any(page, "Balance", describe_ranks(page, document));
-    print_if_any(page, "OpenMP", describe_openmp(page, document));
+    print_unless_found(page, "Balance", describe_ranks, document, CODES("rank-imbalance"));
+    print_unless_found(page, "OpenMP", describe_openmp, document,
+                       CODES("openmp-imbalance", "serial-phase"));
     print_field(page, "Peak memory", describe_memory(page, document));
-    print_if_any(page, "Memory limit", describe_limit(page, document));
+    print_unless_found(page, "Memory limit", describe_limit, document, CODES("memory-limit"));
     print_if_any(page, "In RAM", describe_resident(page, document));
-    print_if_any(page, "Growth", describe_growth(page, document));
+    print_unless_found(page, "Growth", describe_growth, document, CODES("growth", "runaway"));
     print_field(page, "Heap", describe_heap(page, json_object_get(document, "heap")));
     if (json_is_true(json_object_get(document, "has_timers")))
         print_field(
@@ -113,20 +131,30 @@ static void print_facts(const ViewRequest *request, const json_t *document, Page
         print_field(page, "CPU stacks", page_format(page, "not measured: %s", reason));
 }
 
-/* Callers that have no cost of their own are not worth a line here. */
-static json_t *rows_with_own_cost(const json_t *rows)
+/* Several findings take their room from the tables, unless the user has asked for more. */
+static gsize table_rows(const ViewRequest *request, const json_t *document)
+{
+    gboolean is_crowded = json_array_size(json_object_get(document, "findings")) > 1 &&
+                          request->limit == (int)summary_view.text_rows;
+    return is_crowded ? CROWDED_ROWS : G_MAXSIZE;
+}
+
+/* Leaves out those whose figure under `key` is zero, if there is a key. */
+static json_t *first_rows(const json_t *rows, gsize most, const char *key)
 {
     json_t *kept = json_array();
-    for (gsize i = 0; i < json_array_size(rows); i++)
-        if (get_figure(json_array_get(rows, i), "self"))
+    for (gsize i = 0; i < MIN(json_array_size(rows), most); i++)
+        if (!key || get_figure(json_array_get(rows, i), key))
             json_array_append(kept, json_array_get(rows, i));
     return kept;
 }
 
-static void print_functions(const ViewRequest *request, const json_t *functions, Page *page)
+static void print_functions(const ViewRequest *request, const json_t *functions, gsize most,
+                            Page *page)
 {
     const Query *query = request->query;
-    json_auto_t *rows = rows_with_own_cost(json_object_get(functions, "rows"));
+    /* Callers that have no cost of their own are not worth a line here. */
+    json_auto_t *rows = first_rows(json_object_get(functions, "rows"), most, "self");
     if (!json_array_size(rows) && !query->filter->metric)
         return;
     const Column columns[] = {
@@ -137,12 +165,13 @@ static void print_functions(const ViewRequest *request, const json_t *functions,
          "name", show_text, TRUE, 0},
         {0},
     };
-    page_line(page, "");
+    if (!has_imports(query->profile))
+        page_line(page, "");
     page_line(page, page_keep(page, text_clipped(describe_metric(page, functions), PAGE_WIDTH)));
     page_narrow_table(page, columns, rows);
 }
 
-static void print_sites(const json_t *heap, Page *page)
+static void print_sites(const json_t *heap, gsize most, Page *page)
 {
     Show show_heap =
         json_is_true(json_object_get(heap, "estimated")) ? show_estimated_size : show_size;
@@ -155,14 +184,29 @@ static void print_sites(const json_t *heap, Page *page)
         {"Top allocation sites", "function", show_text, TRUE, 0},
         {0},
     };
-    const json_t *sites = json_object_get(heap, "sites");
+    json_auto_t *sites = first_rows(json_object_get(heap, "sites"), most, NULL);
     if (json_array_size(sites))
         page_line(page, "");
     page_narrow_table(page, columns, sites);
 }
 
-static void print_notes(const json_t *notes, guint limit, Page *page)
+/* A finding with the same code says the same at more length, and a crash explains a short run. */
+static json_t *notes_left_to_say(const json_t *document)
 {
+    const json_t *notes = json_object_get(document, "notes");
+    json_t *kept = json_array();
+    for (gsize i = 0; i < json_array_size(notes); i++) {
+        const char *code = get_text(json_array_get(notes, i), "code");
+        if (!has_finding(document, code) &&
+            !(g_str_equal(code, "few-samples") && has_finding(document, "crash")))
+            json_array_append(kept, json_array_get(notes, i));
+    }
+    return kept;
+}
+
+static void print_notes(const json_t *document, guint limit, Page *page)
+{
+    json_auto_t *notes = notes_left_to_say(document);
     gsize count = json_array_size(notes);
     gsize shown = limit && count > limit ? limit - 1 : count;
     for (gsize i = 0; i < shown; i++) {
@@ -196,11 +240,17 @@ static void print_trouble(const ViewRequest *request, const json_t *document, Pa
 void print_summary(const ViewRequest *request, const json_t *document, Page *page)
 {
     print_findings(document, request->limit, page);
+    if (has_imports(request->query->profile)) {
+        print_functions(request, json_object_get(document, "functions"), G_MAXSIZE, page);
+        print_notes(document, request->limit, page);
+        return;
+    }
     print_facts(request, document, page);
     print_trouble(request, document, page);
-    print_functions(request, json_object_get(document, "functions"), page);
-    print_sites(json_object_get(document, "heap"), page);
+    print_functions(request, json_object_get(document, "functions"), table_rows(request, document),
+                    page);
+    print_sites(json_object_get(document, "heap"), table_rows(request, document), page);
     page_line(page, "");
-    print_notes(json_object_get(document, "notes"), request->limit, page);
+    print_notes(document, request->limit, page);
     page_verbatim_field(page, "Next", FACT_INDENT, get_text(document, "next"));
 }

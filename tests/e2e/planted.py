@@ -12,7 +12,9 @@ S = 10**9
 MIB = 2**20
 START = 1_700_000_000 * S
 CPU, EVENT, ALLOCATED, ALLOCATIONS, HEAP_LIVE, HEAP_PEAK = range(6)
-MARKERS = ["[unknown]", "[cut]", "[gap]", "[dropped]", "[assay]", "[kernel]"]
+MARKERS = ["[unknown]", "[cut]", "[gap]", "[dropped]", "[assay]", "[kernel]",
+           "[static data and stacks]", "[file-backed]", "[inherited]", "[other]", "[team]",
+           "[between regions]", "[I/O]", "[lock]", "[sleep]", "[no core]"]
 APP = {"path": "/opt/gone/app", "build_id": "aa01" * 10}
 LIBC = {"path": "/opt/gone/libc.so.6", "build_id": "cc02" * 10}
 

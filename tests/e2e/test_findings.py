@@ -1,0 +1,91 @@
+"""Findings of real programs. What depends on the machine's load is in test_findings_planted.py."""
+import os
+import shlex
+import signal
+
+import pytest
+from harness import PROGRAMS, line_of
+from launchers import launch
+
+SOURCE = "findings/habits.c"
+CORES = sorted(os.sched_getaffinity(0))
+
+
+@pytest.fixture(scope="module")
+def habits(shared_work):
+    return shared_work.compile(SOURCE, "-fopenmp", "-fno-builtin")
+
+
+def findings(work, *command, **options):
+    """Checks that `assay run` said what the JSON has, and returns that by code."""
+    said = work.record(*command, env={"OMP_WAIT_POLICY": "passive"}, **options).stderr
+    found = work.report("summary")["findings"]
+    for finding in found:
+        assert finding["title"] in " ".join(said.split())
+    assert len(said.splitlines()) <= 40
+    return {finding["code"]: finding for finding in found}
+
+
+@pytest.mark.parametrize("code, scene, near_miss, function, mark", [
+    ("hot-spot", "hot", "spread", "forces", "forces"),
+    ("allocation", "scratch", "rare-scratch", "scratch", "scratch"),
+    ("io", "dump", "format", "dump", "dump"),
+    ("growth", "hoard", "tidy", "keep_step", "keep"),
+    ("untouched", "reserve", "reserve-little", "reserve", "reserve"),
+])
+def test_habit_and_its_near_miss(work, habits, code, scene, near_miss, function, mark):
+    found = findings(work, habits, scene)[code]
+    assert (found["function"], found["line"]) == (function, line_of(SOURCE, mark))
+    assert function in work.run(*shlex.split(found["command"])).stdout
+    assert code not in findings(work, habits, near_miss)
+
+
+def test_crash(work, habits):
+    found = findings(work, habits, "crash", status=-signal.SIGSEGV)
+    assert list(found) == ["crash"]
+    assert found["crash"]["function"] == "keep_step" and "null" in found["crash"]["advice"]
+    assert list(findings(work, habits, "fail", status=1)) == ["few-samples"]
+
+
+def test_runaway(work, habits):
+    killed = {"flags": ["--limit-memory", "160M"], "status": -signal.SIGKILL}
+    found = findings(work, habits, "endless", **killed)
+    assert list(found)[:2] == ["memory-limit", "runaway"]
+    assert found["memory-limit"]["function"] == "keep_step"
+    assert found["runaway"]["function"] == "follow_track"
+    assert "runaway" not in findings(work, habits, "many-tracks", **killed)
+    assert "runaway" not in findings(work, habits, "fill", **killed)
+
+
+def test_threads_on_one_core(work, habits):
+    def on_one_core(scene):
+        return findings(work, habits, scene, preexec_fn=lambda: os.sched_setaffinity(0, CORES[:1]))
+
+    assert "4 threads on 1 core" in on_one_core("crowd")["too-many-threads"]["title"]
+    assert set(on_one_core("alone")) == {"hot-spot"}
+
+
+@pytest.mark.skipif(len(CORES) < 2, reason="needs two cores")
+def test_openmp(work, habits):
+    assert findings(work, habits, "uneven")["openmp-imbalance"]["function"] == "sweep"
+    found = findings(work, habits, "serial")["serial-phase"]
+    assert (found["function"], found["line"]) == ("read_mesh", line_of(SOURCE, "mesh"))
+    assert "serial-phase" not in findings(work, habits, "even")
+
+
+def test_stripped_program(work, habits):
+    work.run("strip", "-o", "bare", habits)
+    found = findings(work, "./bare", "hot")["no-debug-info"]
+    assert found["module"].endswith("/bare") and "do not strip" in found["advice"]
+    assert "no-debug-info" not in [
+        finding["code"] for finding in work.report("summary", "--binary", habits)["findings"]]
+
+
+@pytest.mark.parametrize("ranks", [1, 2][:len(CORES)])
+def test_balanced_lammps_raises_no_alarm(work, ranks):
+    deck = work.path / "in.balanced"
+    deck.write_text((PROGRAMS / "findings/in.balanced").read_text())
+    said, recording = launch(work, "openmpi", ranks, "outside", "lmp", "-in", deck, "-log", "none")
+    found = work.report("summary", of=recording)["findings"]
+    assert {finding["code"] for finding in found} <= {"hot-spot"}
+    assert "Nothing stands out" in said

@@ -1,0 +1,325 @@
+"""Each rule on both sides of its thresholds, in recordings whose every figure is planted."""
+import pytest
+from planted import (APP, CPU, HEAP_LIVE, HOSTILE, LIBC, MAIN, MIB, MS, S, Enum, Job, code, exited,
+                     signalled)
+
+RESIDENT, UNTOUCHED, WAITS = 9, 10, 12
+LIBMPI = {"path": "/opt/gone/libmpi.so.40", "build_id": "dd03" * 10}
+LIBGOMP = {"path": "/opt/gone/libgomp.so.1", "build_id": "ee04" * 10}
+LIBBLAS = {"path": "/usr/lib/libblas.so.3", "build_id": "ff05" * 10}
+WALL = 10
+
+
+def own(name, line=7):
+    return code((name, f"/src/{name}.c", line))
+
+
+def library(name, module=LIBC):
+    return code((name, None, 0), module=module)
+
+
+def spread(seconds, *callers):
+    """Work in which no function stands out."""
+    return {(*(callers or [MAIN]), own(name)): seconds / 3 for name in ("kick", "drift", "sort")}
+
+
+def spend(file, cpu, waits=None, thread=1, begin=0, end=WALL):
+    """Both are {stack: seconds}."""
+    file.flush(int(begin * S), int(end * S), CPU,
+               {stack: round(seconds * 250) for stack, seconds in cpu.items()}, thread=thread)
+    if waits:
+        file.flush(int(begin * S), int(end * S), WAITS,
+                   {stack: int(seconds * S) for stack, seconds in waits.items()}, thread=thread)
+
+
+def start(job, threads=1, born=0, **run):
+    file = job.collector(**{"cpus": 8, **run})
+    file.program()
+    for id in range(2, threads + 1):
+        file.add(thread={"id": id, "image": 1, "tid": 100 + id, "start_ns": born * S})
+    return file
+
+
+def hold(file, second, mib):
+    file.add(resources={"time_ns": int(second * S), "tree": {"memory": int(mib * MIB)}})
+
+
+def serial(cpu, waits=None, **run):
+    def plant(job):
+        spend(start(job, **run), cpu, waits)
+    return plant
+
+
+def with_part(seconds, *stack):
+    return serial({(MAIN, *stack): seconds, **spread(WALL - seconds)})
+
+
+def blocked(seconds, *stack):
+    return serial(spread(WALL - seconds), {(MAIN, *stack): seconds})
+
+
+def ranks(extra, no_core=0, count=2):
+    """Rank 0 has `extra` seconds more work, or waits for a core, while rank 1 waits for it."""
+    def plant(job):
+        late = extra + no_core
+        spend(start(job, rank=0, rank_count=count),
+              {**spread(WALL - late), (MAIN, own("refine")): extra},
+              {(MAIN, own("kick"), "[no core]"): no_core})
+        second = start(job, threads=2, rank=1, rank_count=count)
+        spend(second, {**spread(WALL - late), (MAIN, library("MPI_Barrier", LIBMPI)): late})
+        spend(second, {(library("progress", LIBMPI),): 0.004},
+              {(library("read"), "[I/O]"): WALL}, thread=2)
+    return plant
+
+
+def threads(count, cpu, cores, wait=None, **run):
+    """Each thread computes for `cpu` seconds, and waits for the rest of the run."""
+    def plant(job):
+        file = start(job, threads=count, cpus=cores, **run)
+        for thread in range(1, count + 1):
+            spend(file, spread(cpu), {(MAIN, *(wait or ["[no core]"])): WALL - cpu}, thread)
+    return plant
+
+
+def crowded_host(count, cpu, cores):
+    def plant(job):
+        for rank in range(count):
+            threads(1, cpu, cores, rank=rank, rank_count=count)(job)
+    return plant
+
+
+def team(first, second, alone=0, no_core=0, cores=2):
+    """Two threads' work in one region, after the first has worked alone."""
+    def plant(job):
+        file, opener = start(job, threads=2, cpus=cores), (MAIN, own("sweep", 12))
+        body = code(("sweep [omp region sweep.c:12]", "/src/sweep.c", 14))
+        entries = [(library("GOMP_parallel", LIBGOMP),),
+                   ("[team]", library("gomp_thread_start", LIBGOMP))]
+        for thread, (work, entry) in enumerate(zip((first, second), entries), 1):
+            cpu = spread(work, *opener, *entry, body)
+            cpu[(*opener, *entry, library("gomp_barrier_wait", LIBGOMP))] = (
+                WALL - alone - no_core - work)
+            if thread == 1:
+                cpu[(MAIN, own("read_mesh"))] = alone
+            spend(file, cpu, {(*opener, "[no core]"): no_core}, thread)
+    return plant
+
+
+def late_workers(born, asleep=0):
+    def plant(job):
+        file = start(job, threads=4, born=born, cpus=4)
+        spend(file, {(MAIN, own("read_mesh")): born - asleep, **spread(WALL - born)},
+              {(MAIN, library("sleep"), "[sleep]"): asleep})
+        for thread in (2, 3, 4):
+            spend(file, spread(WALL - born), thread=thread)
+    return plant
+
+
+def growing(base, gain, ending=None, cpu=None, waits=None):
+    """`cpu` gives the stacks of each second."""
+    def plant(job):
+        file = start(job)
+        for second in range(WALL):
+            spend(file, cpu(second) if cpu else spread(1), waits, begin=second, end=second + 1)
+            grown = gain * (second + 1) / WALL
+            file.flush(second * S, (second + 1) * S, HEAP_LIVE,
+                       {(MAIN, own("track"), own("keep")): int(grown * MIB)})
+            hold(file, second + 1, base + grown)
+        file.end(WALL * S, ending)
+    return plant
+
+
+def in_track(since):
+    return lambda second: spread(1, MAIN, own("track")) if second >= since else spread(1)
+
+
+def limited(mib, count=1, source="cgroup", **end):
+    def plant(job):
+        for rank in range(count):
+            file = start(job, memory_limit=1000 * MIB, memory_limit_source=source, rank=rank,
+                         rank_count=count)
+            spend(file, spread(WALL))
+            hold(file, 1, mib)
+            scan(file, RESIDENT, {(MAIN, own("mesh"), library("malloc")): mib}, mib)
+            file.end(WALL * S, **end)
+    return plant
+
+
+def scan(file, metric, sizes, mib):
+    ((stack, size),) = sizes.items()
+    file.add(scan={"time_ns": S, "memory": mib * MIB, "values": [
+        {"metric": id, "thread": 1, "stack_steps": file.stack(stack), "values": value * MIB}
+        for id, value in {RESIDENT: mib, metric: size}.items()]})
+
+
+def reserving(mib, *stack):
+    def plant(job):
+        file = start(job)
+        spend(file, spread(WALL))
+        hold(file, 1, 500)
+        scan(file, UNTOUCHED, {(MAIN, own("pool"), *stack): mib}, 500)
+    return plant
+
+
+def crashing(suspected=False):
+    def plant(job):
+        file = start(job)
+        spend(file, spread(WALL))
+        file.add(crash={"time_ns": WALL * S, "thread": 1, "signal": 11, "is_suspected": suspected,
+                        "stack": file.stack((MAIN, own("store"), library("memcpy")))})
+        file.program(ending=exited(0) if suspected else signalled(11), end_ns=WALL * S)
+    return plant
+
+
+def summary(work, plant, *flags):
+    job = Job(work.path / "rec")
+    plant(job)
+    for file in job.files:
+        if "end" not in file.records[-1]:
+            file.end(WALL * S)
+    job.write()
+    return work.report("summary", *flags)["findings"]
+
+
+LOCK = (own("tally"), library("pthread_mutex_lock"), "[lock]")
+KILLED = signalled(9)
+
+# The codes, and the first one's function and share.
+FOUND = {
+    "hot spot": (with_part(6, own("pair"), library("exp")), ["hot-spot"], "pair", 0.6),
+    "hot library": (with_part(6, own("solve"), library("dgemm_", LIBBLAS)), ["hot-spot"], "solve",
+                    0.6),
+    "allocation": (with_part(3, own("step"), library("malloc"), library("_int_malloc")),
+                   ["allocation"], "step", 0.3),
+    "formatting": (with_part(6, own("dump"), library("_gfortran_st_write")), ["io"], "dump", 0.6),
+    "disk": (blocked(3, own("save"), library("fsync"), "[I/O]"), ["io"], "save", 0.3),
+    "MPI-IO": (with_part(3, own("save"), library("PMPI_File_write_all", LIBMPI)), ["io"], "save",
+               0.3),
+    "ranks": (ranks(4), ["rank-imbalance"], "refine", 0.2),
+    "missing ranks": (ranks(0, count=4), ["missing-ranks"], None, None),
+    "uneven region": (team(10, 5), ["openmp-imbalance"], "sweep", 0.25),
+    "even region that waits": (team(6, 6), ["openmp-imbalance"], "sweep", 0.4),
+    "before a region": (team(6, 6, alone=4), ["serial-phase"], "read_mesh", 0.2),
+    "before threads": (late_workers(4), ["serial-phase"], "read_mesh", 0.3),
+    "threads": (threads(8, 2.5, cores=2), ["too-many-threads"], None, 0.75),
+    "ranks on a host": (crowded_host(4, 5, cores=2), ["too-many-threads"], None, 0.5),
+    "few threads": (threads(4, 10, cores=32), ["idle-cores"], None, 0.875),
+    "one lock": (threads(4, 2.5, cores=4, wait=LOCK), ["idle-cores"], "tally", 0.75),
+    "growth": (growing(300, 100), ["growth"], "keep", 0.25),
+    "slow leak, killed": (growing(0, 400, KILLED, in_track(0)), ["growth"], "keep", 1),
+    "growth in a call that ends": (growing(0, 4000, None, in_track(0)), ["growth"], "keep", 1),
+    "growth among other calls": (growing(0, 4000, KILLED), ["growth"], "keep", 1),
+    "fast runaway": (growing(0, 4000, KILLED, in_track(0)), ["runaway"], "track", 1),
+    "late runaway": (growing(0, 400, KILLED, in_track(6)), ["runaway"], "track", 1),
+    "near the limit": (limited(950), ["memory-limit"], "mesh", 0.95),
+    "ranks near the limit": (limited(475, count=2), ["memory-limit"], "mesh", 0.95),
+    "out of memory": (limited(700, ending=KILLED, out_of_memory_kills=1), ["memory-limit"], "mesh",
+                      1),
+    "untouched": (reserving(1500), ["untouched"], "pool", 0.75),
+    "crash": (crashing(), ["crash"], "store", 1),
+    "few samples": (serial({(MAIN, own("pair")): 0.36}), ["few-samples"], None, None),
+    "no lines": (with_part(3, "bare"), ["no-debug-info"], "bare", None),
+    "cut stacks": (serial({("[cut]", own("kernel")): 1, **spread(9)}), ["cut-stacks"], "kernel",
+                   None),
+}
+
+NEAR_MISSES = {
+    "serial on many cores": serial(spread(WALL), cpus=128),
+    "warm spot": with_part(4.5, own("pair")),
+    "waiting in MPI is no hot spot": with_part(6, own("halo"), library("MPI_Wait", LIBMPI)),
+    "some allocation": with_part(1.5, own("step"), library("malloc")),
+    "our own hooks": with_part(3, own("step"), library("malloc"), "[assay]"),
+    "a function of the user's named write": with_part(3, own("write")),
+    "some I/O": blocked(1.5, own("save"), library("fsync"), "[I/O]"),
+    "meant to sleep": blocked(9, library("nanosleep"), "[sleep]"),
+    "waits for events": blocked(9, library("epoll_wait"), "[I/O]"),
+    "nearly even ranks": ranks(1.5),
+    "a rank on a busy core": ranks(0, no_core=4),
+    "nearly even region": team(10, 8.5),
+    "region on a busy machine": team(3, 3, no_core=4),
+    "short serial phase": team(8, 8, alone=2),
+    "asleep before threads": late_workers(4, asleep=3),
+    "busy machine": threads(2, 3, cores=2),
+    "bound ranks on a busy machine": crowded_host(2, 5, cores=1),
+    "ranks on their own sockets": crowded_host(4, 7, cores=2),
+    "one thread for two hardware threads": threads(4, 10, cores=8),
+    "threads meant to sleep": threads(4, 2.5, cores=4, wait=[library("nanosleep"), "[sleep]"]),
+    "little contention": threads(4, 8, cores=4, wait=LOCK),
+    "little growth": growing(2000, 100),
+    "room to the limit": limited(850),
+    "a limit for each rank": limited(475, count=2, source="--limit-memory"),
+    "a cgroup for each rank": limited(800, count=2),
+    "killed for another reason": limited(700, ending=KILLED, out_of_memory_kills=0),
+    "a vector's reserve": reserving(450),
+    "MPI's reserve": reserving(1500, library("MPI_Init", LIBMPI)),
+    "a fault that was handled": crashing(suspected=True),
+    "just enough samples": serial(spread(0.42)),
+    "few lines missing": with_part(2, "bare"),
+    "few stacks cut": serial({("[cut]", own("kernel")): 0.3, **spread(9.7)}),
+    "nothing measured": lambda job: start(job, cpu_period_ns=None, heap_mode=Enum("HEAP_OFF")),
+}
+
+
+@pytest.mark.parametrize("case", FOUND)
+def test_found(work, case):
+    plant, codes, function, share = FOUND[case]
+    found = summary(work, plant)
+    assert [finding["code"] for finding in found] == codes
+    assert found[0]["function"] == function
+    assert found[0]["module"] == (function and APP["path"])
+    assert found[0]["cost_share"] == (share and pytest.approx(share, abs=0.03))
+    text = " ".join(work.assay("report", "rec").stdout.split())
+    for finding in found:
+        for key in ("title", "evidence", "advice", "command"):
+            assert (finding[key] or "") in text
+
+
+@pytest.mark.parametrize("case", NEAR_MISSES)
+def test_near_miss(work, case):
+    assert summary(work, NEAR_MISSES[case]) == []
+
+
+def several(job):
+    spend(start(job), {(MAIN, own("step"), library("malloc")): 2.5, (MAIN, own("pair")): 4},
+          {(MAIN, own("save"), library("write"), "[I/O]"): 3.5})
+
+
+def test_losses_come_by_cost_and_before_facts(work):
+    found = summary(work, several)
+    assert [(each["code"], each["severity"], round(each["cost_ns"] / MS)) for each in found] == [
+        ("io", "warning", 3500), ("allocation", "warning", 2500), ("hot-spot", "info", 4000)]
+    assert work.assay("report", "rec").stdout.startswith("1. I/O  ")
+
+
+def test_filters_apply(work):
+    (found,) = summary(work, several, "--focus", "step", "--metric", "heap-peak")
+    assert (found["code"], found["cost_share"], found["cost_ns"]) == ("allocation", 1, None)
+    assert found["command"] == "assay report --view source --metric cpu --focus step rec"
+    assert "few-samples" in [each["code"] for each in summary(work, several, "--time", "0:100ms")]
+    assert summary(work, ranks(4), "--rank", "1") == []
+
+
+@pytest.mark.parametrize("plant, words", [
+    (ranks(4), "Balancing would save"), (team(10, 5), "threads wait for"),
+    (growing(300, 100), "keeps growing"), (limited(950), "(cgroup)"),
+    (reserving(1500), "take no RAM"), (FOUND["few samples"][0], "too few"),
+])
+def test_nothing_is_said_twice(work, plant, words):
+    summary(work, plant)
+    assert " ".join(work.assay("report", "rec").stdout.split()).count(words) == 1
+
+
+@pytest.mark.parametrize("name", HOSTILE, ids=range(len(HOSTILE)))
+def test_hostile_names_stay_text(work, name):
+    (found,) = summary(work, with_part(6, code((name, name, 1))))
+    text = work.assay("report", "rec").stdout
+    assert text.replace("\n", "").isprintable() and max(map(len, text.splitlines())) <= 100
+    assert "6.00 s" in work.run("bash", "-c", found["command"]).stdout
+
+
+def test_imported_profile(work):
+    (work.path / "stacks.txt").write_text("main;step;malloc 300\nmain;pair 600\nmain;sort 100\n")
+    found = work.report("summary", of="stacks.txt")["findings"]
+    assert [(each["code"], each["function"], each["cost_share"], each["cost_ns"])
+            for each in found] == [
+        ("allocation", "step", 0.3, None), ("hot-spot", "pair", 0.6, None)]
