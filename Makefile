@@ -29,6 +29,8 @@ demo:
 	$(call build,$(BUILD))
 	$(CC) -O2 -g -o $(BUILD)/heat examples/heat.c
 	$(BUILD)/bin/assay run -o $(BUILD)/demo --force -- $(BUILD)/heat
+	$(BUILD)/bin/assay report --html $(BUILD)/demo.html $(BUILD)/demo
+	@echo "Open $(BUILD)/demo.html in a browser."
 
 checked-builds:
 	@scripts/install-packages build workloads test

@@ -23,4 +23,5 @@ export default [
                     ({ property, message: "Users' text must stay text: use textContent." }))],
         },
     },
+    { files: ["page/*.js"], languageOptions: { sourceType: "module" } },
 ];

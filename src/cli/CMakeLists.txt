@@ -1,3 +1,5 @@
+add_subdirectory(../html ../html)
+
 add_executable(assay
   conclude.c
   diff.c
@@ -13,6 +15,7 @@ add_executable(assay
 target_link_libraries(assay PRIVATE
   collect
   formats
+  html
   import
   pprof
   recording

@@ -4,13 +4,14 @@
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "formats/flame_graph.h"
+#include "html/html.h"
 #include "views/document.h"
 #include "views/views.h"
 
 #define STATUS_ABOVE_LIMIT 3
 
 typedef struct {
-    char *limit, *fail_above, *flame_graph;
+    char *limit, *fail_above, *flame_graph, *html;
     gboolean json;
     /* Parsed. */
     int rows;
@@ -22,6 +23,7 @@ static void options_clear(Options *options)
     g_free(options->limit);
     g_free(options->fail_above);
     g_free(options->flame_graph);
+    g_free(options->html);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
 
@@ -42,6 +44,8 @@ static gboolean parse_options(Options *options, Reading *both, int argc, char **
          "Exit with 3 if the metric rose by more than this, and more than noise", "N%"},
         {"flamegraph", 0, 0, G_OPTION_ARG_FILENAME, &options->flame_graph,
          "Also draw the change here, as SVG, PNG or PDF", "FILE"},
+        {"html", 0, 0, G_OPTION_ARG_FILENAME, &options->html,
+         "Also write the comparison here, as one web page", "FILE"},
         {0},
     };
     both->inputs_help = "BASE NEW";
@@ -54,6 +58,10 @@ static gboolean parse_options(Options *options, Reading *both, int argc, char **
     if (g_strcmp0(options->flame_graph, "-") == 0)
         return fail(error, ERROR_USAGE,
                     "--flamegraph needs a file, since the table goes to stdout");
+    if (g_strcmp0(options->html, "-") == 0)
+        return fail(error, ERROR_USAGE, "--html needs a file, since the table goes to stdout");
+    if (options->html && !html_check_path(options->html, error))
+        return FALSE;
     if (options->rows == ROWS_DEFAULT)
         options->rows = options->json ? 0 : DIFF_TEXT_ROWS;
     return (both->inputs && g_strv_length(both->inputs) == SIDE_COUNT) ||
@@ -147,6 +155,7 @@ static gboolean diff(int argc, char **argv, Rise *rise, GError **error)
     return comparison &&
            (!options.flame_graph ||
             flame_graph_save_diff(base.query, changed.query, options.flame_graph, error)) &&
+           (!options.html || html_save_diff(comparison, options.html, error)) &&
            show(comparison, &options, rise, error);
 }
 

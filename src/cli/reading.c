@@ -198,6 +198,7 @@ gboolean reading_load(Reading *reading, gboolean all_series, GError **error)
     LoadOptions options = LOAD_OPTIONS_DEFAULT;
     options.all_series = all_series;
     options.slices = reading->wants_slices;
+    options.flow_steps = reading->wants_flow_steps;
     options.shows_progress = TRUE;
     if (all_series && reading->region)
         return fail(error, ERROR_USAGE, "figures over time are not kept by region; drop --region");

@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
+#include "html/html.h"
 #include "views/views.h"
 
 #include <unistd.h>
@@ -14,14 +15,30 @@ static char *describe_views(void)
     return g_string_free(text, FALSE);
 }
 
+static gboolean save_page(Reading *reading, const char *path, gboolean with_source, GError **error)
+{
+    /* Figures over time are not kept by region. */
+    reading->wants_flow_steps = !reading->region;
+    if (!reading_load(reading, reading->wants_flow_steps, error))
+        return FALSE;
+    reading_warn(reading, G_MAXUINT);
+    g_autoptr(GPtrArray) arguments = reading_arguments(reading);
+    ViewRequest request = {.query = reading->query,
+                           .arguments = (const char *const *)arguments->pdata};
+    return html_save_report(&request, with_source, path, error);
+}
+
 static gboolean report(int argc, char **argv, GError **error)
 {
-    g_autofree char *view_name = NULL, *limit = NULL;
-    gboolean json = FALSE;
+    g_autofree char *view_name = NULL, *limit = NULL, *html = NULL;
+    gboolean json = FALSE, no_source = FALSE;
     const GOptionEntry entries[] = {
         {"view", 0, 0, G_OPTION_ARG_FILENAME, &view_name, "One of the views below", "NAME"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON, with all rows", NULL},
         {"limit", 'n', 0, G_OPTION_ARG_FILENAME, &limit, "At most N rows; 0 for all", "N"},
+        {"html", 0, 0, G_OPTION_ARG_FILENAME, &html, "Write one web page with all views", "FILE"},
+        {"no-source", 0, 0, G_OPTION_ARG_NONE, &no_source, "Leave source text out of that page",
+         NULL},
         {0},
     };
     g_auto(Reading) reading = {0};
@@ -33,6 +50,15 @@ static gboolean report(int argc, char **argv, GError **error)
             description, error) ||
         !parse_limit(limit, &request.limit, error))
         return FALSE;
+    if (html && (view_name || json || limit))
+        return fail(error, ERROR_USAGE, "--html writes all views as one page; drop --%s",
+                    view_name ? "view"
+                    : json    ? "json"
+                              : "limit");
+    if (html)
+        return html_check_path(html, error) && save_page(&reading, html, !no_source, error);
+    if (no_source)
+        return fail(error, ERROR_USAGE, "--no-source is about the web page; add --html FILE");
     const View *view = view_name ? view_named(view_name) : views[0];
     if (!view)
         return fail(error, ERROR_USAGE, "there is no view '%s'; 'assay report --help' lists them",

@@ -1,5 +1,5 @@
 assay_part(profile
-  SOURCES absorb.c account.c activity.c balance.c balance_regions.c breakdown.c growth.c inputs.c
+  SOURCES absorb.c account.c activity.c balance.c balance_regions.c breakdown.c flow_log.c growth.c inputs.c
           call_graph.c call_pairs.c counterparts.c
           load.c load_batches.c load_endings.c load_file.c load_gaps.c load_history.c load_levels.c
           load_jit.c load_regions.c load_resources.c load_scans.c load_stacks.c load_values.c metric.c name_cache.c names.c

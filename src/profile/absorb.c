@@ -6,7 +6,7 @@
 /* What the part's ids are in the whole. */
 typedef struct {
     const guint32 *locations, *stacks;
-    guint32 first_thread;
+    guint32 first_thread, first_interval;
 } Renumbering;
 
 static guint32 *absorb_locations(Profile *profile, Recording *recording, const Profile *part)
@@ -57,6 +57,12 @@ static void absorb_metric(Metric *metric, Metric *own, const Renumbering *ids)
         sample->stack = ids->stacks[sample->stack];
         sample->context = ids->stacks[sample->context];
     }
+    for (guint i = 0; i < own->steps->len; i++) {
+        FlowStep *step = &g_array_index(own->steps, FlowStep, i);
+        step->sample += metric->samples->len;
+        step->interval += ids->first_interval;
+    }
+    g_array_append_vals(metric->steps, own->steps->data, own->steps->len);
     g_array_append_vals(metric->samples, own->samples->data, own->samples->len);
 
     GHashTableIter unmeasured;
@@ -126,7 +132,8 @@ void profile_absorb(Profile *profile, Recording *recording, Profile *part)
 
     g_autofree guint32 *locations = absorb_locations(profile, recording, part);
     g_autofree guint32 *stacks = absorb_stacks(profile, part, locations);
-    Renumbering ids = {locations, stacks, profile->threads->len};
+    Renumbering ids = {locations, stacks, profile->threads->len, profile->intervals->len};
+    g_array_append_vals(profile->intervals, part->intervals->data, part->intervals->len);
     foreach(Metric, metric, part->metrics)
         absorb_metric(profile_metric(profile, metric->type), metric, &ids);
     absorb_metric(profile->waits, part->waits, &ids);

@@ -9,6 +9,7 @@ typedef struct {
     gboolean all_series;
     gboolean process_series;
     gboolean slices;
+    gboolean flow_steps; /* keep when the flows' samples were taken */
     NameOptions names;
     char **library_roots; /* where an import's binaries are sought first; NULL, or ends with NULL */
     gboolean shows_progress; /* see base/progress.h */

@@ -6,6 +6,7 @@
  * in that epoch.
  */
 #include "base/containers.h"
+#include "profile/flow_log.h"
 #include "profile/loader.h"
 
 /* One metric on one stack of one thread and context. */
@@ -25,6 +26,7 @@ struct Tally {
     guint32 strand_count;
     GHashTable *slot_indices; /* Metric -> IdTable: (strand, stack id) -> index in slots, plus 1 */
     guint32 flush_count;
+    FlowLog *flow_log; /* NULL until a step is to be kept */
 };
 
 /* A flush, or a part of one, in the profile's time. */
@@ -144,6 +146,14 @@ guint64 loader_portion(const FileLoader *loader, guint64 value, guint64 from_ns,
                    MIN(to_ns, profile->to_ns) - from_ns, to_ns - from_ns);
 }
 
+static void log_step(const Cursor *cursor, const Slot *slot, Interval interval, guint64 value)
+{
+    Tally *tally = cursor->loader->tally;
+    if (!tally->flow_log)
+        tally->flow_log = flow_log_new();
+    flow_log_add(tally->flow_log, slot - (const Slot *)tally->slots->data, interval, value);
+}
+
 static void add_flow(Cursor *cursor, Span flush)
 {
     const Profile *profile = cursor->loader->profile;
@@ -161,9 +171,11 @@ static void add_flow(Cursor *cursor, Span flush)
         samples += (guint32)values->values[i];
     guint64 period = cpu ? cursor->loader->cpu_period_ns : cursor->loader->event_period;
     guint64 total = values->has_total ? values->total : samples * period;
+    gboolean keeps_steps = cursor->loader->options->flow_steps && cursor->metric != profile->waits;
 
     for (gsize i = 0; i < cursor->count; i++) {
-        Sample *sample = &cursor_slot(cursor, i)->sample;
+        Slot *slot = cursor_slot(cursor, i);
+        Sample *sample = &slot->sample;
         guint64 value = values->values[i];
         if (sampled) {
             guint32 count = value;
@@ -171,7 +183,10 @@ static void add_flow(Cursor *cursor, Span flush)
             shared_out += value;
             sample->count += portion(count, part.from, part.to, length);
         }
-        sample->value += portion(value, part.from, part.to, length);
+        value = portion(value, part.from, part.to, length);
+        sample->value += value;
+        if (keeps_steps && value)
+            log_step(cursor, slot, (Interval){flush.from + part.from, flush.from + part.to}, value);
     }
 }
 
@@ -281,8 +296,11 @@ void tally_finish(FileLoader *loader)
     Tally *tally = g_steal_pointer(&loader->tally);
     Metric *live = known_metric(loader->profile, METRIC_HEAP_LIVE);
     Metric *peak = known_metric(loader->profile, METRIC_HEAP_PEAK);
+    g_autofree FlowHome *homes = tally->flow_log ? g_new0(FlowHome, tally->slots->len) : NULL;
     for (guint i = 0; i < tally->slots->len; i++) {
         Slot *slot = &g_array_index(tally->slots, Slot, i);
+        if (homes && slot->sample.value)
+            homes[i] = (FlowHome){slot->metric, slot->metric->samples->len};
         gboolean true_peak = range_holds_true_peak(loader->profile, slot->thread->image->image);
         if (slot->metric != known_metric(loader->profile, METRIC_GROWTH) &&
             (slot->metric != peak || true_peak))
@@ -294,6 +312,9 @@ void tally_finish(FileLoader *loader)
             keep(peak, slot->sample);
         }
     }
+    if (homes)
+        flow_log_finish(tally->flow_log, loader->profile, homes,
+                        loader->collector->recording->collectors->len);
     g_array_unref(tally->slots);
     id_table_clear(&tally->strands);
     g_hash_table_unref(tally->slot_indices);

@@ -35,6 +35,7 @@ static void free_metric(gpointer data)
 {
     Metric *metric = data;
     g_array_unref(metric->samples);
+    g_array_unref(metric->steps);
     g_array_unref(metric->calls);
     g_hash_table_unref(metric->unmeasured);
     g_free(metric);
@@ -78,6 +79,7 @@ static Metric *new_metric(MetricType type)
     Metric *metric = g_new(Metric, 1);
     *metric = (Metric){.type = type,
                        .samples = g_array_new(FALSE, FALSE, sizeof(Sample)),
+                       .steps = g_array_new(FALSE, FALSE, sizeof(FlowStep)),
                        .calls = g_array_new(FALSE, FALSE, sizeof(Call)),
                        .unmeasured = g_hash_table_new(NULL, NULL)};
     return metric;
@@ -102,6 +104,7 @@ static Profile *new_profile(StringPool *strings)
         .marks = g_array_new(FALSE, FALSE, sizeof(Mark)),
         .slices = g_array_new(FALSE, FALSE, sizeof(TraceSlice)),
         .heap_history = g_array_new(FALSE, FALSE, sizeof(HeapChange)),
+        .intervals = g_array_new(FALSE, FALSE, sizeof(Interval)),
         .strings = strings,
         .modules = g_hash_table_new_full(NULL, NULL, NULL, free_module),
         .markers = g_hash_table_new(g_str_hash, g_str_equal),
@@ -145,6 +148,7 @@ void profile_free(Profile *profile)
     g_array_unref(profile->marks);
     g_array_unref(profile->slices);
     g_array_unref(profile->heap_history);
+    g_array_unref(profile->intervals);
     g_atomic_rc_box_release_full(profile->strings, clear_strings);
     g_hash_table_unref(profile->modules);
     g_hash_table_unref(profile->markers);

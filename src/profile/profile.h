@@ -256,13 +256,25 @@ typedef struct {
 } HeapChange;
 
 typedef struct {
+    guint64 from_ns, to_ns;
+} Interval;
+
+/* What a sample of a flow gained in one interval. */
+typedef struct {
+    guint32 sample;   /* in Metric.samples */
+    guint32 interval; /* in Profile.intervals */
+    guint64 value;
+} FlowStep;
+
+typedef struct {
     MetricType type;
     gboolean estimated;      /* scaled up from a sample of the allocations */
     gboolean counts_samples; /* Sample.count is filled */
     gboolean of_heap;        /* its stacks lead to an allocation */
     gboolean is_scanned;     /* it is about the moment of each collector's scan */
     GArray *samples;
-    GArray *calls;          /* filled only where Profile.has_only_pairs */
+    GArray *steps; /* filled only with LoadOptions.flow_steps, and not for timers or imports */
+    GArray *calls; /* filled only where Profile.has_only_pairs */
     GHashTable *unmeasured; /* Process -> why the metric was not measured in it */
 } Metric;
 
@@ -292,6 +304,7 @@ typedef struct {
     guint64 dropped_slices;
     GArray *nodes;
     GArray *heap_history; /* of HeapChange, without mappings; filled only with all_series */
+    GArray *intervals;    /* of the metrics' steps */
     guint32 frame_count;
     struct StringPool *strings;
     GHashTable *modules, *markers, *note_index;

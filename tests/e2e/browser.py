@@ -12,17 +12,18 @@ from harness import TIMEOUT
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update",
          "--disable-dev-shm-usage", "--remote-debugging-pipe"]
+COMPLAINTS = ("Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded")
 
 
 class Browser:
-    """One tab. `requests` and `errors` collect what its pages ask for and throw."""
+    """One tab. `requests` and `errors` collect what its pages ask for, throw and log."""
 
     def __init__(self, process):
         self.process, self.unread, self.last_id, self.session = process, b"", 0, {}
         self.requests, self.errors = [], []
         tab = self.call("Target.createTarget", url="about:blank")
         self.session = self.call("Target.attachToTarget", flatten=True, **tab)
-        for domain in ("Page", "Runtime", "Network"):
+        for domain in ("Page", "Runtime", "Network", "Log"):
             self.call(f"{domain}.enable")
         self.call("Emulation.setFocusEmulationEnabled", enabled=True)
         self.resize(1224, 800)
@@ -37,7 +38,7 @@ class Browser:
         message = json.loads(text)
         if message.get("method") == "Network.requestWillBeSent":
             self.requests.append(message["params"]["request"]["url"])
-        elif message.get("method") == "Runtime.exceptionThrown":
+        elif message.get("method") in COMPLAINTS:
             self.errors.append(message["params"])
         return message
 
@@ -63,9 +64,10 @@ class Browser:
             await new Promise(requestAnimationFrame);
         })()""")
 
-    def open(self, path):
-        self.call("Page.navigate", url=path.as_uri())
-        while self.evaluate("location.href") != path.as_uri():
+    def open(self, path, fragment=""):
+        url = path.as_uri() + fragment
+        self.call("Page.navigate", url=url)
+        while self.evaluate("location.href") != url:
             pass
         self.settle()
 
@@ -83,10 +85,17 @@ class Browser:
         for kind in ("mousePressed", "mouseReleased"):
             self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
 
-    def press(self, *keys):
+    def drag(self, x, y, to_x):
+        for kind, at in [("mousePressed", x), ("mouseMoved", (x + to_x) / 2), ("mouseMoved", to_x),
+                         ("mouseReleased", to_x)]:
+            self.call("Input.dispatchMouseEvent", type=kind, x=at, y=y, button="left", buttons=1,
+                      clickCount=1)
+
+    def press(self, *keys, shift=False):
         for key in keys:
             text = key if len(key) == 1 else "\r" if key == "Enter" else ""
-            self.call("Input.dispatchKeyEvent", type="keyDown", key=key, text=text)
+            self.call("Input.dispatchKeyEvent", type="keyDown", key=key, text=text,
+                      modifiers=8 * shift)
             self.call("Input.dispatchKeyEvent", type="keyUp", key=key)
 
 

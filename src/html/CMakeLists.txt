@@ -1,0 +1,14 @@
+include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+
+assay_part(html
+  SOURCES cells.c diff.c excerpts.c metrics.c paths.c rates.c report.c shell.c strands.c
+  LINKS formats views)
+
+set(modules dom format data state selection costs table tooltip range chart filters flame overview
+    timeline stacks source functions heat ranks timers processes crashes diff main)
+list(TRANSFORM modules REPLACE ".+" "${PROJECT_SOURCE_DIR}/web/page/\\0.js")
+assay_embed(html page_script ${modules})
+
+set(styles base tables charts)
+list(TRANSFORM styles REPLACE ".+" "${PROJECT_SOURCE_DIR}/web/page/\\0.css")
+assay_embed(html page_style ${styles})

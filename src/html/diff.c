@@ -1,0 +1,78 @@
+/* The page of a comparison. */
+#include "views/diff.h"
+#include "formats/caption.h"
+#include "formats/flame_tree.h"
+#include "html/html.h"
+#include "html/paths.h"
+#include "html/shell.h"
+#include "views/document.h"
+
+#include "base/containers.h"
+
+#define MOST_ROWS 10000
+#define MOST_PATHS 60000
+
+typedef struct {
+    json_t *functions, *paths;
+    GHashTable *numbers; /* of the functions, by Label */
+} Tree;
+
+/* A path is [parent, function, inlined, its own value in BASE, and in NEW]. Returns its number. */
+static guint32 append_path(Tree *tree, guint32 parent, const FlamePath *path)
+{
+    guint32 function = lookup_uint(tree->numbers, path->label);
+    if (path->label && !function) {
+        function = json_array_size(tree->functions);
+        append_function(tree->functions, path->label, path->role);
+        g_hash_table_insert(tree->numbers, (gpointer)path->label, GUINT_TO_POINTER(function));
+    }
+    json_array_append_new(tree->paths,
+                          json_pack("[IIiII]", (json_int_t)parent, (json_int_t)function,
+                                    path->is_inlined, (json_int_t)path->self[SIDE_BASE],
+                                    (json_int_t)path->self[SIDE_NEW]));
+    return json_array_size(tree->paths) - 1;
+}
+
+/* Appends one path for all the callees of `path` that are narrower than `least`. */
+static void append_pruned(Tree *tree, const GArray *all, const FlamePath *path, guint32 number,
+                          guint64 least)
+{
+    FlamePath rest = {0};
+    for (guint32 i = path->first_callee; i; i = flame_path(all, i)->next_sibling)
+        for (Side side = 0; side < SIDE_COUNT && flame_path(all, i)->width < least; side++)
+            rest.self[side] += flame_path(all, i)->total[side];
+    if (rest.self[SIDE_BASE] || rest.self[SIDE_NEW])
+        append_path(tree, number, &rest);
+}
+
+static void put_tree(json_t *object, const Comparison *comparison)
+{
+    g_autoptr(GArray) all =
+        flame_tree_new(comparison->queries[SIDE_NEW], comparison->queries[SIDE_BASE]);
+    g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL);
+    Tree tree = {put_array(object, "functions"), put_array(object, "paths"), functions};
+    append_function(tree.functions, NULL, ROLE_MARKER);
+    guint64 least = flame_tree_cutoff(all, 1, MOST_PATHS, G_MAXUINT);
+    g_autofree guint32 *numbers = g_new0(guint32, all->len);
+    for (guint32 i = 0; i < all->len; i++) {
+        const FlamePath *path = flame_path(all, i);
+        if (i && path->width < least)
+            continue;
+        numbers[i] = append_path(&tree, numbers[path->parent], path);
+        append_pruned(&tree, all, path, numbers[i], least);
+    }
+}
+
+gboolean html_save_diff(const Comparison *comparison, const char *path, GError **error)
+{
+    const Query *base = comparison->queries[SIDE_BASE], *changed = comparison->queries[SIDE_NEW];
+    json_auto_t *parts = json_object();
+    g_autofree char *title = caption_command(changed);
+    put_text(put_object(parts, "page"), "title", title);
+    json_object_set_new(parts, "diff",
+                        diff_build(comparison, comparison->rows->len > MOST_ROWS ? MOST_ROWS : 0));
+    if (comparison->rows->len && !base->profile->has_only_pairs &&
+        !changed->profile->has_only_pairs)
+        put_tree(put_object(parts, "tree"), comparison);
+    return shell_save(parts, path, error);
+}

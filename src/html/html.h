@@ -1,0 +1,14 @@
+/* Reports as one web page. Its code is in web/page, where data.js describes what it is given. */
+#pragma once
+
+#include "views/comparison.h"
+#include "views/views.h"
+
+/* Fails if `path` is a recording or its folder, as when the page's name was forgotten. */
+gboolean html_check_path(const char *path, GError **error);
+
+/* Time can be explored if the profile has all series and flow steps. "-" is stdout. */
+gboolean html_save_report(const ViewRequest *request, gboolean with_source, const char *path,
+                          GError **error);
+
+gboolean html_save_diff(const Comparison *comparison, const char *path, GError **error);

@@ -1,0 +1,64 @@
+/*
+ * Ranks are read at different moments, so the sum of their counters jumps at each reading, and its
+ * slope shows cores that do not exist. Each account's gains are therefore spread by themselves.
+ */
+#include "html/rates.h"
+
+#include "base/containers.h"
+#include "base/units.h"
+#include "profile/timeline.h"
+#include "profile/totals.h"
+#include "views/document.h"
+
+/* The kernel counts CPU time in ticks of 10 ms, so shorter parts show only noise. */
+#define SHORTEST_PART (NS_PER_SECOND / 10)
+#define FEWEST_PARTS 4
+#define MOST_PARTS 240
+
+typedef struct {
+    double start, width;
+    guint count;
+    double gains[MOST_PARTS];
+} Parts;
+
+static void spread(Parts *parts, Point before, Point after)
+{
+    double first = ((double)before.time_ns - parts->start) / parts->width;
+    double last = ((double)after.time_ns - parts->start) / parts->width;
+    double gain = (double)(after.value - MIN(after.value, before.value));
+    for (guint i = (guint)CLAMP(first, 0, parts->count); i < parts->count && i <= last; i++)
+        parts->gains[i] +=
+            last > first ? gain * (MIN(last, i + 1) - MAX(first, i)) / (last - first) : gain;
+}
+
+static void put_counter(json_t *gains, Parts parts, const GPtrArray *accounts, SeriesId id)
+{
+    foreach(const Account, account, accounts) {
+        const GArray *points = account->series[id];
+        Point before = {account->start_ns, 0};
+        for (guint i = 0; points && i < points->len; i++) {
+            Point point = g_array_index(points, Point, i);
+            if ((double)point.time_ns > parts.start)
+                spread(&parts, before, point);
+            before = point;
+        }
+    }
+    for (guint i = 0; i < parts.count; i++)
+        append_figure(gains, (guint64)MIN(parts.gains[i], (double)G_MAXINT64));
+}
+
+void put_gains(json_t *object, const Query *query)
+{
+    static const char *const keys[SERIES_COUNT] = {
+        [SERIES_USER] = "user_ns",          [SERIES_SYSTEM] = "system_ns",
+        [SERIES_READ_CHARS] = "read_chars", [SERIES_WRITTEN_CHARS] = "written_chars",
+        [SERIES_READ_BYTES] = "read_bytes", [SERIES_WRITTEN_BYTES] = "written_bytes",
+    };
+    const Profile *profile = query->profile;
+    guint64 length = timeline_length(profile);
+    guint count = CLAMP(length / SHORTEST_PART, FEWEST_PARTS, MOST_PARTS);
+    Parts parts = {(double)profile->from_ns, (double)length / count, .count = count};
+    g_autoptr(GPtrArray) accounts = query_accounts(query, profile->recordings->pdata[0]);
+    for (SeriesId id = SERIES_FIRST_COUNTER; id < SERIES_COUNT; id++)
+        put_counter(put_array(object, keys[id]), parts, accounts, id);
+}

@@ -1,0 +1,160 @@
+/* The page of a report. What needs no filtering in the browser is the views' own documents. */
+#include "base/containers.h"
+#include "base/text.h"
+#include "formats/caption.h"
+#include "html/html.h"
+#include "html/metrics.h"
+#include "html/rates.h"
+#include "html/shell.h"
+#include "profile/timeline.h"
+#include "views/document.h"
+#include "views/findings.h"
+#include "views/memory.h"
+
+#define SUMMARY_ROWS 8
+#define SERIES_ROWS 600
+#define RANK_ITEMS 20
+#define MOST_ROWS 4096
+#define MOST_MARKS 200
+
+static json_t *put_view(json_t *parts, const View *view, ViewRequest request, int limit)
+{
+    json_t *document = put_object(parts, view->name);
+    request.limit = limit;
+    view->build(&request, document);
+    return document;
+}
+
+static void put_sentences(json_t *object, const json_t *summary)
+{
+    g_auto(Page) page = page_on(stdout);
+    put_text(object, "ended", show_endings(&page, summary, "endings"));
+    put_text(object, "stopped", describe_stop(&page, summary));
+    put_text(object, "killed", describe_kill(&page, summary));
+}
+
+static void put_processes(json_t *parts, const ViewRequest *request)
+{
+    g_auto(Page) page = page_on(stdout);
+    json_t *rows = json_object_get(put_view(parts, &processes_view, *request, MOST_ROWS), "rows");
+    for (gsize i = 0; i < json_array_size(rows); i++) {
+        json_t *row = json_array_get(rows, i);
+        put_text(row, "ended", show_ending(&page, row, "ending"));
+        json_object_del(row, "images");
+    }
+}
+
+static void append_readings(json_t *rows, const Mark *mark, const MarkReading *readings)
+{
+    for (guint64 i = 0; i < MIN(mark->figures.count, G_N_ELEMENTS(mark->figures.first)); i++) {
+        json_t *row = append_object(rows);
+        put_text(row, "name", mark->name);
+        put_process(row, mark->image->process);
+        put_figure(row, "time_ns", readings[i].time_ns);
+        put_figure(row, "rss", readings[i].bytes[MARK_RSS]);
+    }
+}
+
+/* Of a mark's readings, only the first and the last few have their times. */
+static void put_mark_readings(json_t *document, const Query *query)
+{
+    json_t *rows = put_array(document, "readings");
+    const GArray *marks = query->profile->marks;
+    for (guint i = 0; i < marks->len && json_array_size(rows) < MOST_MARKS; i++) {
+        const Mark *mark = &g_array_index(marks, Mark, i);
+        if (!query_has_process(query, mark->image->process))
+            continue;
+        append_readings(rows, mark, mark->figures.first);
+        if (mark->figures.count > G_N_ELEMENTS(mark->figures.first))
+            append_readings(rows, mark, mark->figures.last);
+    }
+}
+
+static void complete_crashes(json_t *crashes, gboolean with_source)
+{
+    for (gsize i = 0; i < json_array_size(crashes); i++) {
+        json_t *crash = json_array_get(crashes, i);
+        guint64 signal = get_figure(crash, "signal");
+        put_text(crash, "signal_name", signal == NOT_MEASURED ? NULL : g_strsignal((int)signal));
+        const json_t *frames = json_object_get(crash, "frames");
+        for (gsize j = 0; !with_source && j < json_array_size(frames); j++)
+            put_text(json_array_get(frames, j), "source", NULL);
+    }
+}
+
+static void put_recording(json_t *parts, const ViewRequest *request, gboolean with_source)
+{
+    const Query *query = request->query;
+    json_t *summary = put_view(parts, &summary_view, *request, SUMMARY_ROWS);
+    put_sentences(json_object_get(parts, "page"), summary);
+    complete_crashes(json_object_get(summary, "crashes"), with_source);
+    if (query->threads->len > 1)
+        put_view(parts, &ranks_view, *request, RANK_ITEMS);
+    if (query->processes->len > 1)
+        put_processes(parts, request);
+    if (query->profile->timers->len)
+        put_view(parts, &timers_view, *request, MOST_ROWS);
+    if (query->profile->marks->len)
+        put_mark_readings(put_view(parts, &marks_view, *request, MOST_ROWS), query);
+}
+
+static void put_import(json_t *parts, const ViewRequest *request)
+{
+    json_t *summary = put_object(parts, "summary");
+    put_run(summary, request->query);
+    put_findings(summary, request);
+}
+
+/* Why the page has no axis of time; or NULL. */
+static const char *why_timeless(const Query *query)
+{
+    return query->profile->recordings->len > 1 ? "the inputs are several runs"
+           : query->filter->region             ? "figures over time are not kept by region"
+           : !timeline_length(query->profile)  ? "it is about one moment"
+                                               : NULL;
+}
+
+static void put_page(json_t *page, const ViewRequest *request)
+{
+    const Query *query = request->query;
+    const Profile *profile = query->profile;
+    g_autofree char *title = caption_command(query);
+    g_autofree char *arguments = text_shell_command(request->arguments);
+    put_text(page, "title", title);
+    put_text(page, "arguments", arguments);
+    put_text(page, "by", grouping_names[query->filter->by]);
+    put_flag(page, "has_only_pairs", profile->has_only_pairs);
+    put_figure(page, "from_ns", profile->from_ns);
+    put_figure(page, "to_ns", profile->from_ns + timeline_length(profile));
+    put_text(page, "not_measured", query_unmeasured(query, query->metric));
+    put_text(page, "metric_title", query->metric->type.title);
+    foreach(const Recording, recording, profile->recordings)
+        if (recording->format)
+            put_text(page, "format", recording->format);
+}
+
+gboolean html_save_report(const ViewRequest *request, gboolean with_source, const char *path,
+                          GError **error)
+{
+    Query *query = request->query;
+    json_auto_t *parts = json_object();
+    json_t *page = put_object(parts, "page");
+    put_page(page, request);
+    gboolean is_import = get_text(page, "format") != NULL;
+    const char *timeless = is_import ? NULL : why_timeless(query);
+    if (is_import)
+        put_import(parts, request);
+    else
+        put_recording(parts, request, with_source);
+    if (timeless)
+        profile_note(query->profile, "no-timeline", "the page has no timeline: %s", timeless);
+    else if (!is_import)
+        put_gains(put_object(put_view(parts, &resources_view, *request, SERIES_ROWS), "gains"),
+                  query);
+    put_metric_parts(parts, query, !is_import && !timeless, with_source);
+
+    json_t *notes = put_array(page, "notes");
+    foreach(const Note, note, query->profile->notes)
+        append_note(notes, note);
+    return shell_save(parts, path, error);
+}

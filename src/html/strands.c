@@ -1,0 +1,139 @@
+#include "html/strands.h"
+
+#include "base/containers.h"
+#include "base/text.h"
+#include "profile/timeline.h"
+#include "views/document.h"
+
+#define MOST_THREADS 8192
+
+/* Process -> the image that its heap-peak is about. */
+static GHashTable *find_peak_images(const Profile *profile)
+{
+    GHashTable *images = g_hash_table_new(NULL, NULL);
+    const GArray *samples = ((const Metric *)profile->metrics->pdata[METRIC_HEAP_PEAK])->samples;
+    for (guint i = 0; i < samples->len; i++) {
+        const Thread *thread = profile->threads->pdata[g_array_index(samples, Sample, i).thread];
+        g_hash_table_insert(images, thread->image->process, thread->image);
+    }
+    return images;
+}
+
+static void put_processes(json_t *rows, const Query *query, GHashTable *numbers)
+{
+    g_autoptr(GHashTable) peak_images = find_peak_images(query->profile);
+    foreach(Process, process, query->processes) {
+        const Image *image = g_hash_table_lookup(peak_images, process);
+        json_t *row = append_object(rows);
+        put_process(row, process);
+        put_figure(row, "start_ns", process->account.start_ns);
+        put_figure(row, "end_ns", process->account.end_ns);
+        put_figure(row, "heap_peak_ns", image ? image->heap_peak_ns : NOT_MEASURED);
+        g_hash_table_insert(numbers, process, GUINT_TO_POINTER(process_index));
+    }
+}
+
+static void put_lanes(json_t *rows, Strands *strands, GHashTable *process_numbers)
+{
+    const Query *query = strands->query;
+    gboolean by_thread = query->threads->len <= MOST_THREADS;
+    g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
+    foreach(Thread, thread, query->threads) {
+        Process *process = thread->image->process;
+        gpointer owner = by_thread ? (gpointer)thread : process;
+        if (!g_hash_table_contains(numbers, owner)) {
+            g_hash_table_insert(numbers, owner, GUINT_TO_POINTER(strands->lane_count++));
+            json_t *row = append_object(rows);
+            put_figure(row, "process", lookup_uint(process_numbers, process));
+            put_nonzero(row, "tid", by_thread ? thread->tid : 0);
+            put_text(row, "name", by_thread ? thread->name : "all threads");
+        }
+        strands->lanes[thread->index] = lookup_uint(numbers, owner);
+    }
+}
+
+static guint hash_interval(gconstpointer data)
+{
+    const Interval *interval = data;
+    return wide_hash(GSIZE_TO_POINTER(interval->from_ns * 31 + interval->to_ns));
+}
+
+static gboolean same_interval(gconstpointer left, gconstpointer right)
+{
+    const Interval *a = left, *b = right;
+    return a->from_ns == b->from_ns && a->to_ns == b->to_ns;
+}
+
+Strands *strands_new(Query *query, json_t *document)
+{
+    Strands *strands = g_new(Strands, 1);
+    *strands = (Strands){
+        .query = query,
+        .lanes = g_new0(guint32, query->profile->threads->len),
+        .intervals = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(Interval)), 1),
+        .interval_numbers = g_hash_table_new_full(hash_interval, same_interval, g_free, NULL),
+        .region_numbers = g_hash_table_new(NULL, NULL),
+        .regions = put_array(document, "regions"),
+    };
+    json_array_append_new(strands->regions, json_array());
+    g_autoptr(GHashTable) process_numbers = g_hash_table_new(NULL, NULL);
+    put_processes(put_array(document, "processes"), query, process_numbers);
+    put_lanes(put_array(document, "lanes"), strands, process_numbers);
+    return strands;
+}
+
+void strands_free(Strands *strands)
+{
+    g_free(strands->lanes);
+    g_array_unref(strands->intervals);
+    g_hash_table_unref(strands->interval_numbers);
+    g_hash_table_unref(strands->region_numbers);
+    g_free(strands);
+}
+
+guint32 strands_region(Strands *strands, guint32 context)
+{
+    guint32 number = context ? lookup_uint(strands->region_numbers, GUINT_TO_POINTER(context)) : 0;
+    if (!context || number)
+        return number;
+    const Profile *profile = strands->query->profile;
+    number = json_array_size(strands->regions);
+    json_t *names = json_array();
+    for (guint32 region = context; region; region = profile_node(profile, region).parent) {
+        g_autofree char *name = text_valid(profile_leaf(profile, region)->frames->name);
+        json_array_insert_new(names, 0, json_string_nocheck(name));
+    }
+    json_array_append_new(strands->regions, names);
+    g_hash_table_insert(strands->region_numbers, GUINT_TO_POINTER(context),
+                        GUINT_TO_POINTER(number));
+    return number;
+}
+
+guint32 strands_interval(Strands *strands, Interval interval)
+{
+    guint32 number = lookup_uint(strands->interval_numbers, &interval);
+    if (!number) {
+        number = g_array_append_val(strands->intervals, interval)->len - 1;
+        Interval *key = g_new(Interval, 1);
+        *key = interval;
+        g_hash_table_insert(strands->interval_numbers, key, GUINT_TO_POINTER(number));
+    }
+    return number;
+}
+
+guint32 strands_snap(Strands *strands, guint32 interval, guint parts)
+{
+    const Profile *profile = strands->query->profile;
+    Interval own = g_array_index(strands->intervals, Interval, interval);
+    guint64 start = profile->from_ns, length = timeline_length(profile), width = length / parts + 1;
+    guint64 from = own.from_ns - MIN(own.from_ns, start), to = own.to_ns - MIN(own.to_ns, start);
+    /* A level that changed at a moment must not seem to have changed before. */
+    if (from == to) {
+        guint64 moment = start + (to + width - 1) / width * width;
+        return strands_interval(strands, (Interval){moment, moment});
+    }
+    guint64 first = MIN((from + width / 2) / width, parts - 1);
+    guint64 last = MAX((to + width / 2) / width, first + 1);
+    return strands_interval(
+        strands, (Interval){start + MIN(first * width, length), start + MIN(last * width, length)});
+}

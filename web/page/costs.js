@@ -1,0 +1,156 @@
+// From the chosen stacks to costs by function, by pair of caller and callee, and by line.
+/** @import { Graph, Metric } from "./data.js" */
+import { PRUNED, page, part, placesOf, theCode } from "./data.js";
+import { asCount, asPercent, counted, formatOf, sumOf } from "./format.js";
+import { isFiltered, select } from "./selection.js";
+import { chosen } from "./state.js";
+
+/** @typedef {{ places: number[], value: number }} Stack */
+/** @typedef {{ stacks: Stack[], total: number, remarks: string[], missing?: string }} Stacks */
+/** @typedef {{ id: number, self: number, total: number, calls: number | null }} Cost */
+
+/** @type {{ key: string, found: Stacks } | null} */
+let latestStacks = null;
+
+/** @param {number} share */
+export function prunedRemark(share) {
+    return (
+        `To keep the page small, the lightest call paths (${asPercent(share)} of this) are ` +
+        "joined as [pruned] under their callers. The total is exact."
+    );
+}
+
+/** @param {Metric} metric @returns {Stacks} */
+function findStacks(metric) {
+    const { runs, remarks: said, missing } = select(metric);
+    /** @type {Map<number, number>} */
+    const values = new Map();
+    for (const [[, , , , pairs], share] of runs) {
+        for (let i = 0; i < pairs.length; i += 2)
+            values.set(pairs[i], (values.get(pairs[i]) ?? 0) + share * pairs[i + 1]);
+    }
+    const stacks = [...values]
+        .filter(([, value]) => value > 0)
+        .map(([path, value]) => ({ places: placesOf(path), value }));
+    const total = sumOf(stacks.map((stack) => stack.value));
+    const pruned = sumOf(stacks.map((stack) => (stack.places.at(-1) === PRUNED ? stack.value : 0)));
+    return {
+        stacks,
+        total,
+        missing,
+        remarks: pruned ? [...said, prunedRemark(pruned / total)] : said,
+    };
+}
+
+/** The same object for as long as the filters stay. @param {Metric} metric */
+export function stacksOf(metric) {
+    const filters = ["from", "to", "rank", "thread", "region"].map(chosen);
+    const key = JSON.stringify([metric.metric, filters]);
+    if (latestStacks?.key !== key) latestStacks = { key, found: findStacks(metric) };
+    return latestStacks.found;
+}
+
+/** "4.17 s in 1,055 samples" @param {Metric} metric @param {number} total */
+export function describeTotal(metric, total) {
+    const samples = metric.samples !== null && !isFiltered();
+    return (
+        formatOf(metric)(total) +
+        (samples ? ` in ${counted(metric.samples ?? 0, "sample")}` : "") +
+        (metric.sums_peaks ? ", summed over each process's own peak" : "") +
+        (metric.first_scan_ns !== metric.last_scan_ns ? ", summed over each rank's own peak" : "")
+    );
+}
+
+/**
+ * Adds up stacks by key. Recursion counts once.
+ * @param {Stack[]} stacks
+ * @param {(places: number[], depth: number) => number} keyAt below 0 for a frame that has none
+ */
+function tally(stacks, keyAt) {
+    /** @type {Map<number, Cost & { last?: Stack }>} */
+    const costs = new Map();
+    for (const stack of stacks) {
+        for (let depth = 0; depth < stack.places.length; depth++) {
+            const id = keyAt(stack.places, depth);
+            if (id < 0) continue;
+            let cost = costs.get(id);
+            if (!cost)
+                costs.set(id, (cost = { id, self: 0, total: 0, calls: null, last: undefined }));
+            cost.total += cost.last === stack ? 0 : stack.value;
+            cost.self += depth === stack.places.length - 1 ? stack.value : 0;
+            cost.last = stack;
+        }
+    }
+    return [...costs.values()];
+}
+
+/** @param {Metric} metric @returns {Omit<Stacks, "stacks"> & { costs: Cost[] }} */
+export function functionCosts(metric) {
+    if (metric.graph && (page.has_only_pairs || !isFiltered())) {
+        /** @type {Graph} */
+        const graph = part(metric.graph);
+        return {
+            costs: graph.functions.map(([id, self, total, calls]) => ({ id, self, total, calls })),
+            total: metric.total,
+            remarks: graph.omitted
+                ? [
+                      `To keep the page small, the ${asCount(graph.omitted)} ` +
+                          "functions with the least total are left out.",
+                  ]
+                : [],
+        };
+    }
+    const { places } = theCode(),
+        found = stacksOf(metric);
+    return { ...found, costs: tally(found.stacks, (own, depth) => places[own[depth]][0]) };
+}
+
+/**
+ * @param {Metric} metric @param {number} routine @param {-1 | 1} side callers, or callees
+ * @returns {Cost[]}
+ */
+export function neighbourCosts(metric, routine, side) {
+    if (page.has_only_pairs) {
+        const edges = /** @type {Graph} */ (part(metric.graph ?? "")).edges ?? [];
+        const [own, other] = side < 0 ? [1, 0] : [0, 1];
+        return edges
+            .filter((edge) => edge[own] === routine)
+            .map((edge) => ({ id: Number(edge[other]), self: 0, total: edge[2], calls: edge[3] }));
+    }
+    const { places } = theCode();
+    return tally(stacksOf(metric).stacks, (own, depth) =>
+        places[own[depth - side]]?.[0] === routine ? places[own[depth]][0] : -1,
+    );
+}
+
+/**
+ * By file, the costs of a function's lines.
+ * @param {Metric} metric @param {Cost} whole that function's @returns {Map<number, Cost[]>}
+ */
+export function lineCosts(metric, whole) {
+    const { places } = theCode();
+    const isOwn = (/** @type {number} */ place) => places[place][0] === whole.id;
+    /** @type {Graph["call_lines"]} */
+    const calls = page.has_only_pairs ? part(metric.graph ?? "").call_lines : [];
+    const stacks = [
+        ...stacksOf(metric).stacks,
+        ...(calls ?? []).map(([place, value]) => ({ places: [place, PRUNED], value })),
+    ].filter((stack) => stack.places.some(isOwn));
+    const files = new Set(
+        stacks.flatMap((stack) => stack.places.filter(isOwn).map((place) => places[place][1])),
+    );
+    files.delete(0);
+    // Calls in a cycle of bare pairs count the same cost on each round.
+    const bounded = (/** @type {Cost} */ cost) => ({
+        ...cost,
+        total: Math.min(cost.total, whole.total),
+    });
+    return new Map(
+        [...files].map((file) => [
+            file,
+            tally(stacks, (own, depth) =>
+                isOwn(own[depth]) && places[own[depth]][1] === file ? places[own[depth]][2] : -1,
+            ).map(bounded),
+        ]),
+    );
+}

@@ -1,0 +1,88 @@
+// The section Crashes: what crashed, or where the threads were when the job was cut short.
+/** @import { Row } from "./data.js" */
+import { part } from "./data.js";
+import { el, panel, remarks } from "./dom.js";
+import { asDuration, capitalised, counted, placeOf, printable } from "./format.js";
+import { isFiltered } from "./selection.js";
+
+/** @param {Row} frame */
+function frameItem(frame) {
+    /** @type {Row[]} */
+    const given = frame.arguments ?? [];
+    const list = given.map(({ name, value }) => `${name}=${value ?? "?"}`).join(", ");
+    return el(
+        "li",
+        { class: frame.role === "user" ? "own" : "muted" },
+        el("span", { class: "routine" }, printable(frame.function ?? "")),
+        list && el("span", { class: "arguments" }, ` (${printable(list)})`),
+        el("span", { class: "muted place", title: frame.file }, placeOf(frame)),
+        frame.source && el("code", {}, printable(frame.source)),
+    );
+}
+
+/** @param {Row[]} frames */
+function backtrace(frames) {
+    return frames.length
+        ? el("ol", { class: "backtrace", start: 0 }, frames.map(frameItem))
+        : el("p", { class: "muted" }, "No stack was taken.");
+}
+
+/** @param {string | null} ranks */
+function ofRankList(ranks) {
+    return ranks ? ` in ${/[,-]/.test(ranks) ? "ranks" : "rank"} ${ranks}` : "";
+}
+
+/** @param {Row} crash */
+function crashPanel(crash) {
+    const what = crash.signal
+        ? `${crash.signal_name} (signal ${crash.signal})`
+        : `MPI_Abort with status ${crash.abort_status}`;
+    const facts = [
+        ["Cause", crash.cause],
+        ["Address", crash.address],
+        ["Exception", crash.exception],
+        ["Message", crash.message],
+        ["Sent by", crash.sender_pid && `process ${crash.sender_pid}`],
+        ["Command", crash.command?.join(" ")],
+        [
+            "Where",
+            [
+                crash.host,
+                crash.pid && `process ${crash.pid}`,
+                crash.tid && `thread ${crash.tid} (${crash.thread_name})`,
+            ]
+                .filter(Boolean)
+                .join(", "),
+        ],
+        ["Alike", crash.count > 1 && counted(crash.count, "crash", "crashes")],
+    ].filter(([, text]) => text);
+    return panel(
+        `${crash.suspected ? "Suspected: " : ""}${what}${ofRankList(crash.ranks)}`,
+        crash.time_ns !== null && `after ${asDuration(crash.time_ns)}`,
+        el(
+            "dl",
+            { class: "facts" },
+            facts.flatMap(([name, text]) => [el("dt", {}, name), el("dd", {}, printable(text))]),
+        ),
+        backtrace(crash.frames),
+    );
+}
+
+/** @param {Row} group */
+function lastStackPanel(group) {
+    return panel(
+        `${capitalised(group.kind)}: ${counted(group.threads.length, "thread")}` +
+            ofRankList(group.ranks),
+        group.blocked_ns !== null && `blocked for at least ${asDuration(group.blocked_ns)}`,
+        backtrace(group.frames),
+    );
+}
+
+export function crashesSection() {
+    const { crashes, stacks } = part("summary");
+    return [
+        ...remarks([isFiltered() && "The filters do not apply here."]),
+        ...crashes.map(crashPanel),
+        ...stacks.map(lastStackPanel),
+    ];
+}

@@ -1,0 +1,308 @@
+// The section Overview: how the run ended, what to do next, and the key figures.
+/** @import { Metric, Row } from "./data.js" */
+import { describeTotal, functionCosts } from "./costs.js";
+import { metrics, page, part } from "./data.js";
+import { el, figure, panel, remarks, shellCommand } from "./dom.js";
+import {
+    SECOND,
+    asCores,
+    asDuration,
+    asPercent,
+    asSize,
+    baseName,
+    capitalised,
+    counted,
+    formatOf,
+    ifMeasured,
+    placeOf,
+    printable,
+} from "./format.js";
+import { costRows, nameColumn } from "./functions.js";
+import { isFiltered } from "./selection.js";
+import { chosen, fragmentWith } from "./state.js";
+import { table } from "./table.js";
+
+const TOP_ROWS = 8;
+
+/** From a finding's view to the sections that can stand for it, the best first. */
+const EVIDENCE = /** @type {Record<string, string[]>} */ ({
+    flat: ["functions"],
+    source: ["functions"],
+    tree: ["flame", "functions"],
+    ranks: ["ranks", "flame"],
+    threads: ["ranks", "flame"],
+    resources: ["timeline"],
+    crash: ["crashes"],
+});
+
+/** It starts from no filter but the finding's own. @param {Row} finding @param {string} view */
+function evidenceFragment(finding, view) {
+    const isOfCode = view === "functions" || view === "flame";
+    const seconds = (/** @type {number | null} */ ns) => (ns ? ns / SECOND : null);
+    const state = Object.entries({
+        view,
+        theme: chosen("theme"),
+        metric: finding.metric,
+        rank: finding.rank,
+        from: seconds(finding.from_ns),
+        to: seconds(finding.to_ns),
+        rows: finding.view === "threads" ? "threads" : null,
+        [view === "flame" ? "search" : "function"]: isOfCode ? finding.function : null,
+        module: view === "functions" ? baseName(finding.module ?? "") : null,
+    }).filter(([, value]) => value || value === 0);
+    return `#${new URLSearchParams(state.map(([key, value]) => [key, String(value)]))}`;
+}
+
+/** @param {Row} finding @param {Map<string, string>} sections the titles of those that are there */
+function findingCard(finding, sections) {
+    const view = EVIDENCE[finding.view]?.find((name) => sections.has(name));
+    const cost =
+        finding.cost_ns !== null
+            ? asDuration(finding.cost_ns)
+            : finding.cost_bytes !== null
+              ? asSize(finding.cost_bytes)
+              : null;
+    const place =
+        finding.function && [printable(finding.function), placeOf(finding)].filter(Boolean);
+    const where =
+        place &&
+        (sections.has("functions") && finding.kind !== "crash"
+            ? el("a", { href: evidenceFragment(finding, "functions") }, place.join(", "))
+            : place.join(", "));
+    const line = (/** @type {string} */ name, /** @type {(Node | string)[]} */ ...content) => [
+        el("dt", {}, name),
+        el("dd", {}, content),
+    ];
+    return el(
+        "li",
+        { class: `finding ${finding.kind}`, "data-code": finding.code },
+        el(
+            "div",
+            { class: "cost" },
+            el("span", { class: "kind" }, finding.kind),
+            cost && el("b", {}, cost),
+            finding.cost_share !== null &&
+                el("span", { class: "muted" }, asPercent(finding.cost_share)),
+        ),
+        el(
+            "div",
+            {},
+            el("h3", {}, finding.title),
+            el(
+                "p",
+                {},
+                finding.evidence,
+                " ",
+                view &&
+                    el(
+                        "a",
+                        { class: "evidence", href: evidenceFragment(finding, view) },
+                        `See ${sections.get(view)}\u00a0\u2192`,
+                    ),
+            ),
+            el(
+                "dl",
+                {},
+                where && line("Where", where),
+                line("Next", finding.advice, finding.command && shellCommand(finding.command)),
+            ),
+        ),
+    );
+}
+
+/** @param {Row} summary */
+function runHeading(summary) {
+    /** @type {Row[]} */
+    const endings = summary.endings ?? [];
+    const hasFailed = endings.some((ending) => ending.exit_status || ending.signal);
+    const isSound = endings.every((ending) => ending.exit_status === 0);
+    const start = summary.recordings[0]?.start_unix_ns;
+    const facts = [
+        summary.rank_count > 1 && counted(summary.rank_count, "rank"),
+        summary.process_count > Math.max(summary.rank_count, 1) &&
+            counted(summary.process_count, "process", "processes"),
+        summary.recordings.length > 1 && counted(summary.recordings.length, "input"),
+        start &&
+            `started ${new Date(start / 1e6).toISOString().slice(0, 16).replace("T", " ")} UTC`,
+    ].filter(Boolean);
+    const ended = page.format
+        ? `Imported from a ${page.format} file`
+        : [
+              capitalised(page.ended ?? "the ending is unknown"),
+              page.killed && `killed ${page.killed}`,
+              page.stopped && `stopped ${page.stopped}`,
+          ]
+              .filter(Boolean)
+              .join("; ");
+    return el(
+        "div",
+        { class: "heading" },
+        el("h1", {}, printable(page.title)),
+        el(
+            "p",
+            {},
+            el(
+                "span",
+                {
+                    id: "ended",
+                    class: `status ${hasFailed ? "bad" : isSound && endings.length ? "good" : ""}`,
+                },
+                ended,
+            ),
+            el("span", { class: "muted" }, facts.join(" \u00b7 ")),
+        ),
+    );
+}
+
+/** @param {Row} summary */
+function keyFigures(summary) {
+    if (page.format)
+        return metrics.map((metric) => figure(metric.title, formatOf(metric)(metric.total)));
+    const { cpu, heap, memory, balance, openmp, wall_ns: wall } = summary;
+    const heapSize = formatOf({ unit: "bytes", estimated: heap.estimated });
+    return [
+        figure(
+            "Wall time",
+            ifMeasured(asDuration, wall),
+            page.from_ns > 0 && `from ${asDuration(page.from_ns)} on`,
+        ),
+        figure(
+            "CPU time",
+            ifMeasured(asDuration, cpu.accounted_ns),
+            wall && cpu.accounted_ns !== null
+                ? `${asCores(cpu.accounted_ns / wall)} on average`
+                : null,
+        ),
+        figure(
+            "Peak memory",
+            ifMeasured(asSize, summary.peak_memory),
+            memory.limit
+                ? `the limit is ${asSize(memory.limit)}`
+                : summary.process_count > 1 && "in all processes at once",
+        ),
+        figure(
+            "Heap peak",
+            ifMeasured(heapSize, heap.peak),
+            heap.not_measured ??
+                (heap.sums_peaks
+                    ? "sum of each process's own"
+                    : heap.estimated && "~ marks an estimate"),
+        ),
+        typeof balance?.mpi_share === "number" &&
+            figure("In MPI", asPercent(balance.mpi_share), "of the ranks' time"),
+        typeof openmp?.wait_share === "number" &&
+            figure("OpenMP waits", asPercent(openmp.wait_share), "of the threads' time"),
+    ];
+}
+
+/** @param {Metric} metric */
+function topPanel(metric) {
+    const { costs, total, remarks: said } = functionCosts(metric),
+        also = { metric: metric.metric };
+    const rows = costRows(
+        costs.filter((cost) => cost.self),
+        total,
+    ).sort((a, b) => b.self - a.self);
+    return (
+        rows.length > 0 &&
+        panel(
+            metric.title,
+            describeTotal(metric, total),
+            table(
+                `top-${metric.metric}`,
+                [
+                    nameColumn(undefined, also),
+                    { title: "Self", key: "self", format: formatOf(metric) },
+                    { title: "%", key: "self_share", format: asPercent, bar: true },
+                ],
+                rows.slice(0, TOP_ROWS),
+            ),
+            remarks(said),
+            el(
+                "a",
+                {
+                    class: "onward",
+                    href: fragmentWith({ view: "functions", function: null, ...also }),
+                },
+                "All of them\u00a0\u2192",
+            ),
+        )
+    );
+}
+
+function topPanels() {
+    const first = metrics[0];
+    const second = ["resident", "heap-peak", "heap-live"].flatMap((name) =>
+        metrics.filter((metric) => metric.metric === name && metric !== first),
+    )[0];
+    return el(
+        "div",
+        { class: "pair" },
+        [first, second].map((metric) => metric && topPanel(metric)),
+    );
+}
+
+/** @param {Row[]} notes */
+export function notesPanel(notes) {
+    return (
+        notes.length > 0 &&
+        panel(
+            "Notes on the measurement",
+            null,
+            el(
+                "ul",
+                { id: "notes" },
+                notes.map((note) =>
+                    el("li", {}, note.warning && el("b", {}, "Warning: "), note.text),
+                ),
+            ),
+        )
+    );
+}
+
+/** @param {Map<string, string>} sections */
+export function overviewSection(sections) {
+    const summary = part("summary");
+    /** @type {Row[]} */
+    const findings = summary.findings;
+    const pruned = metrics.filter((metric) => metric.pruned).map((metric) => metric.metric);
+    const notes = [
+        ...page.notes,
+        page.not_measured && {
+            text: `${page.metric_title} was not measured: ${page.not_measured}`,
+        },
+        pruned.length > 0 && {
+            text:
+                `to keep the page small, the lightest call paths of ${pruned.join(", ")} are ` +
+                "joined as [pruned]; totals are exact, and each section says how much that hides",
+        },
+    ].filter(Boolean);
+    return [
+        runHeading(summary),
+        el("dl", { class: "figures" }, keyFigures(summary)),
+        ...remarks([
+            isFiltered() &&
+                "The figures above and the findings are of the whole run. " +
+                    "The tables follow the filters.",
+        ]),
+        panel(
+            "What to do next",
+            findings.length > 1 && "the costliest first",
+            findings.length
+                ? el(
+                      "ol",
+                      { id: "findings" },
+                      findings.map((finding) => findingCard(finding, sections)),
+                  )
+                : el("p", { id: "findings", class: "healthy" }, "Nothing stands out."),
+        ),
+        topPanels(),
+        notesPanel(notes),
+        el(
+            "footer",
+            {},
+            "The same in a terminal: ",
+            shellCommand(`assay report ${page.arguments}`),
+        ),
+    ];
+}

@@ -1,0 +1,196 @@
+// A metric under the reader's filters. It works as --rank, --thread, --region and --time do.
+/** @import { Metric, Run, Table } from "./data.js" */
+/** @import { Span } from "./state.js" */
+import { metrics, page, part, theStrands } from "./data.js";
+import { asDuration, highestOf } from "./format.js";
+import { chosen, chosenRange, rankMatcher } from "./state.js";
+
+/**
+ * @typedef {object} Chosen
+ * @property {[run: Run, part: number][]} runs each with the part of it that counts
+ * @property {string[]} remarks
+ * @property {string} [missing] why there are no figures
+ */
+
+export function chosenMetric() {
+    return metrics.find((metric) => metric.metric === chosen("metric")) ?? metrics[0];
+}
+
+export function isFiltered() {
+    return Boolean(chosenRange() || chosen("rank") || chosen("thread") || chosen("region"));
+}
+
+/** By lane, whether it is chosen. */
+export function chosenLanes() {
+    const { lanes, processes } = theStrands();
+    const thread = chosen("thread"),
+        ranks = chosen("rank"),
+        hasRank = rankMatcher(ranks);
+    return lanes.map(
+        (lane) =>
+            (!ranks || Boolean(hasRank?.(processes[lane.process].rank))) &&
+            (!thread || thread === lane.name || thread === String(lane.tid)),
+    );
+}
+
+/** By region, whether it is chosen. */
+export function chosenRegions() {
+    const name = chosen("region");
+    return theStrands().regions.map((names) => !name || names.includes(name));
+}
+
+/** The part of a flow's run that lies in the range. @param {Run} run @param {Span | null} range */
+export function partIn([, , from, to], range) {
+    if (!range) return 1;
+    if (from > range.to || (range.from && to <= range.from)) return 0;
+    return to > from ? (Math.min(to, range.to) - Math.max(from, range.from)) / (to - from) : 1;
+}
+
+/** @param {Run} run */
+export function valueOfRun(run) {
+    let sum = 0;
+    for (let i = 1; i < run[4].length; i += 2) sum += run[4][i];
+    return sum;
+}
+
+/** @param {Run[]} runs @param {Span | null} range @returns {Chosen} */
+export function flowIn(runs, range) {
+    /** @type {[Run, number][]} */
+    const parts = runs.map((run) => [run, partIn(run, range)]);
+    const cut = highestOf(parts.map(([run, share]) => (share % 1 ? run[3] - run[2] : 0)));
+    return {
+        runs: parts.filter(([, share]) => share > 0),
+        remarks: cut
+            ? [
+                  `The range cuts stored intervals of up to ${asDuration(cut)}, ` +
+                      "which count in proportion.",
+              ]
+            : [],
+    };
+}
+
+/** @param {Run} run */
+function processOfRun(run) {
+    return theStrands().processes[theStrands().lanes[run[0]].process];
+}
+
+/** By process, the moment in the range at which its stored heap was largest. @param {Span} range */
+function largestMoments(range) {
+    const changes = [.../** @type {Table} */ (part("heap")).runs].sort((a, b) => a[2] - b[2]);
+    /** @type {Map<object, { level: number, since: number, largest: number, moment: number }>} */
+    const heaps = new Map();
+    for (const run of changes.filter((change) => change[2] <= range.to)) {
+        const heap = heaps.get(processOfRun(run)) ?? { level: 0, since: 0, largest: 0, moment: -1 };
+        if (run[2] > Math.max(range.from, heap.since) && heap.level > heap.largest)
+            Object.assign(heap, { largest: heap.level, moment: heap.since });
+        heaps.set(processOfRun(run), {
+            ...heap,
+            level: heap.level + valueOfRun(run),
+            since: run[2],
+        });
+    }
+    return new Map(
+        [...heaps].map(([process, heap]) => [
+            process,
+            heap.level > heap.largest ? heap.since : heap.moment,
+        ]),
+    );
+}
+
+/** @param {Metric} metric @param {Run[]} runs @param {Span} range @returns {Chosen} */
+function heapIn(metric, runs, range) {
+    /** @type {Table} */
+    const { runs: changes, time_parts: parts } = part("heap");
+    const thinned = parts ? [`The page keeps ${parts} states of the heap.`] : [];
+    const answer = (/** @type {Run[]} */ kept, /** @type {string} */ remark) => ({
+        runs: flowIn(kept, null).runs,
+        remarks: [remark, ...thinned],
+    });
+    if (metric.metric === "heap-live" && range.to < page.to_ns) {
+        return answer(
+            changes.filter((run) => run[2] <= range.to),
+            `This is the last stored state of the heap at ${asDuration(range.to)}.`,
+        );
+    }
+    if (metric.metric === "heap-live") {
+        return answer(
+            runs.filter((run) => (processOfRun(run).end_ns ?? Infinity) >= range.from),
+            "This is what each process of the range held at its end.",
+        );
+    }
+    const moments = largestMoments(range);
+    const hasPeak = (/** @type {Run} */ run) => {
+        const peak = processOfRun(run).heap_peak_ns;
+        return peak !== null && peak >= range.from && peak <= range.to;
+    };
+    const stored = changes.filter(
+        (run) => !hasPeak(run) && run[2] <= (moments.get(processOfRun(run)) ?? -1),
+    );
+    return answer(
+        [...runs.filter(hasPeak), ...stored],
+        "This is each process's true peak if that lies in the range, else its largest stored " +
+            "state there.",
+    );
+}
+
+/** @param {string} what @param {string} options those of `assay report` that show it */
+export function notNarrowed(what, options) {
+    const range = chosenRange();
+    const time = `${chosen("from") && `${chosen("from")}s`}:${chosen("to") && `${chosen("to")}s`}`;
+    return (
+        range &&
+        `Not narrowed to the range: ${what}. For that, run assay report ${options} ` +
+            `--time ${time}`
+    );
+}
+
+/** @param {Metric} metric @param {boolean[]} lanes */
+function whyMissing(metric, lanes) {
+    if (chosen("region") && ["growth", "off-cpu"].includes(metric.metric))
+        return "Not measured: it is not kept by region.";
+    const reasons = theStrands()
+        .lanes.filter((_, i) => lanes[i])
+        .map((lane) => metric.unmeasured[lane.process]);
+    if (!reasons.length) return "No thread matches the filters.";
+    return reasons.every(Boolean) ? `Not measured: ${reasons[0]}.` : undefined;
+}
+
+/**
+ * @param {Metric} metric
+ * @param {boolean} byLane the runs must tell their lanes
+ * @returns {Chosen}
+ */
+export function select(metric, byLane = false) {
+    const range = chosenRange(),
+        lanes = chosenLanes(),
+        regions = chosenRegions();
+    const missing = whyMissing(metric, lanes);
+    if (missing) return { runs: [], remarks: [], missing };
+    const isHeap =
+        range &&
+        ["heap-live", "heap-peak"].includes(metric.metric) &&
+        !chosen("region") &&
+        part("heap");
+    const isTimed = range && metric.tables.some((each) => each.by_time);
+    const needsLanes = byLane || isHeap || lanes.includes(false);
+    const source = metric.tables.find(
+        (each) => (each.by_lane || !needsLanes) && (each.by_time || !isTimed),
+    );
+    /** @type {Run[]} */
+    const runs = part(source?.part ?? "").runs;
+    const wanted = (/** @type {Run} */ run) => lanes[run[0]] && regions[run[1]];
+    const found = isHeap
+        ? heapIn(metric, runs, range)
+        : flowIn(runs.filter(wanted), isTimed ? range : null);
+    const whole =
+        !isHeap &&
+        !isTimed &&
+        notNarrowed(
+            `the page has ${metric.metric} only for the run as a whole`,
+            `--view tree --metric ${metric.metric}`,
+        );
+    return {
+        runs: found.runs.filter(([run]) => wanted(run)),
+        remarks: whole ? [whole] : found.remarks,
+    };
+}

@@ -1,0 +1,73 @@
+// What the reader has chosen. It lives in the URL's fragment, so Back undoes and a link repeats it.
+import { hasTime, page } from "./data.js";
+import { SECOND } from "./format.js";
+
+/** @typedef {Record<string, string | number | null | undefined>} Change an empty value removes */
+/** @typedef {{ from: number, to: number }} Span in nanoseconds */
+
+/** @param {string} key */
+export function chosen(key) {
+    return new URLSearchParams(location.hash.slice(1)).get(key) ?? "";
+}
+
+/** @param {Change} change */
+export function fragmentWith(change) {
+    const state = new URLSearchParams(location.hash.slice(1));
+    for (const [key, value] of Object.entries(change)) {
+        if (value || value === 0) state.set(key, String(value));
+        else state.delete(key);
+    }
+    return `#${state}`;
+}
+
+/** @param {Change} change @param {boolean} isSlight Back skips it, as it does a typed letter */
+export function choose(change, isSlight = false) {
+    history[isSlight ? "replaceState" : "pushState"](null, "", fragmentWith(change));
+    dispatchEvent(new Event("hashchange"));
+}
+
+/** Null for all of the time. @returns {Span | null} */
+export function chosenRange() {
+    const read = (/** @type {string} */ key) => Math.round(parseFloat(chosen(key)) * SECOND);
+    const from = Math.max(read("from") || 0, page.from_ns);
+    const to = Math.min(read("to") || Infinity, page.to_ns);
+    return hasTime && from < to && (from > page.from_ns || to < page.to_ns) ? { from, to } : null;
+}
+
+/** In seconds, with no more digits than a pointer can choose. @param {Span | null} range */
+export function rangeChange(range) {
+    const digits = Math.max(0, 3 - Math.floor(Math.log10((page.to_ns - page.from_ns) / SECOND)));
+    const seconds = (/** @type {number} */ ns) => Number((ns / SECOND).toFixed(digits));
+    return {
+        from: range && range.from > page.from_ns ? seconds(range.from) : null,
+        to: range && range.to < page.to_ns ? seconds(range.to) : null,
+    };
+}
+
+/** Null if the text is no list such as 0,4-7. @param {string} text */
+export function rankMatcher(text) {
+    const items = text.split(",").map((item) => /^\s*(\d+)(?:-(\d+))?\s*$/.exec(item));
+    return items.includes(null)
+        ? null
+        : (/** @type {number | null} */ rank) =>
+              rank !== null &&
+              items.some((item) => item && rank >= +item[1] && rank <= +(item[2] ?? item[1]));
+}
+
+/** Matches the searched text itself, or as a regular expression. Null if there is none. */
+export function searchMatcher() {
+    const text = chosen("search"),
+        plain = text.toLowerCase();
+    /** @type {RegExp | null} */
+    let pattern = null;
+    try {
+        pattern = new RegExp(text, "i");
+    } catch {
+        // A name such as `operator[` is no pattern.
+    }
+    const isMarker = /^\[.*\]$/.test(text);
+    return text
+        ? (/** @type {string} */ name) =>
+              name.toLowerCase().includes(plain) || (!isMarker && Boolean(pattern?.test(name)))
+        : null;
+}
