@@ -3,4 +3,4 @@ assay_part(analysis
           allocation.c crash.c cut_stacks.c few_samples.c growth.c hot_spot.c idle_cores.c io.c
           memory_limit.c missing_ranks.c no_debug_info.c openmp_imbalance.c rank_imbalance.c
           runaway.c serial_phase.c too_many_threads.c untouched.c
-  LINKS profile)
+  LINKS profile m)

@@ -21,7 +21,7 @@ gboolean find_allocation(Study *study, Finding *finding)
 {
     if (!study_has_enough_work(study))
         return FALSE;
-    g_autoptr(Sieve) allocator = sieve_new(ALLOCATOR);
+    g_autoptr(Sieve) allocator = sieve_new(study, ALLOCATOR);
     g_autoptr(Lineup) callers = lineup_new();
     guint64 spent = 0;
     for (guint i = 0; i < study->paths->len; i++) {
@@ -37,6 +37,7 @@ gboolean find_allocation(Study *study, Finding *finding)
     if (!is_notable_loss(study, spent, LEAST_SHARE))
         return FALSE;
 
+    lineup_add_callers(callers, study, allocator);
     finding->place = lineup_take(callers).frame;
     finding->title = say(study, "Much time goes to allocating and freeing memory%s.",
                          say_where(study, ", most of all in ", finding->place));

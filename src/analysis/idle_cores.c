@@ -16,7 +16,7 @@
 /* To wait for a thread's end is no contention. */
 static guint64 time_at_locks(Study *study, Lineup *places)
 {
-    g_autoptr(Sieve) joins = sieve_new("pthread_\\w*join|^std::thread::join");
+    g_autoptr(Sieve) joins = sieve_new(study, "pthread_\\w*join|^std::thread::join");
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     guint64 locked = 0;
     foreach(const Sample, wait, study->waits) {

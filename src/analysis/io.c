@@ -8,22 +8,50 @@
 #define SYSTEM_CALLS                                                                             \
     "^(?:__GI_)?_*(?:libc_)?(?:p?(?:read|write)v?|open(?:at)?|close|f(?:data)?sync|msync|lseek|" \
     "[fl]?stat(?:at)?|unlink|rename|ftruncate|sendfile)(?:64)?(?:_nocancel)?$"
-#define IO_CALLS                                                                                  \
-    SYSTEM_CALLS "|^(?:__GI_)?_*(?:IO_(?:new_)?|isoc\\d+_)?(?:v?f?(?:printf|scanf)|f?(?:put|get)" \
-                 "[cs]|f(?:read|write|flush|open|close|seek)|get(?:line|delim))(?:64|_chk|"       \
-                 "_unlocked)?$|^_gfortran_(?:st_|transfer_)|^for_(?:read|write)_|^std::(?:basic_" \
-                 "filebuf|(?:basic_)?[io]stream|__ostream_insert|endl|getline)\\b"
-/* What formats text in memory is built on the same functions. */
-#define IN_MEMORY "^(?:__GI_)?_*(?:isoc\\d+_)?v?(?:a?sn?printf|sscanf)|^std::.*string(?:stream|buf)"
+#define FILE_CALLS                                                                                 \
+    SYSTEM_CALLS                                                                                   \
+        "|^(?:__GI_)?_*(?:IO_(?:new_)?|isoc\\d+_)?(?:v?f?(?:printf|scanf)|f?(?:put|get)[cs]|f(?:"  \
+        "read|write|flush|open|close|seek)|get(?:line|delim))(?:64|_chk|_unlocked)?$|^_gfortran_(" \
+        "?:st_|transfer_)|^for_(?:read|write)_|^std::_*basic_file"
+/* These serve strings as well as files. */
+#define STREAM_CALLS "^std::(?:(?:basic_)?[io]stream|__ostream_insert|num_(?:put|get)|getline)\\b"
+/* Text in memory, which is built on some of the functions for files. */
+#define CONVERSIONS "^(?:__GI_)?_*(?:isoc\\d+_)?(?:v?(?:a?sn?printf|sscanf)|strto[dfl])"
 /* A program that waits for whatever comes next is idle by design. */
 #define EVENT_LOOPS "^(?:__GI_)?_*(?:libc_)?(?:p?poll|p?select|epoll_p?wait|accept|recv)"
 
 typedef struct {
-    Sieve *calls, *system_calls, *in_memory, *event_loops;
+    Sieve *file_calls, *stream_calls, *system_calls, *conversions, *event_loops;
     Profile *profile;
     Lineup *callers;
+    GHashTable *file_users; /* the names of the user's functions that were seen to use a file */
     guint64 formatting, in_kernel, blocked;
 } Tally;
+
+static Tally tally_new(const Study *study)
+{
+    return (Tally){
+        .file_calls = sieve_new(study, FILE_CALLS),
+        .stream_calls = sieve_new(study, STREAM_CALLS),
+        .system_calls = sieve_new(study, SYSTEM_CALLS),
+        .conversions = sieve_new(study, CONVERSIONS),
+        .event_loops = sieve_new(study, EVENT_LOOPS),
+        .profile = study->query->profile,
+        .callers = lineup_new(),
+        .file_users = g_hash_table_new(NULL, NULL),
+    };
+}
+
+static void tally_clear(Tally *tally)
+{
+    Sieve *sieves[] = {tally->file_calls, tally->stream_calls, tally->system_calls,
+                       tally->conversions, tally->event_loops};
+    for (gsize i = 0; i < G_N_ELEMENTS(sieves); i++)
+        sieve_free(sieves[i]);
+    g_hash_table_unref(tally->callers);
+    g_hash_table_unref(tally->file_users);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Tally, tally_clear)
 
 static gboolean is_mpi_io(Tally *tally, const Path *path)
 {
@@ -33,28 +61,56 @@ static gboolean is_mpi_io(Tally *tally, const Path *path)
     return call && g_str_has_prefix(call, "MPI_File_");
 }
 
-static gboolean is_io_call(Tally *tally, const Path *path)
+/* READ and WRITE leave no named frame in a stripped libgfortran, but nothing else there converts.
+ */
+static gboolean is_fortran_format(Tally *tally, const Path *path)
 {
-    return sieve_find(tally->calls, path) != NO_FRAME &&
-           sieve_find(tally->in_memory, path) == NO_FRAME;
+    for (guint i = 0; i < path->depth; i++) {
+        const Module *module = path->frames[i]->location->module;
+        if (path->frames[i]->role == ROLE_SYSTEM && g_str_has_prefix(module->name, "libgfortran"))
+            return sieve_find(tally->conversions, path) != NO_FRAME;
+    }
+    return FALSE;
+}
+
+static gboolean uses_a_file(Tally *tally, const Path *path)
+{
+    guint call = sieve_find(tally->file_calls, path);
+    return (call != NO_FRAME && call < sieve_find(tally->conversions, path)) ||
+           is_fortran_format(tally, path);
 }
 
 static void charge(Tally *tally, Path path, guint64 *sum, guint64 value)
 {
     *sum += value;
-    path.depth = MIN(path.depth, sieve_find(tally->calls, &path));
-    lineup_add(tally->callers, own_frame(&path), value);
+    path.depth = MIN(path.depth, sieve_find(tally->file_calls, &path));
+    const Frame *caller = own_frame(&path);
+    lineup_add(tally->callers, caller, value);
+    if (caller)
+        g_hash_table_add(tally->file_users, (gpointer)caller->name);
 }
 
-static void add_work(Tally *tally, const Path *path)
+static void add_work(Tally *tally, const Study *study)
 {
-    if (is_mpi_io(tally, path))
-        charge(tally, *path, &tally->blocked, path->weight.value);
-    else if (is_io_call(tally, path))
-        charge(tally, *path,
-               sieve_find(tally->system_calls, path) == NO_FRAME ? &tally->formatting
-                                                                 : &tally->in_kernel,
-               path->weight.value);
+    g_autoptr(GPtrArray) streams = g_ptr_array_new();
+    for (guint i = 0; i < study->paths->len; i++) {
+        const Path *path = study_path(study, i);
+        if (is_mpi_io(tally, path))
+            charge(tally, *path, &tally->blocked, path->weight.value);
+        else if (uses_a_file(tally, path))
+            charge(tally, *path,
+                   sieve_find(tally->system_calls, path) == NO_FRAME ? &tally->formatting
+                                                                     : &tally->in_kernel,
+                   path->weight.value);
+        else if (sieve_find(tally->stream_calls, path) != NO_FRAME)
+            g_ptr_array_add(streams, (gpointer)path);
+    }
+    foreach(const Path, path, streams) {
+        const Frame *caller = own_frame(path);
+        if (caller && g_hash_table_contains(tally->file_users, caller->name))
+            charge(tally, *path, &tally->formatting, path->weight.value);
+    }
+    lineup_add_callers(tally->callers, study, tally->file_calls);
 }
 
 static void add_waits(Tally *tally, Study *study)
@@ -88,20 +144,16 @@ gboolean find_io(Study *study, Finding *finding)
 {
     if (!study->work)
         return FALSE;
-    g_autoptr(Sieve) calls = sieve_new(IO_CALLS), system_calls = sieve_new(SYSTEM_CALLS),
-                     in_memory = sieve_new(IN_MEMORY), event_loops = sieve_new(EVENT_LOOPS);
-    g_autoptr(Lineup) callers = lineup_new();
-    Tally tally = {
-        calls, system_calls, in_memory, event_loops, study->query->profile, callers, 0, 0, 0};
-    for (guint i = 0; study_has_enough_work(study) && i < study->paths->len; i++)
-        add_work(&tally, study_path(study, i));
+    g_auto(Tally) tally = tally_new(study);
     add_waits(&tally, study);
+    if (study_has_enough_work(study))
+        add_work(&tally, study);
     guint64 spent = tally.formatting + tally.in_kernel + tally.blocked;
     if (!is_notable_loss(study, spent, LEAST_SHARE))
         return FALSE;
 
     double share = (double)spent / study->effort;
-    finding->place = lineup_take(callers).frame;
+    finding->place = lineup_take(tally.callers).frame;
     finding->title = say(study, "Much time goes to reading and writing%s.",
                          say_where(study, ", most of all in ", finding->place));
     finding->evidence =

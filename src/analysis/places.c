@@ -2,6 +2,7 @@
 
 #include "base/containers.h"
 #include "profile/breakdown.h"
+#include "profile/call_graph.h"
 
 #include <string.h>
 
@@ -42,20 +43,25 @@ const Frame *own_frame(const Path *path)
 
 struct Sieve {
     GRegex *regex;
-    GHashTable *verdicts; /* name -> 1 + whether it matches */
+    GHashTable *of_names; /* 1 + whether it matches */
+    guint8 *of_frames;    /* the same, by id; 0 if not yet known */
+    guint32 frame_count;
 };
 
-Sieve *sieve_new(const char *pattern)
+Sieve *sieve_new(const Study *study, const char *pattern)
 {
+    guint32 count = study->query->profile->frame_count;
     Sieve *sieve = g_new(Sieve, 1);
-    *sieve = (Sieve){g_regex_new(pattern, G_REGEX_RAW, 0, NULL), g_hash_table_new(NULL, NULL)};
+    *sieve = (Sieve){g_regex_new(pattern, G_REGEX_RAW, 0, NULL), g_hash_table_new(NULL, NULL),
+                     g_new0(guint8, count), count};
     return sieve;
 }
 
 void sieve_free(Sieve *sieve)
 {
     g_regex_unref(sieve->regex);
-    g_hash_table_unref(sieve->verdicts);
+    g_hash_table_unref(sieve->of_names);
+    g_free(sieve->of_frames);
     g_free(sieve);
 }
 
@@ -67,20 +73,32 @@ static gboolean may_be_librarys(const Frame *frame)
            g_str_has_prefix(module->name, "lib");
 }
 
+static gboolean name_matches(Sieve *sieve, const char *name)
+{
+    guint verdict = lookup_uint(sieve->of_names, name);
+    if (!verdict) {
+        verdict = 1 + g_regex_match(sieve->regex, name, 0, NULL);
+        g_hash_table_insert(sieve->of_names, (gpointer)name, GUINT_TO_POINTER(verdict));
+    }
+    return verdict > 1;
+}
+
+static gboolean sieve_holds(Sieve *sieve, const Frame *frame)
+{
+    /* A query may add a marker at any time. */
+    if (frame->id >= sieve->frame_count)
+        return FALSE;
+    guint8 *verdict = &sieve->of_frames[frame->id];
+    if (!*verdict)
+        *verdict = 1 + (may_be_librarys(frame) && name_matches(sieve, frame->name));
+    return *verdict > 1;
+}
+
 guint sieve_find(Sieve *sieve, const Path *path)
 {
-    for (guint i = 0; i < path->depth && path->frames[i]->role != ROLE_MPI; i++) {
-        if (!may_be_librarys(path->frames[i]))
-            continue;
-        const char *name = path->frames[i]->name;
-        guint verdict = lookup_uint(sieve->verdicts, name);
-        if (!verdict) {
-            verdict = 1 + g_regex_match(sieve->regex, name, 0, NULL);
-            g_hash_table_insert(sieve->verdicts, (gpointer)name, GUINT_TO_POINTER(verdict));
-        }
-        if (verdict > 1)
+    for (guint i = 0; i < path->depth && path->frames[i]->role != ROLE_MPI; i++)
+        if (sieve_holds(sieve, path->frames[i]))
             return i;
-    }
     return NO_FRAME;
 }
 
@@ -104,6 +122,19 @@ void lineup_add(Lineup *lineup, const Frame *frame, guint64 value)
         line->frame = frame;
     }
     line->value += value;
+}
+
+void lineup_add_callers(Lineup *lineup, const Study *study, Sieve *sieve)
+{
+    if (!study->query->profile->has_only_pairs)
+        return;
+    g_autoptr(CallGraph) graph = call_graph_new(study->query, study->work);
+    foreach(const GraphEdge, edge, graph->edges) {
+        const Frame *caller = edge->caller->frame;
+        if (caller->role == ROLE_USER && !sieve_holds(sieve, caller) &&
+            sieve_holds(sieve, edge->callee->frame))
+            lineup_add(lineup, caller, edge->weight.value);
+    }
 }
 
 /* By function, and within one the costliest line first. */

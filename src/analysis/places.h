@@ -13,9 +13,9 @@ const Frame *user_frame(const Path *path);
 /* The same, but past installed libraries if the user's code called them. */
 const Frame *own_frame(const Path *path);
 
-/* Tells a library's frames by their names, and tries each name only once. */
+/* Tells a library's frames by their names, and tries each only once. */
 typedef struct Sieve Sieve;
-Sieve *sieve_new(const char *pattern);
+Sieve *sieve_new(const Study *study, const char *pattern);
 void sieve_free(Sieve *sieve);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sieve, sieve_free)
 #define NO_FRAME G_MAXUINT
@@ -35,6 +35,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lineup, g_hash_table_unref)
 Lineup *lineup_new(void);
 /* Does nothing if `frame` is NULL. */
 void lineup_add(Lineup *lineup, const Frame *frame, guint64 value);
+/* Where the input has only pairs, adds the user's calls of what the sieve finds. */
+void lineup_add_callers(Lineup *lineup, const Study *study, Sieve *sieve);
 /* The costliest function, which it takes out. */
 Suspect lineup_take(Lineup *lineup);
 /* A metric by the user's own lines; empty if it was not measured. */

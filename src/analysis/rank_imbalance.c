@@ -3,16 +3,29 @@
 #include "analysis/waiting.h"
 #include "base/ranges.h"
 
+#include <math.h>
 #include <string.h>
 
 /* Of the last rank's time. Equal work differs by up to half as much, through caches and clocks. */
 #define LEAST_SAVING 0.1
+/* Standard errors of sampling. The slowest of many equal ranks seldom gets so far by chance. */
+#define LEAST_ERRORS 3
 #define RANK_LIST_WIDTH 24
 
 /* Without its waits for a core, which tell of the machine and not of the work. */
 static guint64 work_of(const RankTimes *rank)
 {
     return rank->time[ACTIVITY_COMPUTE] + rank->time[ACTIVITY_IO] + rank->time[ACTIVITY_SLEEP];
+}
+
+static gboolean has_more_work(const Study *study, const RankTimes *rank)
+{
+    const GArray *ranks = study->balance->ranks;
+    double own = work_of(rank), mean = 0;
+    for (guint i = 0; i < ranks->len; i++)
+        mean += (double)work_of(&g_array_index(ranks, RankTimes, i)) / ranks->len;
+    double sample_ns = (double)study->work_total.value / MAX(study->work_total.samples, 1);
+    return own - mean >= MAX(LEAST_SAVING * own, LEAST_ERRORS * sqrt(own * sample_ns));
 }
 
 static const Frame *culprit_line(Study *study)
@@ -68,13 +81,8 @@ gboolean find_rank_imbalance(Study *study, Finding *finding)
     if (!balance || !balance->awaited || !study_has_enough_work(study))
         return FALSE;
     const RankTimes *last = balance->awaited;
-    double mean_work = 0;
-    for (guint i = 0; i < balance->ranks->len; i++)
-        mean_work += (double)work_of(&g_array_index(balance->ranks, RankTimes, i));
-    mean_work /= balance->ranks->len;
     guint64 whole = last->busy + last->in_mpi;
-    if (balance->saving < MAX(LEAST_SAVING * whole, LEAST_LOSS_NS) ||
-        mean_work > (1 - LEAST_SAVING) * work_of(last))
+    if (balance->saving < MAX(LEAST_SAVING * whole, LEAST_LOSS_NS) || !has_more_work(study, last))
         return FALSE;
 
     finding->place = culprit_line(study);

@@ -36,7 +36,12 @@ static gboolean was_ended_early(const Collector *collector)
     return early;
 }
 
-/* Its last quarter; if that is short, the last half or three quarters. */
+static gboolean is_ample(Rise rise)
+{
+    return rise.to_ns - rise.from_ns >= GOOD_STRETCH_NS && rise.gain >= LEAST_GAIN;
+}
+
+/* Its last quarter; if that is too little, the last half or three quarters. */
 static Rise last_rise(const Collector *collector)
 {
     const GArray *series = collector->account.series[SERIES_MEMORY];
@@ -49,8 +54,7 @@ static Rise last_rise(const Collector *collector)
     if (!last-- || points[last].value < STILL_RISING * collector->highest_memory)
         return rise;
     guint64 top = points[last].value;
-    for (guint quarters = 3, i = last; quarters && rise.to_ns - rise.from_ns < GOOD_STRETCH_NS;
-         quarters--) {
+    for (guint quarters = 3, i = last; quarters && !is_ample(rise); quarters--) {
         while (i && points[i].value > top / 4 * quarters)
             i--;
         if (points[i].value > top / 4 * quarters)
@@ -156,7 +160,8 @@ static Path deepest_call(const Study *late, guint64 cpu, guint64 gain)
             heaviest = *study_path(late, i);
     Path call = heaviest, deepest = {0};
     gboolean is_outermost = TRUE; /* main never returns early either */
-    for (call.depth = 1; call.depth <= depth_outside_mpi(&heaviest); call.depth++) {
+    guint most = heaviest.frames ? depth_outside_mpi(&heaviest) : 0;
+    for (call.depth = 1; call.depth <= most; call.depth++) {
         if (call.frames[call.depth - 1]->role != ROLE_USER)
             continue;
         if (sum_under(late, METRIC_CPU, call, NULL) < LEAST_CPU * cpu ||

@@ -6,6 +6,8 @@
 /* Of the lone thread's CPU time: what another must have for the program to be a parallel one. */
 #define LEAST_PARTNER 0.1
 #define LEAST_TEAM_MEMBER 0.02
+/* The idle threads of a BLAS library spin for about 100 ms after they start. */
+#define LEAST_PARTNER_NS 15e7
 
 typedef struct {
     guint64 outside; /* CPU time that is no wait, and in no OpenMP region */
@@ -37,7 +39,7 @@ static gboolean is_partner(const Survey *survey, const Thread *thread, const Thr
     return thread != lead &&
            (share->is_in_team
                 ? loads[thread->index].cpu >= LEAST_TEAM_MEMBER * loads[lead->index].cpu
-                : share->outside >= MAX(LEAST_PARTNER * loads[lead->index].cpu, LEAST_LOSS_NS / 2));
+                : share->outside >= MAX(LEAST_PARTNER * loads[lead->index].cpu, LEAST_PARTNER_NS));
 }
 
 /* The part of the lead's life in which it had no partner, less all that it may not have computed.

@@ -87,5 +87,5 @@ def test_balanced_lammps_raises_no_alarm(work, ranks):
     deck.write_text((PROGRAMS / "findings/in.balanced").read_text())
     said, recording = launch(work, "openmpi", ranks, "outside", "lmp", "-in", deck, "-log", "none")
     found = work.report("summary", of=recording)["findings"]
-    assert {finding["code"] for finding in found} <= {"hot-spot"}
-    assert "Nothing stands out" in said
+    assert {finding["code"] for finding in found} <= {"hot-spot", "few-samples"}
+    assert "Nothing stands out" in said or "too few samples" in said

@@ -7,6 +7,7 @@ RESIDENT, UNTOUCHED, WAITS = 9, 10, 12
 LIBMPI = {"path": "/opt/gone/libmpi.so.40", "build_id": "dd03" * 10}
 LIBGOMP = {"path": "/opt/gone/libgomp.so.1", "build_id": "ee04" * 10}
 LIBBLAS = {"path": "/usr/lib/libblas.so.3", "build_id": "ff05" * 10}
+LIBGFORTRAN = {"path": "/opt/gone/libgfortran.so.5", "build_id": "ab06" * 10}
 WALL = 10
 
 
@@ -182,6 +183,7 @@ def summary(work, plant, *flags):
 
 
 LOCK = (own("tally"), library("pthread_mutex_lock"), "[lock]")
+STREAM = {(MAIN, own("dump"), library("std::ostream::_M_insert"), library("vsnprintf")): 3}
 KILLED = signalled(9)
 
 # The codes, and the first one's function and share.
@@ -192,6 +194,10 @@ FOUND = {
     "allocation": (with_part(3, own("step"), library("malloc"), library("_int_malloc")),
                    ["allocation"], "step", 0.3),
     "formatting": (with_part(6, own("dump"), library("_gfortran_st_write")), ["io"], "dump", 0.6),
+    "stripped Fortran": (with_part(3, own("dump"), library("libgfortran.so.5+0x10", LIBGFORTRAN),
+                                   library("snprintf")), ["io"], "dump", 0.3),
+    "file stream": (serial({**STREAM, (MAIN, own("dump"), library("write")): 0.1, **spread(6.9)}),
+                    ["io"], "dump", 0.31),
     "disk": (blocked(3, own("save"), library("fsync"), "[I/O]"), ["io"], "save", 0.3),
     "MPI-IO": (with_part(3, own("save"), library("PMPI_File_write_all", LIBMPI)), ["io"], "save",
                0.3),
@@ -230,6 +236,7 @@ NEAR_MISSES = {
     "some allocation": with_part(1.5, own("step"), library("malloc")),
     "our own hooks": with_part(3, own("step"), library("malloc"), "[assay]"),
     "a function of the user's named write": with_part(3, own("write")),
+    "string stream": serial({**STREAM, **spread(7)}),
     "some I/O": blocked(1.5, own("save"), library("fsync"), "[I/O]"),
     "meant to sleep": blocked(9, library("nanosleep"), "[sleep]"),
     "waits for events": blocked(9, library("epoll_wait"), "[I/O]"),
