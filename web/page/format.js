@@ -32,6 +32,7 @@ export const asDuration = (ns) => {
     const seconds = Math.round(ns / SECOND),
         minutes = Math.round(seconds / 60);
     const rest = (/** @type {number} */ count) => String(count % 60).padStart(2, "0");
+    if (!ns) return "0 s";
     if (seconds < 100) return threeDigits(ns, 1000, ["ns", "us", "ms", "s"]);
     return seconds < 3600
         ? `${Math.floor(seconds / 60)} min ${rest(seconds)} s`

@@ -1,0 +1,64 @@
+"""The web page of a large job against that of a small one, in headless Chromium."""
+import importlib
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from recordings import Recordings, prepared
+from trials import Command, Figure, Trial, timed
+
+TESTS = Path(__file__).resolve().parents[1] / "tests" / "e2e"
+
+
+class PageFigures(NamedTuple):
+    """Sizes are in MB, and times are ratios to the small page's."""
+
+    small_size: Figure
+    large_size: Figure
+    overview: Figure
+    flame_graph: Figure
+
+
+def load_times(pages: list[Path], fragment: str, proof: str) -> dict[Path, float]:
+    """Seconds from asking for each page until it is painted. The browser's start is left out."""
+    if str(TESTS) not in sys.path:
+        sys.path.append(str(TESTS))
+    times = {}
+    with importlib.import_module("browser").chromium() as tab:
+        blank = pages[0].with_name("blank.html")
+        blank.write_text("<p>A browser's first page pays for its fonts.")
+        for page in pages:
+            tab.open(blank)
+            tab.open(page, fragment)
+            times[page] = tab.evaluate("performance.now()") / 1000
+            if tab.errors or not tab.text(proof):
+                raise SystemExit(f"bench: {page.name} does not work: {tab.errors}")
+    return times
+
+
+def against_small_page(recordings: Recordings, ranks: int, launcher: Command, program: Command,
+                       figures: PageFigures) -> Trial:
+    """The small page is that of `program`."""
+
+    def prepare() -> Trial:
+        folder, assay = Path(recordings.scratch.name), recordings.assay
+        small, large = folder / "small.html", folder / "large.html"
+        timed([*launcher, assay, "run", "-q", "-o", str(folder / "small"), "--", *program])
+        timed([assay, "report", "--html", str(small), str(folder / "small")])
+        timed([*recordings.report(ranks), "--html", str(large)])
+
+        def trial(number: int) -> dict[Figure, float]:
+            pages = [small, large] if number % 2 else [large, small]
+            overview = load_times(pages, "", "#top-cpu")
+            flame_graph = load_times(pages, "#view=flame", "#flame")
+            return {
+                Figure.BASELINE: overview[small],
+                figures.small_size: small.stat().st_size / 1e6,
+                figures.large_size: large.stat().st_size / 1e6,
+                figures.overview: overview[large] / overview[small],
+                figures.flame_graph: flame_graph[large] / flame_graph[small],
+            }
+
+        return trial
+
+    return prepared(prepare)

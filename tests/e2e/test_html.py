@@ -1,0 +1,385 @@
+"""The web page, in a browser. Its figures must be those of --json."""
+import json
+import random
+import re
+import shutil
+
+import pytest
+import regions
+from browser import chromium
+from harness import PROGRAMS, ROOT, line_of
+from planted import (
+    ALLOCATED, CPU, HEAP_PEAK, HOSTILE, MAIN, MIB, MS, S, SOLVE, WALK, Job, code, plant_hostile,
+    plant_job,
+)
+from web_page import WebPage
+
+MARKUP = "</script><img src=x onerror=alert(1)><!--<script>"
+PAIRS = """# callgrind format
+events: Ir
+fl=a.c
+fn=main
+1 10
+cfn=solve
+calls=3 5
+2 90
+fn=solve
+5 90
+"""
+
+
+@pytest.fixture(scope="module")
+def job(shared_work):
+    plant_job(shared_work.path / "rec")
+    return shared_work
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as tab:
+        yield tab
+
+
+@pytest.fixture
+def show(job, browser, request):
+    """Writes a page and opens it. No page may complain, or ask for anything."""
+    opened = []
+
+    def write_and_open(*arguments, at="", command="report"):
+        path = job.path / f"{request.node.originalname}-{len(list(job.path.glob('*.html')))}.html"
+        job.assay(command, "--html", path, *arguments)
+        opened.append(path.as_uri())
+        return WebPage(browser, path, at)
+
+    yield write_and_open
+    requests, errors = browser.requests, browser.errors
+    browser.requests, browser.errors = [], []
+    assert errors == []
+    assert {url.partition("#")[0] for url in requests} <= set(opened)
+
+
+def flat(work, *flags, of="rec"):
+    return {row["name"]: (row["self"], row["total"])
+            for row in work.report("flat", *flags, of=of)["rows"] if row["total"]}
+
+
+def assert_close(shown, expected):
+    """The command rounds each part of a cut interval, and the page only their sum."""
+    assert shown.keys() == expected.keys()
+    for name, costs in expected.items():
+        assert shown[name] == pytest.approx(costs, abs=8), name
+
+
+def time_of(page):
+    state = page.state()
+    return f"{state.get('from', 0)}s:" + (f"{state['to']}s" if "to" in state else "")
+
+
+def test_the_overview_has_the_summary(job, show):
+    page = show("rec")
+    assert page.sections() == [
+        "Overview", "Timeline", "Flame graph", "Functions", "Ranks", "Processes"]
+    text = job.assay("report", "rec").stdout
+    assert "rank 1: signal 9" in page.text("#ended").lower()
+    for name in ("Wall time", "CPU time", "Peak memory"):
+        assert re.search(rf"^{name} +{re.escape(page.figures()[name])}", text, re.MULTILINE)
+    assert "the same note in each rank" in page.text("#notes")
+
+
+def test_findings_lead_to_their_evidence(job, show):
+    planted = Job(job.path / "hot")
+    file = planted.collector()
+    file.program(end_ns=10 * S, user_ns=10 * S, system_ns=0)
+    file.flush(0, 10 * S, CPU, {(MAIN, SOLVE): 2400, (MAIN, WALK): 100}, total=10 * S)
+    file.end(10 * S, usage={"user_ns": 10 * S, "system_ns": 0})
+    planted.write()
+    findings = job.report("summary", of="hot")["findings"]
+    page = show("hot")
+    assert page.each(".finding h3") == [finding["title"] for finding in findings]
+    page.click(".finding .evidence")
+    assert page.text("#detail h2") == findings[0]["function"] == "solve"
+
+
+def test_every_metric_and_filter_agrees_with_json(job, show):
+    page = show("rec", at="#view=functions")
+    metrics = page.each("select[name=metric] option", "e.value")
+    assert metrics[:5] == ["cpu", "heap-peak", "heap-live", "allocated", "allocations"]
+    for metric in metrics[::-1]:
+        page.pick("metric", metric)
+        assert page.costs() == flat(job, "--metric", metric)
+    text = job.assay("report", "--view", "flat", "rec").stdout
+    for name, *figures, _ in page.rows("#functions"):
+        assert re.search(" +".join(map(re.escape, figures)) + f" .*{re.escape(name)}$", text, re.M)
+    page.type("rank", "1")
+    assert page.costs() == flat(job, "--rank", "1")
+    page.pick("thread", "worker")
+    assert page.costs() == flat(job, "--thread", "worker")
+    page.type("rank", "0")
+    assert "No thread matches" in page.text()
+    page.click("#clear")
+    assert page.costs() == flat(job)
+
+
+@pytest.mark.parametrize("ends", [(0.1, 0.27), (0.45, 0.25), (0.5, 0.7), (0.65, 1.01)])
+def test_a_dragged_range_narrows_flows_and_levels(job, show, ends):
+    page = show("rec", at="#view=timeline")
+    page.drag(*ends)
+    assert float(page.state()["from"]) == pytest.approx(5 * min(ends), abs=0.02)
+    peak = job.report("summary", "--time", time_of(page))["peak_memory"]
+    assert float(page.figures()["Peak memory"].split()[0]) == peak / MIB
+    page.go("Functions")
+    assert "count in proportion" in page.text()
+    for metric in ("heap-peak", "heap-live", "allocated", "cpu"):
+        page.pick("metric", metric)
+        assert_close(page.costs(), flat(job, "--metric", metric, "--time", time_of(page)))
+    rows = job.report("processes", "--time", time_of(page))["rows"]
+    page.go("Ranks")
+    assert [row[0] for row in page.values("#times").values()] == pytest.approx(
+        [row["value"] for row in rows], abs=8)
+
+
+def test_options_choose_what_the_page_holds(job, show):
+    flags = ["--rank", "0", "--time", "1s:3s", "--hide", "dot", "--ignore", "cut", "--by", "line"]
+    page = show(*flags, "rec", at="#view=functions")
+    assert page.costs() == flat(job, *flags)
+    assert "Processes" not in page.sections()
+    page.drag(0.25, 0.75)
+    assert_close(page.costs(), flat(job, *flags, "--time", time_of(page)))
+
+
+def test_flame_graph(job, show, browser):
+    page = show("rec", at="#view=flame")
+    tree = job.report("tree")["rows"]
+    whole = sorted([(0, "all", 6 * S), *((r["depth"] + 1, r["name"], r["total"]) for r in tree)])
+    assert sorted(page.boxes()) == whole
+    assert page.place_of("#flame button", "main")[2] == pytest.approx(
+        0.9 * page.place_of("#flame")[2], abs=1)
+    page.click("#flame button", "walk")
+    assert page.place_of("#flame button", "walk")[2] == page.place_of("#flame")[2]
+    assert "solve" not in [name for _, name, _ in page.boxes()]
+    browser.press("Escape", "/", *"^walk|dot")
+    assert sorted(page.boxes()) == whole
+    assert {name for _, name, _ in page.boxes(".found")} == {"walk", "dot"}
+    assert page.text("#matched") == "Matched: 3.90 s (65.0%)"
+    page.click(".switcher button", "Inverted")
+    assert {name: value for row, name, value in page.boxes() if row == 1} == {
+        name: own for name, (own, _) in flat(job).items() if own}
+
+
+def test_callers_callees_and_sorting(job, show):
+    page = show("rec", at="#view=functions")
+    page.click("#functions a", "walk")
+    (walk,) = job.report("callers", "--focus", "^walk$")["functions"]
+    for side in ("callers", "callees"):
+        assert {name: row[0] for name, row in page.values(f"#{side}").items()} == {
+            row["name"]: row["value"] for row in walk[side]}
+    page.click("#callers a", "main")
+    assert page.text("#detail h2") == "main"
+    page.click("#functions th button", "Total")
+    totals = [total for _, total in page.costs().values()]
+    assert totals == sorted(totals, reverse=True)
+    page.click("#functions th button", "Total")
+    assert [total for _, total in page.costs().values()] == sorted(totals)
+    page.click("#functions th button", "Function")
+    assert list(page.costs()) == sorted(flat(job))
+    page.type("search", "[cut]")
+    assert list(page.costs()) == ["[cut]"]
+
+
+def test_keyboard_fragment_and_theme(job, show, browser):
+    page = show("rec")
+    browser.press("3")
+    while not page.each(".plot:focus"):
+        browser.press("Tab")
+    browser.press(*["ArrowLeft"] * 8)
+    browser.press(*["ArrowRight"] * 8, shift=True)
+    assert page.state() == {"view": "flame", "from": "1", "to": "4"}
+    browser.press("Tab", "Tab", "Tab", "ArrowDown", "ArrowDown", "ArrowRight", "Enter")
+    assert page.each(":focus") == ["walk"] and "zoom" in page.state()
+    light = page.each("html", "getComputedStyle(e).backgroundColor")
+    page.click("#theme")
+    dark = page.each("html", "getComputedStyle(e).backgroundColor")
+    again = show("rec", at=browser.evaluate("location.hash"))
+    assert again.each("html", "getComputedStyle(e).backgroundColor") == dark != light
+    assert again.boxes()[2] == (2, "walk", 1900 * MS)
+    again.go("Ranks")
+    again.click(".band")
+    assert again.state()["rank"] == "0"
+    browser.evaluate("new Promise((done) => { onhashchange = () => done(); history.back(); })")
+    assert "rank" not in again.state() and list(again.values("#times")) == ["rank 0", "rank 1"]
+
+
+def test_a_real_crash_and_its_source(job, show):
+    source = "parallel/crashes.cpp"
+    shutil.copy(PROGRAMS / source, job.path)
+    program = job.compile(source, f"-fdebug-prefix-map={(PROGRAMS / source).parent}={job.path}")
+    job.record(program, "null_store", to="crash", status=-11)
+    (crash,) = job.report("crash", of="crash")["crashes"]
+    assert crash["frames"][0]["line"] == line_of(source, "store")
+    page = show("crash")
+    page.click(".finding.crash .evidence")
+    assert page.each(".backtrace .routine") == [frame["function"] for frame in crash["frames"]]
+    assert "a null pointer" in page.text() and "value=-7" in page.text()
+    assert crash["frames"][0]["source"] in page.text()
+    assert "*cell = " not in show("--no-source", "crash").path.read_text()
+
+
+def test_annotated_source(job, show):
+    path = job.path / "sum.c"
+    path.write_text(f"int sum(void)\n{{\n    hot(); // {MARKUP}\n    cold();\n}}\n" + "\n" * 9 +
+                    "int secret;\n")
+    planted = Job(job.path / "lines")
+    file = planted.collector()
+    file.program(end_ns=2 * S)
+    hot, cold = (code(("sum", str(path), line)) for line in (3, 4))
+    file.flush(0, S, CPU, {(MAIN, hot): 3, (MAIN, cold, WALK): 1}, total=S)
+    file.flush(S, 2 * S, CPU, {(MAIN, cold): 1}, total=S // 2)
+    file.end(2 * S)
+    planted.write()
+
+    def costs(*flags):
+        listed = job.report("source", *flags, of="lines")["functions"]
+        (own,) = [function for function in listed if function["name"] == "sum"]
+        return [[line["self"], line["total"], line["text"]]
+                for line in own["files"][0]["lines"] if line["total"]]
+
+    def shown():
+        return [row for row in page.each(".source tbody tr", """[+e.cells[0].dataset.value,
+            +e.cells[1].dataset.value, e.cells[4].textContent]""") if row[1]]
+
+    page = show("lines", at="#view=functions&function=sum")
+    assert shown() == costs() and MARKUP in shown()[0][2]
+    assert "secret" not in page.path.read_text()
+    page.type("from", "1")
+    assert shown() == costs("--time", "1s:")
+    page = show("--no-source", "lines", at="#view=functions&function=sum")
+    assert shown() == [[own, total, ""] for own, total, _ in costs()]
+    assert "cold()" not in page.path.read_text()
+
+
+def test_timers_regions_and_marks_of_a_real_run(job, show):
+    job.record(regions.build(job, "phases.c", name="phased"), to="phases")
+    page = show("phases", at="#view=timers")
+    timers = job.report("timers", of="phases")["timers"]
+    assert {name: (row[0], row[3]) for name, row in page.values("#timers").items()} == {
+        timer["name"]: (timer["wall_ns"], timer["calls"]) for timer in timers}
+    page.click(".fold")
+    assert list(page.values("#timers")) == ["step"]
+    page.click("#timers a", "step")
+    page.go("Functions")
+    assert page.costs() == flat(job, "--region", "step", of="phases")
+    page.pick("region", "solve")
+    assert page.costs() == flat(job, "--region", "solve", of="phases")
+    page.pick("metric", "timers")
+    page.drag(0.2, 0.6)
+    assert "Not narrowed to the range" in page.text()
+    page.go("Timeline")
+    assert page.each(".pin") == ["ready"] and list(page.values("#marks")) == ["ready"]
+    page = show("--region", "solve", "phases")
+    assert "Timeline" not in page.sections() and "no timeline" in page.text("#notes")
+
+
+def test_markup_stays_text(job, show):
+    planted = Job(job.path / "markup")
+    for rank in range(2):
+        file = planted.collector(command=[MARKUP], host=MARKUP, rank=rank, rank_count=2)
+        file.program(command=[MARKUP], end_ns=S)
+        file.add(thread={"id": 1, "image": 1, "tid": 100, "name": MARKUP})
+        for metric in (CPU, HEAP_PEAK):
+            file.flush(0, S, metric, {(MAIN, code((MARKUP.replace("(1)", ""), MARKUP, 1))): 200})
+        file.add(note={"code": "markup", "text": MARKUP})
+        file.end(S)
+    planted.write()
+    plant_hostile(job.path / "hostile")
+    for page in (show("markup"), show("rec", "markup", command="diff")):
+        for section in page.sections():
+            page.go(section)
+            assert not page.each("img, main script")
+            assert "<img src=x" in page.text() or section == "Timeline"
+    page = show("hostile", at="#view=functions&function=%3Cimg%3E&rank=x&from=y&zoom=z&metric=no")
+    page.click("#clear")
+    assert {"a;b", HOSTILE[1], r"new\x0aline", r"bad\xff"} < set(page.costs())
+    assert page.browser.evaluate("document.body.scrollWidth <= innerWidth")
+
+
+def test_the_policy_refuses_requests_and_scripts(show, browser):
+    show("rec")
+    refused = browser.evaluate("""new Promise((done) => {
+        onsecuritypolicyviolation = (event) => done(event.effectiveDirective);
+        new Image().src = "beside.png";
+    })""")
+    assert refused == "img-src"
+    browser.settle()
+    browser.errors, browser.requests = [], []
+
+
+def test_imports_and_bare_pairs(job, show):
+    (job.path / "folded").write_text("main;solve 30\nmain;load;read 10\n")
+    page = show("folded", at="#view=functions")
+    assert page.sections() == ["Overview", "Flame graph", "Functions"]
+    assert page.costs() == flat(job, of="folded")
+    (job.path / "pairs").write_text(PAIRS)
+    page = show("pairs", at="#view=functions&function=main")
+    assert page.sections() == ["Overview", "Functions"]
+    assert page.costs() == flat(job, of="pairs") == {"solve": (90, 90), "main": (10, 100)}
+    assert page.rows("#callees") == [["solve", "3", "90", "90.0%"]]
+    assert [row[:2] for row in page.rows(".source")] == [["10", "10"], ["", "90"]]
+
+
+def test_a_comparison(job, show):
+    (job.path / "before").write_text("main;solve 300\nmain;old 100\n")
+    (job.path / "after").write_text("main;solve 900\nmain;fresh 50\n")
+    rows = json.loads(job.assay("diff", "--json", "before", "after").stdout)["rows"]
+    page = show("before", "after", command="diff")
+    assert list(page.figures().values()) == ["+550 (+137.5%)"]
+    page.go("Functions")
+    assert list(page.values("#changes").items()) == [
+        (row["name"], [*(row["self"][key] for key in ("base", "new", "change")),
+                       row["total"]["change"]]) for row in rows]
+    page.go("Flame graph")
+    assert page.boxes(".gone") == [(2, "old", 100)] and page.boxes(".new") == [(2, "fresh", 50)]
+    assert page.boxes(".more5")[-1] == (2, "solve", 900)
+
+
+def test_a_large_job_is_pruned_and_its_totals_stay(job, show):
+    """Each flush of a long run is an interval, until they are too many."""
+    planted, chance = Job(job.path / "large"), random.Random(1)
+    stacks = [(MAIN, f"outer{i // 40}", f"inner{i % 40}") for i in range(1800)]
+    for rank in range(2):
+        file = planted.collector(rank=rank, rank_count=2)
+        file.program(end_ns=200 * S)
+        for second in range(200):
+            chosen = chance.sample(stacks, 1200) if second % 2 else stacks[:1]
+            file.flush(second * S, (second + 1) * S, CPU, dict.fromkeys(chosen, 1))
+            file.flush(second * S, (second + 1) * S, ALLOCATED, dict.fromkeys(chosen, 1 + rank))
+        file.end(200 * S)
+    planted.write()
+    page = show("large")
+    assert "call paths of allocated are joined as [pruned]" in page.text("#notes")
+    page.go("Functions")
+    page.pick("metric", "allocated")
+    assert page.costs().items() <= flat(job, "--metric", "allocated", of="large").items()
+    page.go("Flame graph")
+    page.type("rank", "1")
+    page.type("from", "100")
+    total = job.report("flat", "--metric", "allocated", "--rank", "1", "--time", "100s:", of="large")
+    assert page.boxes()[0] == (0, "all", total["total"])
+    assert page.boxes(".pruned") and "joined as [pruned]" in page.text()
+
+
+@pytest.mark.parametrize("arguments, status, said", [
+    (["report", "--html", "rec"], 2, "takes the page's name"),
+    (["report", "--html", "a.html", "--json", "rec"], 2, "drop --json"),
+    (["report", "--no-source", "rec"], 2, "add --html"),
+    (["report", "--html", "nowhere/a.html", "rec"], 1, "nowhere/a.html"),
+    (["diff", "--html", "-", "rec", "rec"], 2, "needs a file"),
+])
+def test_mistakes(job, arguments, status, said):
+    (line,) = job.assay(*arguments, status=status).stderr.splitlines()
+    assert said in line
+
+
+def test_the_colours_are_those_of_the_svg():
+    colours = re.findall(r'\{"(\w+)", "(#\w+)"', (ROOT / "src/formats/flame_graph.c").read_text())
+    style = (ROOT / "web/page/base.css").read_text()
+    assert colours and all(f"--{name}: {colour};" in style for name, colour in colours)
