@@ -37,6 +37,10 @@ static void put_lanes(json_t *rows, Strands *strands, GHashTable *process_number
 {
     const Query *query = strands->query;
     gboolean by_thread = query->threads->len <= MOST_THREADS;
+    if (!by_thread)
+        profile_note(
+            query->profile, "joined-threads",
+            "to keep the page small, the threads of each process are joined; --thread chooses one");
     g_autoptr(GHashTable) numbers = g_hash_table_new(NULL, NULL);
     foreach(Thread, thread, query->threads) {
         Process *process = thread->image->process;

@@ -189,8 +189,10 @@ def test_callers_callees_and_sorting(job, show):
 def test_keyboard_fragment_and_theme(job, show, browser):
     page = show("rec")
     browser.press("3")
-    while not page.each(".plot:focus"):
+    for _ in range(30):
         browser.press("Tab")
+        if page.each(".plot:focus"):
+            break
     browser.press(*["ArrowLeft"] * 8)
     browser.press(*["ArrowRight"] * 8, shift=True)
     assert page.state() == {"view": "flame", "from": "1", "to": "4"}

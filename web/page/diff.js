@@ -106,7 +106,8 @@ export function diffOverviewSection() {
             "dd",
             {},
             printable(run.recordings.map((/** @type {Row} */ each) => each.path).join(", ")),
-            el("span", { class: "muted" }, ` ${printable(run.command?.join(" ") ?? "")}`),
+            String(diff.base.command) !== String(diff.new.command) &&
+                el("span", { class: "muted" }, ` ${printable(run.command?.join(" ") ?? "")}`),
             run.not_measured && ` (${run.metric} was not measured: ${run.not_measured})`,
         ),
     ];
@@ -118,7 +119,12 @@ export function diffOverviewSection() {
             "div",
             { class: "heading" },
             el("h1", {}, printable(page.title)),
-            el("dl", { class: "facts" }, side("Before", diff.base), side("After", diff.new)),
+            el(
+                "dl",
+                { class: "facts" },
+                side("Before (BASE)", diff.base),
+                side("After (NEW)", diff.new),
+            ),
         ),
         el(
             "dl",
@@ -134,7 +140,7 @@ export function diffOverviewSection() {
         diff.rows.length > 0 &&
             panel(
                 "What changed",
-                "more than sampling noise explains",
+                diff.total.noise !== null && "more than sampling noise explains",
                 real.length
                     ? changesTable(real, "largest", 10)
                     : el("p", { class: "healthy" }, "Nothing stands out."),

@@ -78,9 +78,15 @@ export function panel(title, aside, ...children) {
     return el("section", { class: "panel", "aria-label": title }, head, ...children);
 }
 
-/** What a reader must know about the figures nearby. @param {(string | null | false)[]} texts */
+/**
+ * What a reader must know about the figures nearby. A second line is a shell command.
+ * @param {(string | null | false)[]} texts
+ */
 export function remarks(texts) {
-    return texts.map((text) => text && el("p", { class: "remark" }, text));
+    return texts.map((text) => {
+        const [words, command] = (text || "").split("\n");
+        return words && el("p", { class: "remark" }, words, command && shellCommand(command));
+    });
 }
 
 /** @param {string} colour @param {string} kind */

@@ -53,6 +53,8 @@ function heatCanvas(heats, full) {
             image.data[4 * (y * HEAT_COLUMNS + x) + 3] = (255 * heat) / full;
         }),
     );
+    // Rows that share a pixel are blended, so that none is lost.
+    canvas.classList.toggle("crisp", heats.length <= HEAT_HEIGHT);
     canvas.getContext("2d")?.putImageData(image, 0, 0);
     return canvas;
 }
@@ -61,8 +63,10 @@ function heatCanvas(heats, full) {
 export function heatMap(rows, what) {
     const heats = rows.map(heatsOf),
         full = fullHeat(heats);
-    const height = Math.max(1, Math.min(TALLEST_ROW, Math.floor(HEAT_HEIGHT / rows.length)));
-    const every = 2 ** Math.max(0, Math.ceil(Math.log2(LABEL_HEIGHT / height)));
+    const room = HEAT_HEIGHT / rows.length;
+    const height = Math.min(TALLEST_ROW, Math.floor(room) || room);
+    const every =
+        height >= LABEL_HEIGHT ? 1 : 2 ** Math.ceil(Math.log2((2 * LABEL_HEIGHT) / height));
     const isNarrowed = rows.some((row) => !row.isChosen);
     const bands = rows.map((row, y) => {
         const isNamed = y % every === 0,

@@ -43,7 +43,8 @@ function evidenceFragment(finding, view) {
         view,
         theme: chosen("theme"),
         metric: finding.metric,
-        rank: finding.rank,
+        // One rank by itself shows no imbalance.
+        rank: view === "ranks" ? null : finding.rank,
         from: seconds(finding.from_ns),
         to: seconds(finding.to_ns),
         rows: finding.view === "threads" ? "threads" : null,

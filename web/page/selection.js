@@ -139,8 +139,8 @@ export function notNarrowed(what, options) {
     const time = `${chosen("from") && `${chosen("from")}s`}:${chosen("to") && `${chosen("to")}s`}`;
     return (
         range &&
-        `Not narrowed to the range: ${what}. For that, run assay report ${options} ` +
-            `--time ${time}`
+        `Not narrowed to the range: ${what}. This does it: \n` +
+            `assay report ${page.arguments} ${options} --time ${time}`
     );
 }
 
@@ -186,7 +186,7 @@ export function select(metric, byLane = false) {
         !isHeap &&
         !isTimed &&
         notNarrowed(
-            `the page has ${metric.metric} only for the run as a whole`,
+            "the page has this metric for the whole run only",
             `--view tree --metric ${metric.metric}`,
         );
     return {

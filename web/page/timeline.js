@@ -32,6 +32,17 @@ function readingsOf(key) {
     return rows.filter((row) => row[key] !== null).map((row) => [row.time_ns, row[key]]);
 }
 
+/**
+ * Memory does not dwindle to the 0 that is read after the end.
+ * @param {string} key
+ * @returns {Point[]}
+ */
+function levelsOf(key) {
+    return readingsOf(key).flatMap((point, i, all) =>
+        i && !point[1] ? [[point[0], all[i - 1][1]], point] : [point],
+    );
+}
+
 /** @param {number[]} values one for each of some equal parts of the time @returns {Point[]} */
 function asSteps(values) {
     const edge = (/** @type {number} */ i) =>
@@ -66,10 +77,10 @@ function memorySeries() {
     // The limit is one node's or one rank's, and the readings are the whole job's.
     const limit = ranks > 1 ? null : memory.limit;
     return [
-        seriesOf("In use", 0, "area", readingsOf("memory")),
-        seriesOf("RSS", 1, "line", readingsOf("rss")),
-        seriesOf("PSS", 3, "line", readingsOf("pss")),
-        seriesOf("VSIZE", 4, "dashed", readingsOf("vsize")),
+        seriesOf("In use", 0, "area", levelsOf("memory")),
+        seriesOf("RSS", 1, "line", levelsOf("rss")),
+        seriesOf("PSS", 3, "line", levelsOf("pss")),
+        seriesOf("VSIZE", 4, "dashed", levelsOf("vsize")),
         seriesOf("Swap", 2, "line", swap.some(([, bytes]) => bytes) ? swap : []),
         seriesOf(
             "Limit",
@@ -260,7 +271,7 @@ export function timelineSection() {
 /** CPU and memory in small, each on a scale of its own. */
 export function timeStrip() {
     const cpu = cpuSeries().map((series) => ({ ...series, colour: "var(--quiet)" }));
-    const memory = [seriesOf("Memory", 1, "line", readingsOf("memory"))];
+    const memory = [seriesOf("Memory", 1, "line", levelsOf("memory"))];
     const drawings = [cpu, memory].map((all) => drawSeries(all, 1.1 * highestPoint(all) || 1));
     return el(
         "div",
