@@ -364,8 +364,8 @@ def test_a_large_job_is_pruned_and_its_totals_stay(job, show):
     page.go("Flame graph")
     page.type("rank", "1")
     page.type("from", "100")
-    total = job.report("flat", "--metric", "allocated", "--rank", "1", "--time", "100s:", of="large")
-    assert page.boxes()[0] == (0, "all", total["total"])
+    flags = ["--metric", "allocated", "--rank", "1", "--time", "100s:"]
+    assert page.boxes()[0] == (0, "all", job.report("flat", *flags, of="large")["total"])
     assert page.boxes(".pruned") and "joined as [pruned]" in page.text()
 
 

@@ -109,7 +109,7 @@ export function heatMap(rows, what) {
         legend: el(
             "div",
             { class: "legend" },
-            "0",
+            `${what}: 0`,
             styled(el("i", { class: "ramp" }), { "--colour": `rgb(${HEAT_COLOUR})` }),
             full === 1 ? "1 core" : `${full} cores`,
         ),
