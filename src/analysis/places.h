@@ -2,9 +2,7 @@
 #pragma once
 
 #include "analysis/study.h"
-
-/* Whether the code came with the system, and so is not the user's to change. */
-gboolean is_installed(const Frame *frame);
+#include "profile/roles.h"
 
 /* The number of frames above the outermost MPI call; all of them if there is none. */
 guint depth_outside_mpi(const Path *path);

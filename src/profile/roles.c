@@ -95,6 +95,17 @@ void profile_assign_roles(Profile *profile)
     }
 }
 
+gboolean is_installed(const Frame *frame)
+{
+    static const char *const folders[] = {"/usr/lib", "/lib",       "/usr/bin/",
+                                          "/bin/",    "/usr/sbin/", "/sbin/"};
+    const Module *module = frame->location->module;
+    for (gsize i = 0; module && i < G_N_ELEMENTS(folders); i++)
+        if (g_str_has_prefix(module->path, folders[i]))
+            return TRUE;
+    return frame->file && g_str_has_prefix(frame->file, "/usr/include/");
+}
+
 const char *mpi_call_name(Profile *profile, const Frame *frame)
 {
     g_autoptr(GMatchInfo) match = NULL;

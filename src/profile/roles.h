@@ -5,6 +5,9 @@
 
 Role module_role(const Module *module);
 
+/* Whether the code came with the system, and so is not the user's to change. */
+gboolean is_installed(const Frame *frame);
+
 /* Needs the names. */
 void profile_assign_roles(Profile *profile);
 

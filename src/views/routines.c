@@ -2,6 +2,7 @@
 
 #include "base/containers.h"
 #include "profile/call_graph.h"
+#include "profile/roles.h"
 
 #include <string.h>
 
@@ -85,10 +86,7 @@ static Place place_of(const Builder *builder, const Frame *seen)
 /* The system's libraries and headers may have lines too, but are not the user's to change. */
 static gboolean is_own(const Frame *frame)
 {
-    const Module *module = frame->location->module;
-    return module && frame->role == ROLE_USER && frame->file &&
-           !g_str_has_prefix(frame->file, "/usr/include/") &&
-           !g_str_has_prefix(module->path, "/usr/lib") && !g_str_has_prefix(module->path, "/lib");
+    return frame->role == ROLE_USER && frame->file && !is_installed(frame);
 }
 
 static gboolean is_users(const Frame *frame)
