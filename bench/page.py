@@ -29,9 +29,9 @@ def load_times(pages: list[Path], fragment: str, proof: str) -> dict[Path, float
         blank.write_text("<p>A browser's first page pays for its fonts.")
         for page in pages:
             tab.open(blank)
-            tab.open(page, fragment)
+            tab.open(page, fragment, proof)
             times[page] = tab.evaluate("performance.now()") / 1000
-            if tab.errors or not tab.text(proof):
+            if tab.errors:
                 raise SystemExit(f"bench: {page.name} does not work: {tab.errors}")
     return times
 

@@ -7,8 +7,8 @@
 #include "profile/call_graph.h"
 #include "views/document.h"
 
-/* A cell takes about 16 bytes of the page. */
-#define CELLS_OF_CHOSEN_METRIC 420000
+/* What limits them is the time that a browser takes to draw a flame graph of them. */
+#define CELLS_OF_CHOSEN_METRIC 300000
 #define CELLS_OF_OTHER_METRICS 240000
 #define CELLS_OF_HEAP_HISTORY 80000
 #define TIME_PARTS 64
@@ -46,7 +46,8 @@ static Cells *gather(const Builder *builder, const Metric *metric, gboolean by_t
         if (path != ROOT_PATH)
             cells_add(cells, sample->thread,
                       (Cell){strands_region(builder->strands, sample->context),
-                             step ? builder->intervals[step->interval] : NO_INTERVAL,
+                             step && builder->intervals ? builder->intervals[step->interval]
+                                                        : NO_INTERVAL,
                              doings ? doings[sample->stack].activity : path,
                              MIN(step ? step->value : sample->value, G_MAXINT64)});
     }

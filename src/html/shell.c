@@ -7,7 +7,12 @@
 #include "page_style.h"
 #include "recording/reader.h"
 
+#include <string.h>
+#include <zlib.h>
+
 #define SHA256_BYTES 32
+/* A browser inflates text several times as fast as it reads it from a page. */
+#define PACKED_FROM (128 << 10)
 
 /* As a content security policy names the one script or style that it allows. */
 static char *digest_of(const char *text)
@@ -21,15 +26,38 @@ static char *digest_of(const char *text)
 }
 
 /* Only '<' can end a script element or change how it is read, and JSON has it only in strings. */
-static int write_json(const char *text, size_t size, void *file)
+static void write_plain(const char *json, FILE *file)
 {
-    for (size_t i = 0; i < size; i++) {
-        if (text[i] == '<')
+    for (; *json; json++) {
+        if (*json == '<')
             fputs("\\u003c", file);
         else
-            putc_unlocked(text[i], file);
+            putc_unlocked(*json, file);
     }
-    return 0;
+}
+
+/* Deflated, in base64. NULL if there is no memory for that. */
+static char *pack(const char *json, gsize length)
+{
+    uLongf size = compressBound(length);
+    g_autofree guchar *packed = g_malloc(size);
+    return compress(packed, &size, (const guchar *)json, length) == Z_OK
+               ? g_base64_encode(packed, size)
+               : NULL;
+}
+
+static void write_part(const char *name, const json_t *part, FILE *file)
+{
+    g_autofree char *json = json_dumps(part, JSON_COMPACT);
+    gsize length = strlen(json);
+    g_autofree char *packed = length >= PACKED_FROM ? pack(json, length) : NULL;
+    fprintf(file, "<script type=\"application/%s\" id=\"data-%s\">", packed ? "zlib" : "json",
+            name);
+    if (packed)
+        fputs(packed, file);
+    else
+        write_plain(json, file);
+    fputs("</script>\n", file);
 }
 
 static void write_page(gconstpointer parts, FILE *file)
@@ -46,12 +74,7 @@ static void write_page(gconstpointer parts, FILE *file)
             script, style, page_style);
     const char *name;
     json_t *part;
-    json_object_foreach((json_t *)parts, name, part)
-    {
-        fprintf(file, "<script type=\"application/json\" id=\"data-%s\">", name);
-        json_dump_callback(part, write_json, file, JSON_COMPACT);
-        fputs("</script>\n", file);
-    }
+    json_object_foreach((json_t *)parts, name, part) write_part(name, part, file);
     fprintf(file, "<script type=\"module\">%s</script>\n</html>\n", page_script);
 }
 

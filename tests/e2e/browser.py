@@ -57,19 +57,20 @@ class Browser:
         assert "exceptionDetails" not in answer, answer
         return answer["result"].get("value")
 
-    def settle(self):
-        """Waits until the page is loaded and painted."""
-        self.evaluate("""(async () => {
-            do await new Promise(requestAnimationFrame); while (document.readyState != "complete");
+    def settle(self, selector=":root"):
+        """Waits until the page is loaded, has such an element, and is painted."""
+        self.evaluate(f"""(async () => {{
+            do await new Promise(requestAnimationFrame);
+            while (document.readyState != "complete" || !document.querySelector("{selector}"));
             await new Promise(requestAnimationFrame);
-        })()""")
+        }})()""")
 
-    def open(self, path, fragment=""):
+    def open(self, path, fragment="", selector=":root"):
         url = path.as_uri() + fragment
         self.call("Page.navigate", url=url)
         while self.evaluate("location.href") != url:
             pass
-        self.settle()
+        self.settle(selector)
 
     def resize(self, width, height):
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,

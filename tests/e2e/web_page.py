@@ -2,12 +2,14 @@
 import json
 from urllib.parse import parse_qsl
 
+READY = "body:not([aria-busy]) #content > *"
+
 
 class WebPage:
     def __init__(self, browser, path, fragment=""):
         self.browser, self.path = browser, path
         browser.resize(1280, 1400)
-        browser.open(path, fragment)
+        browser.open(path, fragment, READY)
 
     def each(self, selector, expression="e.textContent"):
         return self.browser.evaluate(
@@ -35,7 +37,7 @@ class WebPage:
     def click(self, selector, text=""):
         left, y, width = self.place_of(selector, text)
         self.browser.click(left + min(width / 2, 8), y)
-        self.browser.settle()
+        self.browser.settle(READY)
 
     def go(self, section):
         self.click("nav a", section)
@@ -48,11 +50,13 @@ class WebPage:
     def type(self, name, text):
         self.click(f"input[name={name}]")
         self.browser.press("Escape", *text, "Enter")
+        self.browser.settle(READY)
 
     def pick(self, name, value):
         """A menu's list is a window of the system's, which takes no events of ours."""
         self.each(f"select[name={name}]",
                   f"(e.value = {json.dumps(value)}, e.dispatchEvent(new Event('change')))")
+        self.browser.settle(READY)
 
     def rows(self, table):
         """The cells' texts."""

@@ -23,15 +23,13 @@ export function prunedRemark(share) {
 /** @param {Metric} metric @returns {Stacks} */
 function findStacks(metric) {
     const { runs, remarks: said, missing } = select(metric);
-    /** @type {Map<number, number>} */
-    const values = new Map();
+    const values = new Float64Array(theCode().paths.parent.length);
     for (const [[, , , , pairs], share] of runs) {
-        for (let i = 0; i < pairs.length; i += 2)
-            values.set(pairs[i], (values.get(pairs[i]) ?? 0) + share * pairs[i + 1]);
+        for (let i = 0; i < pairs.length; i += 2) values[pairs[i]] += share * pairs[i + 1];
     }
-    const stacks = [...values]
-        .filter(([, value]) => value > 0)
-        .map(([path, value]) => ({ places: placesOf(path), value }));
+    /** @type {Stack[]} */
+    const stacks = [];
+    values.forEach((value, path) => value > 0 && stacks.push({ places: placesOf(path), value }));
     const total = sumOf(stacks.map((stack) => stack.value));
     const pruned = sumOf(stacks.map((stack) => (stack.places.at(-1) === PRUNED ? stack.value : 0)));
     return {

@@ -51,24 +51,69 @@ export const PRUNED = 0;
 /** @type {Map<string, any>} */
 const parsedParts = new Map();
 
+/** What part() throws for one that is still deflated, since inflating cannot be done at once. */
+class StillPacked extends Error {
+    /** @param {string} partName @param {string} base64 */
+    constructor(partName, base64) {
+        super(`${partName} is not yet inflated`);
+        this.partName = partName;
+        this.base64 = base64;
+    }
+}
+
+/** @param {string} base64 */
+function inflatedJson(base64) {
+    const characters = atob(base64),
+        bytes = new Uint8Array(characters.length);
+    for (let i = 0; i < bytes.length; i++) bytes[i] = characters.charCodeAt(i);
+    const stream = new Response(bytes).body?.pipeThrough(new DecompressionStream("deflate"));
+    return new Response(stream).json();
+}
+
+/**
+ * Calls `use` again after inflating each part that it asks for. Meanwhile the page is busy.
+ * @template T
+ * @param {() => T} use
+ */
+export async function withParts(use) {
+    for (;;) {
+        try {
+            const result = use();
+            document.body.ariaBusy = null;
+            return result;
+        } catch (error) {
+            if (!(error instanceof StillPacked)) throw error;
+            document.body.ariaBusy = "true";
+            parsedParts.set(error.partName, await inflatedJson(error.base64));
+        }
+    }
+}
+
 /** @param {string} name */
 export function hasPart(name) {
     return document.getElementById(`data-${name}`) !== null;
 }
 
-/** Null if the page has no such part. @param {string} name @returns {any} */
+/**
+ * Null if the page has no such part. Call it within withParts().
+ * @param {string} name
+ * @returns {any}
+ */
 export function part(name) {
     if (!parsedParts.has(name)) {
-        const text = document.getElementById(`data-${name}`)?.textContent;
+        const element = document.getElementById(`data-${name}`),
+            text = element?.textContent;
+        if (text && element.getAttribute("type") === "application/zlib")
+            throw new StillPacked(name, text);
         parsedParts.set(name, text ? JSON.parse(text) : null);
     }
     return parsedParts.get(name);
 }
 
 /** @type {Row} */
-export const page = part("page");
+export const page = await withParts(() => part("page"));
 /** @type {Metric[]} */
-export const metrics = part("metrics") ?? [];
+export const metrics = await withParts(() => part("metrics") ?? []);
 export const hasTime = hasPart("resources");
 
 /** @returns {Code} */

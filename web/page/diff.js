@@ -181,12 +181,13 @@ function changedStrips() {
     return paths
         .filter(([, , , before, after]) => before || after)
         .map((path) => {
+            /** @type {number[][]} */
             const chain = [];
             for (let each = path; each !== paths[0]; each = paths[each[0]]) chain.push(each);
             chain.reverse();
             return {
                 routines: chain.map((each) => each[1]),
-                inlined: chain.map((each) => each[2] === 1),
+                isInlined: (frame) => chain[frame]?.[2] === 1,
                 width: Math.max(path[3], path[4]),
                 values: path.slice(3),
             };

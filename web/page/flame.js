@@ -10,7 +10,7 @@ import { hideTip, showTip } from "./tooltip.js";
 /**
  * @typedef {object} Strip a stack, the outermost function first
  * @property {number[]} routines
- * @property {boolean[]} inlined
+ * @property {(frame: number) => boolean} isInlined
  * @property {number} width
  * @property {number[]} values for the painter
  */
@@ -32,7 +32,7 @@ import { hideTip, showTip } from "./tooltip.js";
  */
 
 const ROW_HEIGHT = 20;
-const NARROWEST = 0.0015;
+const NARROWEST = 0.002;
 const LETTER_WIDTH = 7.5;
 const FEWEST_LETTERS = 4;
 const MOST_BOXES = 8000;
@@ -60,18 +60,17 @@ function childrenOf(box, inverted) {
         /** @type {Map<number, Box>} */
         const children = new Map();
         const depth = box.depth + 1;
-        for (const strip of box.strips.filter((each) => each.routines.length >= depth)) {
+        for (const strip of box.strips) {
+            if (strip.routines.length < depth) continue;
             const routine = strip.routines[frameAt(strip, depth, inverted)];
-            const child = children.get(routine) ?? {
-                routine,
-                depth,
-                width: 0,
-                strips: [],
-                parent: box,
-            };
+            let child = children.get(routine);
+            if (!child)
+                children.set(
+                    routine,
+                    (child = { routine, depth, width: 0, strips: [], parent: box }),
+                );
             child.width += strip.width;
             child.strips.push(strip);
-            children.set(routine, child);
         }
         box.children = [...children.values()].sort(
             (a, b) => b.width - a.width || a.routine - b.routine,
@@ -192,6 +191,7 @@ export function flameGraph(strips, painter, legend) {
         inverted = isInverted();
     const found = matches && painter.functions.map((routine) => matches(routine.name));
     const placed = layOut(root, zoomed),
+        letters = innerWidth / LETTER_WIDTH,
         graph = el("div", { id: "flame", class: found && "searched" });
     /** @type {Map<EventTarget | null, Box>} */
     const boxes = new Map();
@@ -201,7 +201,7 @@ export function flameGraph(strips, painter, legend) {
             painter.classOf(box),
             box.depth < zoomed.depth && "above",
             found?.[box.routine] && "found",
-            box.strips.every((strip) => strip.inlined[frameAt(strip, box.depth, inverted)]) &&
+            box.strips.every((strip) => strip.isInlined(frameAt(strip, box.depth, inverted))) &&
                 "inlined",
         ];
         const element = el(
@@ -214,7 +214,7 @@ export function flameGraph(strips, painter, legend) {
                 "data-key": box === zoomed ? "box" : null,
                 "data-heir": "box",
             },
-            fittedName(name, (width * innerWidth) / LETTER_WIDTH),
+            fittedName(name, width * letters),
         );
         boxes.set(
             graph.appendChild(

@@ -1,7 +1,7 @@
 // The frame of the page: which sections it has, and drawing the chosen one when the state changes.
 /** @import { Child } from "./dom.js" */
 import { crashesSection } from "./crashes.js";
-import { hasPart, hasTime, metrics, page, part } from "./data.js";
+import { hasPart, hasTime, metrics, page, part, withParts } from "./data.js";
 import { diffFlameSection, diffOverviewSection, diffTableSection } from "./diff.js";
 import { button, el, fill } from "./dom.js";
 import { filterBar } from "./filters.js";
@@ -116,7 +116,7 @@ function diffSections() {
     ].filter((section) => section !== false);
 }
 
-const allSections = hasPart("diff") ? diffSections() : reportSections();
+const allSections = await withParts(hasPart("diff") ? diffSections : reportSections);
 const tabs = allSections.map((section) => el("a", {}, section.title));
 const controlsBox = el("div", { id: "controls" }),
     contentBox = el("div", { id: "content" });
@@ -193,7 +193,8 @@ document.body.prepend(
     ),
     el("main", {}, controlsBox, contentBox),
 );
-addEventListener("hashchange", drawPage);
+const redraw = () => withParts(drawPage);
+addEventListener("hashchange", redraw);
 addEventListener("keydown", takeShortcut);
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawPage);
-drawPage();
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
+await redraw();

@@ -28,7 +28,7 @@ function stripsOf(found) {
         knownStrips.get(found) ??
         found.stacks.map((stack) => ({
             routines: stack.places.map((place) => places[place][0]),
-            inlined: stack.places.map((place) => places[place][3] === 1),
+            isInlined: (/** @type {number} */ frame) => places[stack.places[frame]]?.[3] === 1,
             width: stack.value,
             values: [],
         }));
