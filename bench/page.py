@@ -26,8 +26,9 @@ def load_times(pages: list[Path], fragment: str, proof: str) -> dict[Path, float
     times = {}
     with importlib.import_module("browser").chromium() as tab:
         blank = pages[0].with_name("blank.html")
-        blank.write_text("<p>A browser's first page pays for its fonts.")
-        for page in pages:
+        blank.write_text("")
+        # The first round warms the browser up, which would otherwise flatter the ratio.
+        for page in pages * 2:
             tab.open(blank)
             tab.open(page, fragment, proof)
             times[page] = tab.evaluate("performance.now()") / 1000
