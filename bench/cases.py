@@ -3,6 +3,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import libraries
+from page import against_small_page
 from recordings import Recordings
 from symbols import against_llvm
 from trials import (
@@ -125,6 +126,13 @@ def all_cases(build: Path) -> dict[str, Case]:
             "assay report of 1,024 ranks with 2,000 stacks each, against 102 ranks",
             recordings.scaling(102, 1024),
             {Figure.WHOLE_RUN: 12, Figure.COMMAND_RSS: 1000},
+            cap=20,
+        ),
+        "page": Case(
+            "the web page of 1,024 ranks, against that of LAMMPS",
+            against_small_page(recordings, 1024, mpirun, lammps),
+            {Figure.SMALL_PAGE: 2, Figure.LARGE_PAGE: 20, Figure.PAGE_LOAD: 5,
+             Figure.FLAME_LOAD: 5},
             cap=20,
         ),
         "report-pprof": Case(

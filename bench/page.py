@@ -2,21 +2,11 @@
 import importlib
 import sys
 from pathlib import Path
-from typing import NamedTuple
 
 from recordings import Recordings, prepared
 from trials import Command, Figure, Trial, timed
 
 TESTS = Path(__file__).resolve().parents[1] / "tests" / "e2e"
-
-
-class PageFigures(NamedTuple):
-    """Sizes are in MB, and times are ratios to the small page's."""
-
-    small_size: Figure
-    large_size: Figure
-    overview: Figure
-    flame_graph: Figure
 
 
 def load_times(pages: list[Path], fragment: str, proof: str) -> dict[Path, float]:
@@ -37,8 +27,8 @@ def load_times(pages: list[Path], fragment: str, proof: str) -> dict[Path, float
     return times
 
 
-def against_small_page(recordings: Recordings, ranks: int, launcher: Command, program: Command,
-                       figures: PageFigures) -> Trial:
+def against_small_page(recordings: Recordings, ranks: int, launcher: Command,
+                       program: Command) -> Trial:
     """The small page is that of `program`."""
 
     def prepare() -> Trial:
@@ -54,10 +44,10 @@ def against_small_page(recordings: Recordings, ranks: int, launcher: Command, pr
             flame_graph = load_times(pages, "#view=flame", "#flame")
             return {
                 Figure.BASELINE: overview[small],
-                figures.small_size: small.stat().st_size / 1e6,
-                figures.large_size: large.stat().st_size / 1e6,
-                figures.overview: overview[large] / overview[small],
-                figures.flame_graph: flame_graph[large] / flame_graph[small],
+                Figure.SMALL_PAGE: small.stat().st_size / 1e6,
+                Figure.LARGE_PAGE: large.stat().st_size / 1e6,
+                Figure.PAGE_LOAD: overview[large] / overview[small],
+                Figure.FLAME_LOAD: flame_graph[large] / flame_graph[small],
             }
 
         return trial

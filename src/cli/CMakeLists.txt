@@ -1,5 +1,3 @@
-add_subdirectory(../html ../html)
-
 add_executable(assay
   conclude.c
   diff.c

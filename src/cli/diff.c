@@ -5,6 +5,7 @@
 #include "cli/reading.h"
 #include "formats/flame_graph.h"
 #include "html/html.h"
+#include "profile/inputs.h"
 #include "views/document.h"
 #include "views/views.h"
 
@@ -152,7 +153,8 @@ static gboolean diff(int argc, char **argv, Rise *rise, GError **error)
         !load_side(&base, &both, SIDE_BASE, error) || !load_side(&changed, &both, SIDE_NEW, error))
         return FALSE;
     g_autoptr(Comparison) comparison = comparison_new(base.query, changed.query, error);
-    return comparison &&
+    return comparison && input_guard(base.profile, options.flame_graph, error) &&
+           input_guard(changed.profile, options.flame_graph, error) &&
            (!options.flame_graph ||
             flame_graph_save_diff(base.query, changed.query, options.flame_graph, error)) &&
            (!options.html || html_save_diff(comparison, options.html, error)) &&

@@ -21,6 +21,10 @@ static gboolean save_page(Reading *reading, const char *path, gboolean with_sour
     reading->wants_flow_steps = !reading->region;
     if (!reading_load(reading, reading->wants_flow_steps, error))
         return FALSE;
+    const char *reason = query_unmeasured(reading->query, reading->query->metric);
+    if (reason && reading->metric)
+        profile_warn(reading->profile, "not-measured", "%s was not measured: %s", reading->metric,
+                     reason);
     reading_warn(reading, G_MAXUINT);
     g_autoptr(GPtrArray) arguments = reading_arguments(reading);
     ViewRequest request = {.query = reading->query,

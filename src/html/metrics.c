@@ -8,7 +8,7 @@
 #include "views/document.h"
 
 /* What limits them is the time that a browser takes to draw a flame graph of them. */
-#define CELLS_OF_CHOSEN_METRIC 300000
+#define CELLS_OF_CHOSEN_METRIC 240000
 #define CELLS_OF_OTHER_METRICS 240000
 #define CELLS_OF_HEAP_HISTORY 80000
 #define TIME_PARTS 64

@@ -89,10 +89,15 @@ gboolean html_check_path(const char *path, GError **error)
 {
     if (!*path)
         return fail(error, ERROR_USAGE, "--html takes the page's name, such as report.html");
-    if (g_file_test(path, G_FILE_TEST_IS_DIR) || g_str_has_suffix(path, RECORDING_SUFFIX))
+    /* As in `--html cpu.prof`, where the page's name was forgotten. */
+    gboolean is_other_file = g_file_test(path, G_FILE_TEST_IS_REGULAR) &&
+                             !g_str_has_prefix(path, "/dev/") &&
+                             !g_regex_match_simple("(?i)\\.html?$", path, G_REGEX_RAW, 0);
+    if (is_other_file || g_file_test(path, G_FILE_TEST_IS_DIR) ||
+        g_str_has_suffix(path, RECORDING_SUFFIX))
         return fail(error, ERROR_USAGE,
-                    "--html takes the page's name, and %s is a folder or a recording; try --html "
-                    "report.html",
+                    "--html takes the page's name, and %s is a folder, a recording or another "
+                    "file; try --html report.html",
                     path);
     return TRUE;
 }

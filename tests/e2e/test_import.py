@@ -215,6 +215,12 @@ def test_an_input_is_not_overwritten(work):
         assert (work.path / "in").read_text() == "a 1"
 
 
+def test_a_picture_or_page_does_not_overwrite_an_input(work):
+    for words in (["report", "--html", "in"], ["diff", "--flamegraph", "in", "in"]):
+        work.assay(*words, save(work, "in", "a 1"), status=2)
+        assert (work.path / "in").read_text() == "a 1"
+
+
 def test_folded_fractions_places_and_long_lines(work):
     save(work, "in", "a;f (x.py:3) 1.5\na;f (x.py:4) 2\na;g_[k] 0.25\na;g_[k] 0.75\n")
     assert work.stacks(of="in") == {("a", "f"): 35, ("a", "g"): 10}

@@ -29,6 +29,7 @@ import { tipLine } from "./tooltip.js";
 
 const SHADES = 5;
 const CHANGE_ROWS = 40;
+const NOISE_DEVIATIONS = 3;
 
 /** @param {string} name @param {Row} change @param {Format} format */
 function changeFigure(name, change, format) {
@@ -90,6 +91,10 @@ function changesTable(rows, id, limit) {
                 [
                     row.only_in && (row.only_in === "new" ? "new" : "gone"),
                     row.self.change && row.self.within_noise && "within noise",
+                    !row.self.change &&
+                        row.total.change &&
+                        row.total.within_noise &&
+                        "total within noise",
                 ]
                     .filter(Boolean)
                     .join(", ") || null,
@@ -194,6 +199,17 @@ function changedStrips() {
         });
 }
 
+/**
+ * The rule of `assay diff`, where both inputs count their samples.
+ * @param {Row} diff @param {number} before @param {number} after
+ */
+function isNoise(diff, before, after) {
+    if (!diff.base.samples || !diff.new.samples) return false;
+    const [u, v] = [diff.base, diff.new].map((side) => side.total / side.samples);
+    const deviation = Math.max(Math.sqrt(before * v + after * u), u, v);
+    return Math.abs(after - before) <= NOISE_DEVIATIONS * deviation;
+}
+
 export function diffFlameSection() {
     const diff = part("diff"),
         format = formatOf(diff.new),
@@ -210,7 +226,8 @@ export function diffFlameSection() {
         // The square root keeps small changes visible beside the largest.
         classOf: (box) => {
             const [before, after] = sums(box.strips);
-            const shade = Math.round(Math.sqrt(Math.abs(after - before) / largest) * SHADES);
+            const change = isNoise(diff, before, after) ? 0 : Math.abs(after - before);
+            const shade = Math.round(Math.sqrt(change / largest) * SHADES);
             return (
                 (shade ? `${after > before ? "more" : "less"}${shade}` : "same") +
                 (after ? (before ? "" : " new") : " gone")
@@ -226,7 +243,7 @@ export function diffFlameSection() {
     };
     const legend = [
         ["less4", "less"],
-        ["same", "much the same"],
+        ["same", diff.new.samples ? "the same, or within noise" : "much the same"],
         ["more4", "more"],
     ].map(([colour, name]) => el("span", {}, swatch(`var(--${colour})`), name));
     const pruned = sumOf(

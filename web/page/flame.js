@@ -234,7 +234,8 @@ export function flameGraph(strips, painter, legend) {
     const status = !matched
         ? "Click a box to zoom in, and the top one to zoom out."
         : matched.length
-          ? `Matched: ${painter.describeMatch(widthOf(matched))}`
+          ? `Matched${zoomed === root ? "" : ", also outside the zoom"}: ` +
+            painter.describeMatch(widthOf(matched))
           : "Nothing matches.";
     const bar = el(
         "div",

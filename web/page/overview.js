@@ -84,6 +84,7 @@ function findingCard(finding, sections) {
             cost && el("b", {}, cost),
             finding.cost_share !== null &&
                 el("span", { class: "muted" }, asPercent(finding.cost_share)),
+            finding.cost_ns !== null && el("span", { class: "muted" }, "of wall time"),
         ),
         el(
             "div",
@@ -129,7 +130,9 @@ function runHeading(summary) {
     const ended = page.format
         ? `Imported from a ${page.format} file`
         : [
-              capitalised(page.ended ?? "the ending is unknown"),
+              capitalised(
+                  page.ended && page.ended !== "unknown" ? page.ended : "how it ended is unknown",
+              ),
               page.killed && `killed ${page.killed}`,
               page.stopped && `stopped ${page.stopped}`,
           ]
@@ -223,7 +226,7 @@ function topPanel(metric) {
                 "a",
                 {
                     class: "onward",
-                    href: fragmentWith({ view: "functions", function: null, ...also }),
+                    href: fragmentWith({ view: "functions", function: null, search: null, ...also }),
                 },
                 "All of them\u00a0\u2192",
             ),
@@ -288,7 +291,7 @@ export function overviewSection(sections) {
         ]),
         panel(
             "What to do next",
-            findings.length > 1 && "the costliest first",
+            findings.length > 1 && "faults first, each kind by its cost",
             findings.length
                 ? el(
                       "ol",

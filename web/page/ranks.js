@@ -232,6 +232,7 @@ function balancePanel(id, title, columns, sort) {
             remarks([
                 notNarrowed("this table is of the whole run", "--view ranks") ??
                     (isOfLanes && "This table is of all ranks, threads and regions."),
+                id !== "regions" && "These times include sleep and waiting for a core.",
             ]),
             table(
                 `balance-${id}`,

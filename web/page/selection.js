@@ -136,11 +136,12 @@ function heapIn(metric, runs, range) {
 /** @param {string} what @param {string} options those of `assay report` that show it */
 export function notNarrowed(what, options) {
     const range = chosenRange();
-    const time = `${chosen("from") && `${chosen("from")}s`}:${chosen("to") && `${chosen("to")}s`}`;
+    if (!range) return null;
+    const seconds = (/** @type {number} */ ns) => `${Number((ns / 1e9).toFixed(6))}s`;
+    // The last --time counts, so this one also replaces the page's own.
     return (
-        range &&
         `Not narrowed to the range: ${what}. This does it: \n` +
-            `assay report ${page.arguments} ${options} --time ${time}`
+        `assay report ${page.arguments} ${options} --time ${seconds(range.from)}:${seconds(range.to)}`
     );
 }
 
