@@ -352,7 +352,7 @@ def test_a_large_job_is_pruned_and_its_totals_stay(job, show):
         file.program(end_ns=200 * S)
         for second in range(200):
             chosen = chance.sample(stacks, 1200) if second % 2 else stacks[:1]
-            file.flush(second * S, (second + 1) * S, CPU, dict.fromkeys(chosen, 1))
+            file.flush(second * S, (second + 1) * S, CPU, dict.fromkeys(chosen[:1000], 1))
             file.flush(second * S, (second + 1) * S, ALLOCATED, dict.fromkeys(chosen, 1 + rank))
         file.end(200 * S)
     planted.write()

@@ -226,7 +226,12 @@ function topPanel(metric) {
                 "a",
                 {
                     class: "onward",
-                    href: fragmentWith({ view: "functions", function: null, search: null, ...also }),
+                    href: fragmentWith({
+                        view: "functions",
+                        function: null,
+                        search: null,
+                        ...also,
+                    }),
                 },
                 "All of them\u00a0\u2192",
             ),

@@ -141,7 +141,8 @@ export function notNarrowed(what, options) {
     // The last --time counts, so this one also replaces the page's own.
     return (
         `Not narrowed to the range: ${what}. This does it: \n` +
-        `assay report ${page.arguments} ${options} --time ${seconds(range.from)}:${seconds(range.to)}`
+        `assay report ${page.arguments} ${options} ` +
+        `--time ${seconds(range.from)}:${seconds(range.to)}`
     );
 }
 
