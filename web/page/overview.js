@@ -76,13 +76,14 @@ function findingCard(finding, sections) {
     ];
     return el(
         "li",
-        { class: `finding ${finding.kind}`, "data-code": finding.code },
+        { class: `finding ${finding.kind} ${finding.severity}`, "data-code": finding.code },
         el(
             "div",
             { class: "cost" },
             el("span", { class: "kind" }, finding.kind),
             cost && el("b", {}, cost),
             finding.cost_share !== null &&
+                finding.cost_bytes === null &&
                 el("span", { class: "muted" }, asPercent(finding.cost_share)),
             finding.cost_ns !== null && el("span", { class: "muted" }, "of wall time"),
         ),
