@@ -13,6 +13,8 @@ static const Row rules[] = {
     {{"runaway", "Runaway", KIND_MEMORY}, find_runaway},
     {{"growth", "Growth", KIND_MEMORY}, find_growth},
     {{"memory-limit", "Limit", KIND_MEMORY}, find_memory_limit},
+    {{"timed-out", "Timeout", KIND_CRASH}, find_timed_out},
+    {{"failure", "Failure", KIND_CRASH}, find_failure},
     {{"untouched", "Reserved", KIND_MEMORY}, find_untouched},
     {{"too-many-threads", "Threads", KIND_TIME}, find_too_many_threads},
     {{"rank-imbalance", "Balance", KIND_TIME}, find_rank_imbalance},
@@ -34,6 +36,14 @@ const Finding *found_by(const Study *study, Rule *rule)
             return finding;
     }
     return NULL;
+}
+
+gboolean is_end_explained(const Study *study)
+{
+    for (guint i = 0; i < study->findings->len; i++)
+        if (g_array_index(study->findings, Finding, i).severity == SEVERITY_FATAL)
+            return TRUE;
+    return found_by(study, find_runaway) || study->query->profile->to_ns != OPEN_END;
 }
 
 gboolean is_notable_loss(const Study *study, guint64 value, double least_share)

@@ -33,7 +33,7 @@ static void describe(Study *study, const Region *region, gboolean is_uneven, Fin
         finding->evidence = say(study, "%s, since the busiest has %.1f times the mean's work.",
                                 loss, (double)region->longest_work / MAX(region->mean_work, 1));
         finding->advice = "Try schedule(dynamic) or schedule(guided) on its loop, or cut the work "
-                          "into more and smaller pieces.";
+                          "into smaller pieces. A long single or master block does the same.";
     } else {
         finding->evidence = say(study, "%s, though each has about the same work in total.", loss);
         finding->advice = "Look for a critical section, for steps that are uneven in turn "

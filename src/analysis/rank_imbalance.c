@@ -87,10 +87,12 @@ gboolean find_rank_imbalance(Study *study, Finding *finding)
 
     finding->place = culprit_line(study);
     finding->title = say(study, "The work is unevenly shared: %s.", say_who_waits(study));
-    finding->evidence = say(
-        study, "That rank is busy for %s against a mean of %s%s. Balancing would save about %s.",
-        say_time(study, last->busy), say_time(study, last->busy - balance->saving),
-        say_extra(study, finding->place), say_time(study, balance->saving));
+    finding->evidence =
+        say(study,
+            "Rank %" G_GINT64_FORMAT
+            " is busy for %s against a mean of %s%s. Balancing would save about %s.",
+            last->rank, say_time(study, last->busy), say_time(study, last->busy - balance->saving),
+            say_extra(study, finding->place), say_time(study, balance->saving));
     finding->advice =
         last->time[ACTIVITY_IO] > balance->saving / 2
             ? "Much of that is I/O: let every rank read and write its own part, or do it less "

@@ -238,7 +238,7 @@ static gboolean judge(Study *study, const Study *late, const Thread *thread, Ris
         say_size(study, rise.gain), owner == finding->place ? "" : say_where(study, " in ", owner));
     finding->advice =
         "Check what should end its loop: look for a NaN, a step of zero or a tolerance that cannot "
-        "be met. If the loop is right, it needs more memory or time.";
+        "be met. If it does return, it leaks: free what it allocates.";
     finding->cost_ns = length;
     finding->cost_bytes = rise.gain;
     finding->cost_share = 1;

@@ -148,6 +148,20 @@ static const Frame *place_of(const Survey *survey, const Thread *lead)
     return own.value >= LEAST_PARTNER * costliest.value ? own.frame : costliest.frame;
 }
 
+/* Threads that take turns at a mutex compute one at a time too, but need another cure. */
+static guint64 time_at_mutexes(Study *study)
+{
+    g_autoptr(Sieve) mutexes = sieve_new(study, "pthread_mutex_\\w*lock|lll_lock_wait");
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    guint64 sum = 0;
+    foreach(const Sample, wait, study->waits) {
+        Path path = path_of(study->query, study->work, wait->stack, frames);
+        if (wait_is(study, wait, MARKER_LOCK) && sieve_find(mutexes, &path) != NO_FRAME)
+            sum += wait->value;
+    }
+    return sum;
+}
+
 static gboolean judge(const Survey *survey, const GPtrArray *teams, Finding *finding)
 {
     Study *study = survey->study;
@@ -160,7 +174,8 @@ static gboolean judge(const Survey *survey, const GPtrArray *teams, Finding *fin
         parallel_teams += solo.threads > 0;
     }
     guint64 serial = sum / MAX(parallel_teams, 1), wall_ns = study->totals.wall_ns;
-    if (!longest.thread || serial < MAX(LEAST_SERIAL * wall_ns, LEAST_LOSS_NS))
+    if (!longest.thread || serial < MAX(LEAST_SERIAL * wall_ns, LEAST_LOSS_NS) ||
+        time_at_mutexes(study) > sum / 2)
         return FALSE;
     double share = MIN((double)serial / wall_ns, 1);
     finding->place = place_of(survey, longest.thread);

@@ -29,8 +29,8 @@ gboolean find_untouched(Study *study, Finding *finding)
     finding->place = owner.frame;
     finding->title = say(study, "%s reserved %s that take no RAM.", say_place(study, owner.frame),
                          say_size(study, owner.value));
-    finding->evidence =
-        say(study, "They were never written to; the job used at most %s.", say_size(study, peak));
+    finding->evidence = say(study, "It had not written to them when the job was largest, at %s.",
+                            say_size(study, peak));
     finding->advice =
         "That is harmless unless virtual memory is limited (ulimit -v, h_vmem). If it "
         "is, allocate only what is needed.";

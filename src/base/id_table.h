@@ -21,12 +21,24 @@ typedef struct {
 void id_table_clear(IdTable *table);
 void id_table_grow(IdTable *table);
 
+static inline gsize id_table_home(guint64 key)
+{
+    return (key ^ key >> 29) * 0x9e3779b97f4a7c15 >> 32;
+}
+
+/* For a key that is about to be asked for, in a table that is too large for the cache. */
+static inline void id_table_prefetch(const IdTable *table, guint64 key)
+{
+    if (table->entries)
+        __builtin_prefetch(&table->entries[id_table_home(key) & (table->capacity - 1)]);
+}
+
 /* The key's id. For a new key that is 0, and the caller must set it before the next call. */
 static inline guint32 *id_table_at(IdTable *table, guint64 key)
 {
     if (!table->room)
         id_table_grow(table);
-    for (gsize i = (key ^ key >> 29) * 0x9e3779b97f4a7c15 >> 32;; i++) {
+    for (gsize i = id_table_home(key);; i++) {
         IdEntry *entry = &table->entries[i & (table->capacity - 1)];
         if (!entry->id) {
             entry->key = key;

@@ -36,12 +36,36 @@ static BinaryIdentity identity_of(const Module *module)
     return (BinaryIdentity){module->path, module->build_id, module->size, module->modified_unix_ns};
 }
 
-static int by_module_and_address(gconstpointer left, gconstpointer right)
+static int by_key(gconstpointer a, gconstpointer b)
 {
-    const Location *a = *(Location *const *)left, *b = *(Location *const *)right;
-    if (a->module != b->module)
-        return strcmp(a->module->key, b->module->key);
-    return COMPARE(a->address, b->address);
+    return strcmp(((const Module *)a)->key, ((const Module *)b)->key);
+}
+
+static int by_address(gconstpointer a, gconstpointer b)
+{
+    return COMPARE((*(Location *const *)a)->address, (*(Location *const *)b)->address);
+}
+
+/* By module and address. Each module's are sorted apart, as comparing modules is slow. */
+static GPtrArray *sorted_locations(const Profile *profile, const Recording *recording)
+{
+    g_autoptr(GHashTable) groups = g_hash_table_new(NULL, NULL);
+    foreach(Location, location, profile->locations) {
+        if (!recording_uses(recording, location_index))
+            continue;
+        GPtrArray *group = g_hash_table_lookup(groups, location->module);
+        if (!group)
+            g_hash_table_insert(groups, location->module, group = g_ptr_array_new());
+        g_ptr_array_add(group, location);
+    }
+    GPtrArray *locations = g_ptr_array_new();
+    g_autoptr(GList) modules = g_list_sort(g_hash_table_get_keys(groups), by_key);
+    for (GList *module = modules; module; module = module->next) {
+        g_autoptr(GPtrArray) group = g_hash_table_lookup(groups, module->data);
+        g_ptr_array_sort(group, by_address);
+        g_ptr_array_extend(locations, group, NULL, NULL);
+    }
+    return locations;
 }
 
 /* `assay run` asks no server, so what it could not give lines may still get them. */
@@ -69,11 +93,7 @@ static GPtrArray *plan_lookups(const Profile *profile, const Recording *recordin
                                const NameOptions *options)
 {
     GPtrArray *lookups = g_ptr_array_new_with_free_func(free_lookup);
-    g_autoptr(GPtrArray) locations = g_ptr_array_new();
-    foreach(Location, location, profile->locations)
-        if (recording_uses(recording, location_index))
-            g_ptr_array_add(locations, location);
-    g_ptr_array_sort(locations, by_module_and_address);
+    g_autoptr(GPtrArray) locations = sorted_locations(profile, recording);
     Lookup *lookup = NULL;
     foreach(Location, location, locations) {
         if (!lookup || lookup->module != location->module) {

@@ -11,7 +11,7 @@ from harness import TIMEOUT
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update",
-         "--disable-dev-shm-usage", "--remote-debugging-pipe"]
+         "--disable-dev-shm-usage", "--remote-debugging-pipe", "--log-level=3"]
 COMPLAINTS = ("Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded")
 
 

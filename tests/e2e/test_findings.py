@@ -44,7 +44,12 @@ def test_crash(work, habits):
     found = findings(work, habits, "crash", status=-signal.SIGSEGV)
     assert list(found) == ["crash"]
     assert found["crash"]["function"] == "keep_step" and "null" in found["crash"]["advice"]
-    assert list(findings(work, habits, "fail", status=1)) == ["few-samples"]
+    assert list(findings(work, habits, "fail", status=1)) == ["failure"]
+
+
+def test_timeout(work):
+    assert "timed-out" in findings(work, "sleep", 60, flags=["--timeout", "200ms"], status=124)
+    assert "timed-out" not in findings(work, "true", flags=["--timeout", "60s"])
 
 
 def test_runaway(work, habits):

@@ -106,6 +106,14 @@ def team(first, second, alone=0, no_core=0, cores=2):
     return plant
 
 
+def turns_at_a_mutex(job):
+    """The mutex is unfair, so one thread has ended before the other gets it."""
+    file = start(job, cpus=2)
+    file.add(thread={"id": 2, "image": 1, "tid": 102, "start_ns": 0, "end_ns": WALL // 2 * S})
+    spend(file, spread(WALL / 2), {(MAIN, *LOCK): WALL / 2})
+    spend(file, spread(WALL / 2), thread=2)
+
+
 def late_workers(born, asleep=0):
     def plant(job):
         file = start(job, threads=4, born=born, cpus=4)
@@ -211,6 +219,7 @@ FOUND = {
     "ranks on a host": (crowded_host(4, 5, cores=2), ["too-many-threads"], None, 0.5),
     "few threads": (threads(4, 10, cores=32), ["idle-cores"], None, 0.875),
     "one lock": (threads(4, 2.5, cores=4, wait=LOCK), ["idle-cores"], "tally", 0.75),
+    "unfair lock": (turns_at_a_mutex, ["idle-cores"], "tally", 0.5),
     "growth": (growing(300, 100), ["growth"], "keep", 0.25),
     "slow leak, killed": (growing(0, 400, KILLED, in_track(0)), ["growth"], "keep", 1),
     "growth in a call that ends": (growing(0, 4000, None, in_track(0)), ["growth"], "keep", 1),

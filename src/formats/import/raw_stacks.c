@@ -33,6 +33,8 @@ gboolean raw_stacks_extend(RawStacks *raw, Source *source, guint64 address)
 guint32 raw_stacks_place(RawStacks *raw, const RawStack *stack, Import *import, Mappings *mappings)
 {
     g_array_set_size(raw->locations, 0);
+    for (guint i = 0; i < stack->depth; i++)
+        id_table_prefetch(&raw->ids, g_array_index(raw->addresses, guint64, stack->first + i));
     for (guint i = 0; i < stack->depth && !import->source->error; i++) {
         guint64 address = g_array_index(raw->addresses, guint64, stack->first + i);
         guint32 *id = id_table_at(&raw->ids, address);
