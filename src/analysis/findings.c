@@ -15,6 +15,7 @@ static const Row rules[] = {
     {{"memory-limit", "Limit", KIND_MEMORY}, find_memory_limit},
     {{"timed-out", "Timeout", KIND_CRASH}, find_timed_out},
     {{"failure", "Failure", KIND_CRASH}, find_failure},
+    {{"stopped", "Stopped", KIND_CRASH}, find_stopped},
     {{"untouched", "Reserved", KIND_MEMORY}, find_untouched},
     {{"too-many-threads", "Threads", KIND_TIME}, find_too_many_threads},
     {{"rank-imbalance", "Balance", KIND_TIME}, find_rank_imbalance},

@@ -9,7 +9,8 @@ gboolean find_untouched(Study *study, Finding *finding)
 {
     const Metric *untouched = study_metric(study, METRIC_UNTOUCHED);
     guint64 peak = study->totals.peak_memory;
-    if (query_unmeasured(study->query, untouched) || peak == NOT_MEASURED)
+    if (query_unmeasured(study->query, untouched) || peak == NOT_MEASURED ||
+        found_by(study, find_runaway))
         return FALSE;
     /* What MPI reserves for itself is not the user's to change. */
     g_autoptr(GPtrArray) samples = query_samples(study->query, untouched);

@@ -173,7 +173,7 @@ static gboolean parse_load_options(const Reading *reading, LoadOptions *options,
             return fail(error, ERROR_USAGE, "--source-map takes FROM=TO, not '%s'", *map);
     options->process_series = reading->ranks || reading->pid || reading->thread;
     options->names = (NameOptions){
-        .search = {reading->binaries, reading->debug_dirs},
+        .search = {.binaries = reading->binaries, .debug_dirs = reading->debug_dirs},
         .resolve_again = reading->binaries || reading->debug_dirs,
         .source_maps = reading->source_maps,
     };
