@@ -62,7 +62,8 @@ def test_summary_text(job):
     done = job.assay("report", "rec")
     assert done.stderr == ""
     assert done.stdout == """\
-Findings     Nothing stands out.
+1. Stopped   The job was stopped before it had finished.
+             Signal 9 ended it. If you did not stop it, ask the scheduler's log why.
 
 Command      ./app 'in put'
 Ended        rank 0: exit status 0; rank 1: signal 9 (Killed)
