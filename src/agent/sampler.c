@@ -152,10 +152,10 @@ static ThreadKind *kind_of_this_thread(void)
 
 /* Time waits for the next first sample of its kind; if that is long in coming, the last takes it.
  */
-void sampler_settle_thread(uint64_t cpu_ns, uint64_t sampled_ns)
+void sampler_settle_thread(uint64_t cpu_ns, uint64_t own_ns)
 {
     ThreadKind *kind = kind_of_this_thread();
-    int64_t missed = (int64_t)(cpu_ns - sampled_ns);
+    int64_t missed = (int64_t)(cpu_ns - own_ns);
     int64_t waiting = atomic_fetch_add(&kind->unsampled_ns, missed) + missed;
     if (waiting < (int64_t)(MOST_PERIODS_WAITING * timer_period_ns) || !kind->last_first_sample ||
         !atomic_compare_exchange_strong(&kind->unsampled_ns, &waiting, 0))
@@ -186,6 +186,7 @@ static uint64_t weigh(Sampler *sampler)
 {
     uint64_t now = system_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     uint64_t weight = sampler->last_cpu_ns ? now - sampler->last_cpu_ns : weigh_first();
+    sampler->own_ns += sampler->last_cpu_ns ? weight : timer_period_ns;
     sampler->last_cpu_ns = now;
     SharedThread *record = arena_at(this_thread.record);
     record->sampled_ns += weight;

@@ -21,6 +21,7 @@ typedef struct {
     int timer; /* -1: none */
     PerfSource clock, event;
     uint64_t last_cpu_ns; /* 0 before the first sample */
+    uint64_t own_ns;      /* what its samples weigh, without what they make up for other threads */
     int64_t kernel_ns;    /* not yet counted */
     uint32_t samples, to_skip;
 } Sampler;
@@ -31,7 +32,7 @@ bool sampler_start(void);
 /* For the calling thread. */
 void sampler_begin_thread(Sampler *sampler);
 void sampler_end_thread(Sampler *sampler);
-void sampler_settle_thread(uint64_t cpu_ns, uint64_t sampled_ns);
+void sampler_settle_thread(uint64_t cpu_ns, uint64_t own_ns);
 
 bool sampler_sent(const siginfo_t *info);
 void sampler_take(const siginfo_t *info, const ucontext_t *context);

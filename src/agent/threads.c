@@ -131,7 +131,7 @@ static void end_thread(void *value)
         if (record) {
             record->cpu_ns = system_clock_ns(CLOCK_THREAD_CPUTIME_ID);
             if (thread->ordinal)
-                sampler_settle_thread(record->cpu_ns, record->sampled_ns);
+                sampler_settle_thread(record->cpu_ns, thread->sampler.own_ns);
             record->end_ns = system_clock_ns(CLOCK_MONOTONIC);
         }
     }

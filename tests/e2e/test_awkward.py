@@ -139,7 +139,7 @@ def test_threads_shorter_than_a_tick_are_sampled_in_proportion(work, built):
     _, *workers = work.report("threads")["rows"]
     assert len(workers) == 2000
     clocks = sum(worker["cpu_ns"] for worker in workers)
-    assert sum(worker["value"] for worker in workers) == pytest.approx(clocks, rel=0.2)
+    assert sum(worker["value"] for worker in workers) == pytest.approx(clocks, rel=0.1)
 
 
 def test_plugins_are_found_where_reading_memory_is_denied(work, built, deny):
