@@ -8,11 +8,11 @@
 #define SYSTEM_CALLS                                                                             \
     "^(?:__GI_)?_*(?:libc_)?(?:p?(?:read|write)v?|open(?:at)?|close|f(?:data)?sync|msync|lseek|" \
     "[fl]?stat(?:at)?|unlink|rename|ftruncate|sendfile)(?:64)?(?:_nocancel)?$"
-#define FILE_CALLS                                                                                 \
-    SYSTEM_CALLS                                                                                   \
-        "|^(?:__GI_)?_*(?:IO_(?:new_)?|isoc\\d+_)?(?:v?f?(?:printf|scanf)|f?(?:put|get)[cs]|f(?:"  \
-        "read|write|flush|open|close|seek)|get(?:line|delim))(?:64|_chk|_unlocked)?$|^_gfortran_(" \
-        "?:st_|transfer_)|^for_(?:read|write)_|^std::_*basic_file"
+#define FILE_CALLS                                                                             \
+    SYSTEM_CALLS                                                                               \
+    "|^(?:__GI_)?_*(?:IO_(?:new_)?|isoc\\d+_)?(?:v?f?(?:printf|scanf)|f?(?:put|get)[cs]|f(?:"  \
+    "read|write|flush|open|close|seek)|get(?:line|delim))(?:64|_chk|_unlocked)?$|^_gfortran_(" \
+    "?:st_|transfer_)|^for_(?:read|write)_|^std::_*basic_file"
 /* These serve strings as well as files. */
 #define STREAM_CALLS "^std::(?:(?:basic_)?[io]stream|__ostream_insert|num_(?:put|get)|getline)\\b"
 /* Text in memory, which is built on some of the functions for files. */

@@ -212,8 +212,7 @@ gboolean unit_read_entry(Unit *unit, Cursor *restrict at, UnitEntry *restrict en
 {
     entry->start = at->at;
     /* The way to the next entry depends on this one, so the processor cannot guess ahead. */
-    if (at->at)
-        __builtin_prefetch(at->at + 1024);
+    __builtin_prefetch(GSIZE_TO_POINTER(GPOINTER_TO_SIZE(at->at) + 1024));
     guint64 code = cursor_uleb128(at);
     if (!code)
         return FALSE;
@@ -246,7 +245,7 @@ static gboolean jump_to_sibling(const Unit *unit, Cursor *at, const UnitEntry *e
 void unit_skip_children(Unit *unit, Cursor *at, const UnitEntry *entry)
 {
     gsize depth = entry->kind->has_children && !jump_to_sibling(unit, at, entry);
-    for (UnitEntry inner; depth && !at->failed;) {
+    for (UnitEntry inner = {0}; depth && !at->failed;) {
         if (!unit_read_entry(unit, at, &inner))
             depth--;
         else if (inner.kind->has_children && !jump_to_sibling(unit, at, &inner))

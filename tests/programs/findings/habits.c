@@ -7,12 +7,16 @@
 #include <time.h>
 #include <unistd.h>
 
+#ifdef __clang__
+#define APART __attribute__((noinline))
+#else
 #define APART __attribute__((noipa))
+#endif
 #define MIB ((size_t)1 << 20)
 #define FOR_SECONDS(seconds) for (double end = cpu_time() + (seconds); cpu_time() < end;)
 #define COMPUTE(steps)                           \
     for (volatile int step = 0; step < (steps);) \
-    step = step + 1
+    (step = step + 1)
 
 static void *volatile kept;
 
