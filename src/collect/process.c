@@ -3,6 +3,7 @@
 #include "collect/clock.h"
 #include "collect/code_map.h"
 
+#include <signal.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -283,6 +284,9 @@ void process_end(Process *process, guint64 now)
     } else {
         name_missed_image(process, now, TRUE);
     }
+    /* Its parent may reap it, and be killed too before it can tell us. */
+    if (!process->ending.has_kind && process->was_killed)
+        process_set_wait_status(process, W_EXITCODE(0, SIGKILL));
     if (!process->ending.has_kind)
         PB_SET(&process->ending, kind, ASSAY__ENDING__KIND__LAST_SEEN);
     process->end_ns = now;

@@ -48,6 +48,7 @@ typedef struct {
     guint64 end_ns;  /* 0 while it runs */
     guint64 gone_ns; /* when its pid was known to be free; 0 until then */
     gboolean was_reaped;
+    gboolean was_killed; /* by us */
     Assay__Ending ending;
 } Process;
 

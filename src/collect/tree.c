@@ -385,9 +385,13 @@ gboolean tree_reap(Tree *tree, pid_t pid, int *status, struct rusage *usage)
 guint tree_signal(Tree *tree, int signal)
 {
     guint count = 0;
-    const Process *process;
-    FOR_EACH_PROCESS(process, tree)
-        count += !process->end_ns && process->seen_ns && kill(process->pid, signal) == 0;
+    Process *process;
+    FOR_EACH_PROCESS(process, tree) {
+        if (process->end_ns || !process->seen_ns || kill(process->pid, signal) != 0)
+            continue;
+        process->was_killed |= signal == SIGKILL;
+        count++;
+    }
     return count;
 }
 
