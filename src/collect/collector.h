@@ -3,6 +3,7 @@
 
 #include "collect/folder.h"
 #include "collect/perf.h"
+#include "recording.pb-c.h"
 
 typedef struct {
     char **command;
@@ -15,6 +16,7 @@ typedef struct {
     guint64 memory_limit; /* at which to kill the job; 0: none */
     guint64 timeout_ns;   /* 0: none */
     gboolean off_cpu, trace;
+    Assay__Check *check; /* NULL but for `assay check` */
 } CollectorOptions;
 
 typedef struct {

@@ -102,6 +102,9 @@ static Profile *new_profile(StringPool *strings)
         .nodes = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(StackNode)), 1),
         .timers = g_array_new(FALSE, FALSE, sizeof(Timer)),
         .marks = g_array_new(FALSE, FALSE, sizeof(Mark)),
+        .defects = g_array_new(FALSE, FALSE, sizeof(Defect)),
+        .inspections = g_array_new(FALSE, FALSE, sizeof(Inspection)),
+        .hidden_defects = g_array_new(FALSE, FALSE, sizeof(HiddenDefects)),
         .slices = g_array_new(FALSE, FALSE, sizeof(TraceSlice)),
         .heap_history = g_array_new(FALSE, FALSE, sizeof(HeapChange)),
         .intervals = g_array_new(FALSE, FALSE, sizeof(Interval)),
@@ -146,6 +149,11 @@ void profile_free(Profile *profile)
     g_array_unref(profile->nodes);
     g_array_unref(profile->timers);
     g_array_unref(profile->marks);
+    g_array_unref(profile->defects);
+    for (guint i = 0; i < profile->inspections->len; i++)
+        g_array_unref(g_array_index(profile->inspections, Inspection, i).omissions);
+    g_array_unref(profile->inspections);
+    g_array_unref(profile->hidden_defects);
     g_array_unref(profile->slices);
     g_array_unref(profile->heap_history);
     g_array_unref(profile->intervals);
@@ -382,4 +390,23 @@ Crash *profile_add_crash(Profile *profile)
     crash->address = NOT_MEASURED;
     crash->arguments = g_array_new(FALSE, FALSE, sizeof(Argument));
     return crash;
+}
+
+Defect *profile_add_defect(Profile *profile)
+{
+    Defect defect = {.block_size = NOT_MEASURED, .descriptor = -1};
+    g_array_append_val(profile->defects, defect);
+    return &g_array_index(profile->defects, Defect, profile->defects->len - 1);
+}
+
+Inspection *profile_add_inspection(Profile *profile, const Image *image)
+{
+    Inspection inspection = {.image = image,
+                             .omissions = g_array_new(FALSE, FALSE, sizeof(Omission)),
+                             .blocks = NOT_MEASURED,
+                             .guarded_blocks = NOT_MEASURED,
+                             .scanned_blocks = NOT_MEASURED,
+                             .scan_ns = NOT_MEASURED};
+    g_array_append_val(profile->inspections, inspection);
+    return &g_array_index(profile->inspections, Inspection, profile->inspections->len - 1);
 }

@@ -9,6 +9,7 @@
 
 #include "base/id_table.h"
 #include "profile/account.h"
+#include "profile/defect.h"
 #include "profile/metric.h"
 #include "regions/shared.h"
 #include "symbols/binary.h"
@@ -170,7 +171,7 @@ typedef enum {
 } Watch;
 
 /* What a process runs between a fork or exec and the next exec or its end. */
-typedef struct {
+typedef struct Image {
     Process *process;
     const char *executable; /* NULL if lost */
     guint64 start_ns, end_ns;
@@ -300,7 +301,8 @@ typedef struct {
     /* Time under [no core], and where off-cpu was not measured a coarse form of it. */
     Metric *waits;
     GArray *timers, *marks;
-    GArray *slices; /* filled only with LoadOptions.slices */
+    GArray *defects, *inspections, *hidden_defects; /* see defect.h */
+    GArray *slices;                                 /* filled only with LoadOptions.slices */
     guint64 dropped_slices;
     GArray *nodes;
     GArray *heap_history; /* of HeapChange, without mappings; filled only with all_series */
@@ -363,6 +365,8 @@ Process *profile_add_process(Profile *profile, Collector *collector);
 Image *profile_add_image(Profile *profile);
 Thread *profile_add_thread(Profile *profile);
 Crash *profile_add_crash(Profile *profile);
+Defect *profile_add_defect(Profile *profile); /* valid until the next is added */
+Inspection *profile_add_inspection(Profile *profile, const Image *image); /* likewise */
 Location *profile_add_location(Profile *profile, Module *module, guint64 address);
 
 static inline gboolean recording_uses(const Recording *recording, guint32 location)
