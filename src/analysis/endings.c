@@ -37,6 +37,14 @@ GPtrArray *chosen_collectors(const Query *query)
     return collectors;
 }
 
+const Collector *first_collector(const Query *query, gboolean (*passes)(const Collector *))
+{
+    foreach(const Process, process, query->processes)
+        if (passes(process->collector))
+            return process->collector;
+    return NULL;
+}
+
 /* The launcher kills the other ranks, so a cause that has to do with memory is the first one. */
 const Collector *first_killed(const Query *query)
 {

@@ -22,3 +22,5 @@ const Crash *first_crash(const Query *query);
 
 /* Those that have a chosen process. The caller frees the array. */
 GPtrArray *chosen_collectors(const Query *query);
+/* The first of those that passes the test; NULL if none does. */
+const Collector *first_collector(const Query *query, gboolean (*passes)(const Collector *));

@@ -2,22 +2,22 @@
 #include "analysis/endings.h"
 #include "analysis/rules.h"
 
+static gboolean has_failed(const Collector *collector)
+{
+    return collector->ending.kind == ENDING_EXITED && collector->ending.code &&
+           !collector->stop_reason;
+}
+
 gboolean find_failure(Study *study, Finding *finding)
 {
-    if (is_end_explained(study))
+    const Collector *collector = first_collector(study->query, has_failed);
+    if (!collector || is_end_explained(study))
         return FALSE;
-    g_autoptr(GPtrArray) collectors = chosen_collectors(study->query);
-    foreach(const Collector, collector, collectors) {
-        Ending ending = collector->ending;
-        if (ending.kind != ENDING_EXITED || !ending.code || collector->stop_reason)
-            continue;
-        finding->severity = SEVERITY_FATAL;
-        finding->cost_share = 1;
-        finding->rank = collector->rank;
-        finding->title = "The program reported a failure.";
-        finding->evidence = say(study, "Its exit status is %d.", ending.code);
-        finding->advice = "Read what it printed last: that names the cause.";
-        return TRUE;
-    }
-    return FALSE;
+    finding->severity = SEVERITY_FATAL;
+    finding->cost_share = 1;
+    finding->rank = collector->rank;
+    finding->title = "The program reported a failure.";
+    finding->evidence = say(study, "Its exit status is %d.", collector->ending.code);
+    finding->advice = "Read what it printed last: that names the cause.";
+    return TRUE;
 }

@@ -14,21 +14,9 @@
 #define LEAST_RUN_NS (2 * LEAST_LOSS_NS)
 
 /* To wait for a thread's end is no contention. */
-static guint64 time_at_locks(Study *study, Lineup *places)
+static gboolean is_contention(Sieve *joins, const Path *path)
 {
-    g_autoptr(Sieve) joins = sieve_new(study, "pthread_\\w*join|^std::thread::join");
-    g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    guint64 locked = 0;
-    foreach(const Sample, wait, study->waits) {
-        if (!wait_is(study, wait, MARKER_LOCK))
-            continue;
-        Path path = path_of(study->query, study->work, wait->stack, frames);
-        if (depth_outside_mpi(&path) < path.depth || sieve_find(joins, &path) != NO_FRAME)
-            continue;
-        locked += wait->value;
-        lineup_add(places, own_frame(&path), wait->value);
-    }
-    return locked;
+    return depth_outside_mpi(path) == path->depth && sieve_find(joins, path) == NO_FRAME;
 }
 
 static gboolean find_turns(Study *study, const Node *node, Finding *finding)
@@ -39,7 +27,9 @@ static gboolean find_turns(Study *study, const Node *node, Finding *finding)
         found_by(study, find_serial_phase))
         return FALSE;
     g_autoptr(Lineup) places = lineup_new();
-    double locked = (double)time_at_locks(study, places) / MAX(study->effort, 1);
+    g_autoptr(Sieve) joins = sieve_new(study, "pthread_\\w*join|^std::thread::join");
+    double locked =
+        (double)time_at_locks(study, is_contention, joins, places) / MAX(study->effort, 1);
     if (locked < LEAST_LOCKED)
         return FALSE;
     finding->place = lineup_take(places).frame;

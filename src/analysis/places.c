@@ -172,3 +172,20 @@ Lineup *lineup_of(Study *study, MetricId id)
         query_each_stack(study->query, study_metric(study, id), add_stack, lineup);
     return lineup;
 }
+
+guint64 time_at_locks(Study *study, PathTest passes, Sieve *sieve, Lineup *places)
+{
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    guint64 sum = 0;
+    foreach(const Sample, wait, study->waits) {
+        if (!wait_is(study, wait, MARKER_LOCK))
+            continue;
+        Path path = path_of(study->query, study->work, wait->stack, frames);
+        if (!passes(sieve, &path))
+            continue;
+        sum += wait->value;
+        if (places)
+            lineup_add(places, own_frame(&path), wait->value);
+    }
+    return sum;
+}

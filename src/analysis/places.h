@@ -40,4 +40,8 @@ Suspect lineup_take(Lineup *lineup);
 /* A metric by the user's own lines; empty if it was not measured. */
 Lineup *lineup_of(Study *study, MetricId id);
 
+typedef gboolean (*PathTest)(Sieve *sieve, const Path *path);
+/* The waits at locks whose stacks pass the test. Adds them to `places`, unless that is NULL. */
+guint64 time_at_locks(Study *study, PathTest passes, Sieve *sieve, Lineup *places);
+
 gboolean same_function(const Frame *a, const Frame *b);

@@ -148,18 +148,16 @@ static const Frame *place_of(const Survey *survey, const Thread *lead)
     return own.value >= LEAST_PARTNER * costliest.value ? own.frame : costliest.frame;
 }
 
+static gboolean is_at_mutex(Sieve *mutexes, const Path *path)
+{
+    return sieve_find(mutexes, path) != NO_FRAME;
+}
+
 /* Threads that take turns at a mutex compute one at a time too, but need another cure. */
 static guint64 time_at_mutexes(Study *study)
 {
     g_autoptr(Sieve) mutexes = sieve_new(study, "pthread_mutex_\\w*lock|lll_lock_wait");
-    g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    guint64 sum = 0;
-    foreach(const Sample, wait, study->waits) {
-        Path path = path_of(study->query, study->work, wait->stack, frames);
-        if (wait_is(study, wait, MARKER_LOCK) && sieve_find(mutexes, &path) != NO_FRAME)
-            sum += wait->value;
-    }
-    return sum;
+    return time_at_locks(study, is_at_mutex, mutexes, NULL);
 }
 
 static gboolean judge(const Survey *survey, const GPtrArray *teams, Finding *finding)

@@ -15,24 +15,24 @@ static gboolean all_ranks_wait(const Balance *balance)
     return balance && balance->ranks->len > 1;
 }
 
+static gboolean has_timed_out(const Collector *collector)
+{
+    return collector->stop_reason == STOP_TIMED_OUT;
+}
+
 gboolean find_timed_out(Study *study, Finding *finding)
 {
-    if (is_end_explained(study))
+    const Collector *collector = first_collector(study->query, has_timed_out);
+    if (!collector || is_end_explained(study))
         return FALSE;
-    g_autoptr(GPtrArray) collectors = chosen_collectors(study->query);
-    foreach(const Collector, collector, collectors) {
-        if (collector->stop_reason != STOP_TIMED_OUT)
-            continue;
-        gboolean is_deadlock = all_ranks_wait(study->balance);
-        finding->severity = SEVERITY_FATAL;
-        finding->cost_share = 1;
-        finding->title = is_deadlock ? "The job ran out of time while every rank waited in MPI."
-                                     : "The job ran out of time.";
-        finding->evidence =
-            say(study, "--timeout ended it after %s.", say_time(study, collector->stop_ns));
-        finding->advice = is_deadlock ? "Look for calls that do not match in its last stacks."
-                                      : "Its last stacks show whether it was stuck.";
-        return TRUE;
-    }
-    return FALSE;
+    gboolean is_deadlock = all_ranks_wait(study->balance);
+    finding->severity = SEVERITY_FATAL;
+    finding->cost_share = 1;
+    finding->title = is_deadlock ? "The job ran out of time while every rank waited in MPI."
+                                 : "The job ran out of time.";
+    finding->evidence =
+        say(study, "--timeout ended it after %s.", say_time(study, collector->stop_ns));
+    finding->advice = is_deadlock ? "Look for calls that do not match in its last stacks."
+                                  : "Its last stacks show whether it was stuck.";
+    return TRUE;
 }

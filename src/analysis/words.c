@@ -13,15 +13,6 @@ const char *say_owned(Study *study, char *text)
     return ptr_array_append(study->strings, text);
 }
 
-const char *say(Study *study, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    return say_owned(study, text);
-}
-
 const char *say_time(Study *study, guint64 ns)
 {
     return say_owned(study, format_duration(ns));

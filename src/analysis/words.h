@@ -3,9 +3,10 @@
 
 #include "analysis/study.h"
 
-const char *say(Study *study, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Takes over `text`. */
 const char *say_owned(Study *study, char *text);
+/* Takes a format and its arguments, as printf() does. */
+#define say(study, ...) say_owned(study, g_strdup_printf(__VA_ARGS__))
 
 const char *say_time(Study *study, guint64 ns);
 const char *say_size(Study *study, guint64 bytes);
