@@ -9,4 +9,5 @@ pkg_check_modules(LZMA REQUIRED IMPORTED_TARGET liblzma)
 find_path(DEBUGINFOD_INCLUDE_DIR elfutils/debuginfod.h REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_program(PROTOC_C protoc-c REQUIRED)
-pkg_check_modules(CAPSTONE REQUIRED IMPORTED_TARGET capstone)
+# Only its header: the library is loaded when instructions are to be shown.
+pkg_check_modules(CAPSTONE REQUIRED capstone)

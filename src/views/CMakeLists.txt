@@ -3,4 +3,5 @@ assay_part(views
           diff.c diff_text.c disassembly.c document.c findings.c heap_chart.c listing.c marks.c
           memory.c noise.c page.c ranks.c ranks_text.c resources.c routines.c show.c source.c
           source_text.c stacks.c summary.c summary_text.c tasks.c timers.c views.c
-  LINKS analysis profile PkgConfig::CAPSTONE PkgConfig::JANSSON m)
+  LINKS analysis profile PkgConfig::JANSSON m ${CMAKE_DL_LIBS})
+target_include_directories(views SYSTEM PRIVATE ${CAPSTONE_INCLUDE_DIRS})

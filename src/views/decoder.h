@@ -10,6 +10,9 @@ typedef struct {
     guint64 target; /* of a direct call or jump; else 0 */
 } Instruction;
 
+/* Loads the library that decodes, once. Call it first to learn why there are no instructions. */
+gboolean decoder_load(GError **error);
+
 /*
  * An array of Instruction that covers all of `code`, for the caller to free. NULL if `machine`, one
  * of ELF's EM_ constants, is not supported.

@@ -1,9 +1,13 @@
 #include "views/decoder.h"
 
+#include "base/error.h"
+
 #include <capstone.h>
+#include <dlfcn.h>
 #include <elf.h>
 #include <string.h>
 
+#define CAPSTONE_SONAME "libcapstone.so." G_STRINGIFY(CS_API_MAJOR)
 #define LONGEST_INSTRUCTION 15
 #define LEGACY_PREFIXES "\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3"
 
@@ -16,6 +20,32 @@ enum {
     SHORT_VEX = 0xc5,
     ZERO_UPPER = 0x77, /* the one VEX opcode without operands */
 };
+
+static struct {
+    __typeof__(cs_open) *cs_open;
+    __typeof__(cs_option) *cs_option;
+    __typeof__(cs_malloc) *cs_malloc;
+    __typeof__(cs_disasm_iter) *cs_disasm_iter;
+    __typeof__(cs_insn_group) *cs_insn_group;
+    __typeof__(cs_free) *cs_free;
+    __typeof__(cs_close) *cs_close;
+} capstone;
+
+/* Not linked, because relocating its tables would slow the start of every command. */
+static gpointer load_capstone(G_GNUC_UNUSED gpointer unused)
+{
+    void *library = dlopen(CAPSTONE_SONAME, RTLD_NOW);
+    if (!library)
+        return NULL;
+    capstone.cs_open = dlsym(library, "cs_open");
+    capstone.cs_option = dlsym(library, "cs_option");
+    capstone.cs_malloc = dlsym(library, "cs_malloc");
+    capstone.cs_disasm_iter = dlsym(library, "cs_disasm_iter");
+    capstone.cs_insn_group = dlsym(library, "cs_insn_group");
+    capstone.cs_free = dlsym(library, "cs_free");
+    capstone.cs_close = dlsym(library, "cs_close");
+    return library;
+}
 
 static gsize operand_size(const guint8 *modrm)
 {
@@ -77,9 +107,9 @@ static gsize size_of_extension(const guint8 *code, gsize size)
 static guint64 target_of(csh handle, const cs_insn *decoded)
 {
     const cs_x86 *x86 = &decoded->detail->x86;
-    gboolean branches = cs_insn_group(handle, decoded, CS_GRP_CALL) ||
-                        cs_insn_group(handle, decoded, CS_GRP_JUMP) ||
-                        cs_insn_group(handle, decoded, CS_GRP_BRANCH_RELATIVE);
+    gboolean branches = capstone.cs_insn_group(handle, decoded, CS_GRP_CALL) ||
+                        capstone.cs_insn_group(handle, decoded, CS_GRP_JUMP) ||
+                        capstone.cs_insn_group(handle, decoded, CS_GRP_BRANCH_RELATIVE);
     return branches && x86->op_count == 1 && x86->operands[0].type == X86_OP_IMM
                ? x86->operands[0].imm
                : 0;
@@ -96,7 +126,7 @@ static Instruction decode_one(csh handle, cs_insn *decoded, const guint8 *code, 
     gboolean is_evex = *code == EVEX;
     Instruction unknown = {address, size_of_extension(code, size), NULL, 0};
     /* It misreads some that have a rounding mode, and then takes a byte of the next as well. */
-    if (!cs_disasm_iter(handle, &code, &size, &address, decoded) ||
+    if (!capstone.cs_disasm_iter(handle, &code, &size, &address, decoded) ||
         (is_evex && decoded->size != unknown.size))
         return unknown;
     return (Instruction){decoded->address, decoded->size,
@@ -104,15 +134,24 @@ static Instruction decode_one(csh handle, cs_insn *decoded, const guint8 *code, 
                          target_of(handle, decoded)};
 }
 
+gboolean decoder_load(GError **error)
+{
+    static GOnce once = G_ONCE_INIT;
+    return g_once(&once, load_capstone, NULL) ||
+           fail(error, ERROR_INPUT,
+                "cannot load " CAPSTONE_SONAME "; install Capstone to see instructions");
+}
+
 GArray *decode_instructions(guint machine, const guint8 *code, gsize size, guint64 address)
 {
     csh handle;
-    if ((machine != EM_X86_64 && machine != EM_386) ||
-        cs_open(CS_ARCH_X86, machine == EM_386 ? CS_MODE_32 : CS_MODE_64, &handle) != CS_ERR_OK)
+    if ((machine != EM_X86_64 && machine != EM_386) || !decoder_load(NULL) ||
+        capstone.cs_open(CS_ARCH_X86, machine == EM_386 ? CS_MODE_32 : CS_MODE_64, &handle) !=
+            CS_ERR_OK)
         return NULL;
-    cs_option(handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
-    cs_option(handle, CS_OPT_DETAIL, CS_OPT_ON);
-    cs_insn *decoded = cs_malloc(handle);
+    capstone.cs_option(handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
+    capstone.cs_option(handle, CS_OPT_DETAIL, CS_OPT_ON);
+    cs_insn *decoded = capstone.cs_malloc(handle);
     GArray *instructions = g_array_new(FALSE, FALSE, sizeof(Instruction));
     g_array_set_clear_func(instructions, clear_instruction);
     for (gsize at = 0; at < size;) {
@@ -120,7 +159,7 @@ GArray *decode_instructions(guint machine, const guint8 *code, gsize size, guint
         g_array_append_val(instructions, next);
         at += next.size;
     }
-    cs_free(decoded, 1);
-    cs_close(&handle);
+    capstone.cs_free(decoded, 1);
+    capstone.cs_close(&handle);
     return instructions;
 }

@@ -162,6 +162,8 @@ static gboolean read_part(CodePart *part, Disassembler *disassembler, const Loca
         return fail(error, ERROR_INPUT,
                     "only the debug information of %s was found; give the binary with --binary",
                     path);
+    if (!decoder_load(error))
+        return FALSE;
     part->instructions = decode_instructions(binary_machine(binary), part->code,
                                              part->end - part->start, part->start);
     if (!part->instructions)
