@@ -3,5 +3,5 @@ assay_part(collect
           image.c jit_map.c journal.c launch.c launcher.c listener.c outside.c pagemap.c perf.c perf_ring.c
           plan.c proc.c process.c relay.c remote.c resident.c resources.c roster.c run_record.c schedule.c
           segment_regions.c segment_stacks.c segment_view.c slices.c snapshot.c
-          task.c thread_record.c tree.c valgrind.c vigil.c watcher.c
+          task.c thread_record.c tree.c valgrind.c vigil.c watcher.c xml_keeper.c
   LINKS recording symbols unwind PkgConfig::DW)

@@ -8,7 +8,9 @@
 #include "collect/resources.h"
 #include "collect/run_record.h"
 #include "collect/schedule.h"
+#include "collect/valgrind.h"
 #include "collect/vigil.h"
+#include "collect/xml_keeper.h"
 
 #include <glib-unix.h>
 #include <sys/ptrace.h>
@@ -335,7 +337,17 @@ gboolean collect(const CollectorOptions *options, Folder *folder, Outcome *outco
     for (guint i = 0; i < G_N_ELEMENTS(plan.refusals); i++)
         if (plan.refusals[i].text && folder->rank.rank == 0)
             complain("%s", plan.refusals[i].text);
-    g_auto(GStrv) environment = launch_environment(&plan.settings, error);
+    gboolean uses_valgrind = valgrind_is_wanted(options->check);
+    g_auto(GStrv) environment =
+        uses_valgrind ? valgrind_environment() : launch_environment(&plan.settings, error);
+    g_auto(GStrv) command = uses_valgrind
+                                ? valgrind_command(options->check, options->command, folder->file)
+                                : g_strdupv(options->command);
+    g_autoptr(XmlKeeper) keeper = uses_valgrind ? xml_keeper_new(folder->file) : NULL;
+    *outcome =
+        (Outcome){.exec_error = uses_valgrind ? valgrind_exec_error(options->command[0]) : 0};
+    if (outcome->exec_error)
+        return TRUE;
     g_autofree char *cgroups = proc_read(getpid(), "cgroup", NULL),
                     *mounts = proc_read(getpid(), "mountinfo", NULL);
     g_auto(Allowance) allowance = allowance_find(cgroups, mounts, environ);
@@ -344,7 +356,7 @@ gboolean collect(const CollectorOptions *options, Folder *folder, Outcome *outco
     g_autoptr(GArray) strangers = proc_children(getpid());
     guint64 start_ns = now_ns(), start_unix_ns = clock_ns(CLOCK_REALTIME);
     Launch launch;
-    if (!environment || !launch_fork(&launch, options->command, environment, error))
+    if (!environment || !launch_fork(&launch, command, environment, error))
         return FALSE;
     launch_release_descriptors();
     relay_start(&collector.relay, launch.pid, launch.signals);
@@ -375,11 +387,15 @@ gboolean collect(const CollectorOptions *options, Folder *folder, Outcome *outco
     g_array_append_val(strangers, collector.relay.witness);
     for (guint i = 0; i < strangers->len; i++)
         tree_ignore(collector.tree, g_array_index(strangers, pid_t, i));
+    if (keeper)
+        xml_keeper_start(keeper, collector.journal, launch.pid, options->command[0]);
 
     watch_until_end(&collector);
     collector.end.out_of_memory_kills =
         earlier_kills < 0 ? -1 : allowance_kills(&allowance) - earlier_kills;
     finish(&collector, options, folder);
+    if (keeper)
+        xml_keeper_catch_up(keeper);
     *outcome = (Outcome){.wait_status = collector.end.wait_status,
                          .killed_at_memory = collector.end.killed_at_memory,
                          .timed_out = collector.timed_out,

@@ -14,7 +14,8 @@
 #define DISMISSAL_POLL_US 200000
 
 /* Our files, with the run id as group 1 and the rank as group 2. */
-#define DATA_PATTERN "^([\\w-]+)\\..+\\.(x|\\d+)\\.\\d+\\" RECORDING_SUFFIX "$"
+#define DATA_PATTERN \
+    "^([\\w-]+)\\..+\\.(x|\\d+)\\.\\d+\\" RECORDING_SUFFIX "(?:" RECORDING_XML_PATTERN ")?$"
 #define MARK_PATTERN "^\\.([\\w-]+)\\.(\\d+|last|crash)\\.done$"
 
 static char *rank_label(const Folder *folder)

@@ -100,6 +100,7 @@ Profile *profile_read(const char *const *inputs, const LoadOptions *options, GEr
         return NULL;
     settle_levels(profile);
     explain_recordings(profile);
+    load_engines(profile);
     crashes_sort(profile);
     growth_sort(profile);
     return g_steal_pointer(&profile);

@@ -98,6 +98,8 @@ static void load_run(FileLoader *loader, const Assay__Run *run)
     loader->heap_on = run->heap_mode != ASSAY__HEAP_MODE__HEAP_OFF;
     loader->heap_exact = run->heap_mode == ASSAY__HEAP_MODE__HEAP_EXACT;
     collector->is_traced = run->trace;
+    if (run->check && (guint)run->check->engine <= ENGINE_HELGRIND)
+        collector->engine = (Engine)run->check->engine;
     loader->off_cpu = run->off_cpu;
     loader->cpu_period_ns = run->cpu_period_ns;
     loader->event_period = run->event_period;

@@ -119,6 +119,9 @@ Image *image_at_range_end(const Profile *profile, const Process *process);
 void load_resources(FileLoader *loader, const Assay__Resources *resources);
 void load_end(FileLoader *loader, const Assay__End *end);
 
+/* load_engines.c: what Valgrind found; after all files are loaded. */
+void load_engines(Profile *profile);
+
 /* load_gaps.c: says what is not in a recording, and why. */
 void explain_file(FileLoader *loader);
 void explain_recordings(Profile *profile);

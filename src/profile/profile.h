@@ -139,6 +139,7 @@ typedef struct {
     guint64 last_ns;         /* up to which there is data */
     Ending ending;
     gboolean is_traced;
+    Engine engine; /* ENGINE_NATIVE also where the run was no check */
     StopReason stop_reason;
     guint64 stop_ns; /* if there is a reason */
     Account account;

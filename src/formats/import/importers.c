@@ -10,9 +10,9 @@
 
 /* The less that marks a format, the later it comes. */
 static const Importer *const importers[] = {
-    &gmon_importer,      &symbolized_importer,  &gperftools_cpu_importer,
-    &pprof_importer,     &heap_importer,        &massif_importer,
-    &callgrind_importer, &perf_script_importer, &folded_importer,
+    &valgrind_importer,    &gmon_importer,   &symbolized_importer, &gperftools_cpu_importer,
+    &pprof_importer,       &heap_importer,   &massif_importer,     &callgrind_importer,
+    &perf_script_importer, &folded_importer,
 };
 
 /* Files that people take for profiles, each with its cure. */

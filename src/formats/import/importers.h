@@ -22,7 +22,8 @@ typedef struct {
 } Importer;
 
 extern const Importer callgrind_importer, folded_importer, gmon_importer, gperftools_cpu_importer,
-    heap_importer, massif_importer, perf_script_importer, pprof_importer, symbolized_importer;
+    heap_importer, massif_importer, perf_script_importer, pprof_importer, symbolized_importer,
+    valgrind_importer;
 
 /* NULL, with a fault in the source, if its format is none of these. */
 const Importer *importer_for(Source *source);

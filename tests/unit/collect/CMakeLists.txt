@@ -1,3 +1,17 @@
 assay_unit_test(launcher collect)
 assay_unit_test(watching collect)
 assay_unit_test(allowance collect)
+
+# Faults are planted in these, which must be neither warned of nor optimised away.
+function(engine_subject target source)
+  add_executable(${target} ${PROJECT_SOURCE_DIR}/tests/programs/engines/${source})
+  target_compile_options(${target} PRIVATE -O0 -gdwarf-4 -w -fno-sanitize=all)
+  target_link_libraries(${target} PRIVATE pthread ${ARGN})
+  add_dependencies(test_engines ${target})
+  string(TOUPPER ${target} name)
+  target_compile_definitions(test_engines PRIVATE ${name}="$<TARGET_FILE:${target}>")
+endfunction()
+assay_unit_test(engines collect import)
+engine_subject(memory memory.c)
+engine_subject(memory_static memory.c -static)
+engine_subject(threads threads.c)

@@ -1,0 +1,130 @@
+#include "collect/xml_keeper.h"
+
+#include "collect/code_map.h"
+#include "collect/proc.h"
+#include "recording/reader.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <glib-unix.h>
+#include <stdio.h>
+#include <sys/inotify.h>
+
+struct XmlKeeper {
+    char *file, *name;
+    int events, failure;
+    guint source, serial;
+    pid_t pid;
+    char *program; /* until that pid's first file has come */
+};
+
+XmlKeeper *xml_keeper_new(const char *file)
+{
+    XmlKeeper *keeper = g_new(XmlKeeper, 1);
+    *keeper = (XmlKeeper){.file = g_strdup(file),
+                          .name = g_path_get_basename(file),
+                          .events = inotify_init1(IN_CLOEXEC | IN_NONBLOCK)};
+    keeper->failure = keeper->events < 0 ? errno : 0;
+    g_autofree char *folder = g_path_get_dirname(file);
+    if (!keeper->failure && inotify_add_watch(keeper->events, folder, IN_CREATE) < 0)
+        keeper->failure = errno;
+    return keeper;
+}
+
+void xml_keeper_free(XmlKeeper *keeper)
+{
+    g_clear_handle_id(&keeper->source, g_source_remove);
+    if (keeper->events >= 0)
+        close(keeper->events);
+    g_free(keeper->file);
+    g_free(keeper->name);
+    g_free(keeper->program);
+    g_free(keeper);
+}
+
+/* Valgrind replaces only global functions. */
+static gboolean has_private_malloc(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return FALSE;
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    gboolean found = FALSE;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_SYMTAB)
+            continue;
+        Elf_Data *data = elf_getdata(section, NULL);
+        GElf_Sym symbol;
+        for (int i = 0; !found && gelf_getsym(data, i, &symbol); i++)
+            found = symbol.st_info == GELF_ST_INFO(STB_LOCAL, STT_FUNC) &&
+                    g_strcmp0(elf_strptr(elf, header.sh_link, symbol.st_name), "malloc") == 0;
+    }
+    elf_end(elf);
+    close(fd);
+    return found;
+}
+
+/* Valgrind has loaded the program before it makes the file, and below all else. May be NULL. */
+static char *executable_of(XmlKeeper *keeper, pid_t pid)
+{
+    g_autofree char *program = pid == keeper->pid ? g_steal_pointer(&keeper->program) : NULL;
+    g_autofree char *maps = proc_read(pid, "maps", NULL);
+    const char *path = maps ? strchr(maps, '/') : NULL;
+    if (!path)
+        return g_steal_pointer(&program);
+    /* In the middle of an exec there is only the tool, which is static itself. */
+    g_autofree char *lowest = g_strndup(path, strcspn(path, "\n")), *tool = proc_executable(pid);
+    return g_strcmp0(lowest, tool) == 0 ? NULL : g_steal_pointer(&lowest);
+}
+
+static void keep(XmlKeeper *keeper, const char *name)
+{
+    if (!g_str_has_prefix(name, keeper->name) || name[strlen(keeper->name)] != '.')
+        return;
+    char *rest;
+    pid_t pid = (pid_t)g_ascii_strtoull(name + strlen(keeper->name) + 1, &rest, 10);
+    if (!g_str_equal(rest, ".xml"))
+        return;
+    g_autofree char *executable = executable_of(keeper, pid);
+    gboolean is_unseen =
+        executable && (executable_is_static(executable) || has_private_malloc(executable));
+    g_autofree char *from = g_strdup_printf("%s.%d.xml", keeper->file, pid);
+    g_autofree char *to = g_strdup_printf("%s.%d.%u%s.xml", keeper->file, pid, ++keeper->serial,
+                                          is_unseen ? RECORDING_XML_UNSEEN : "");
+    rename(from, to);
+}
+
+void xml_keeper_catch_up(XmlKeeper *keeper)
+{
+    _Alignas(struct inotify_event) char buffer[8192];
+    for (ssize_t size; (size = read(keeper->events, buffer, sizeof buffer)) > 0;)
+        for (ssize_t at = 0; at < size;) {
+            const struct inotify_event *event = (const void *)(buffer + at);
+            if (event->len)
+                keep(keeper, event->name);
+            at += sizeof *event + event->len;
+        }
+}
+
+static gboolean on_events(int fd, GIOCondition condition, gpointer keeper)
+{
+    (void)fd, (void)condition;
+    xml_keeper_catch_up(keeper);
+    return G_SOURCE_CONTINUE;
+}
+
+void xml_keeper_start(XmlKeeper *keeper, Journal *journal, pid_t pid, const char *program)
+{
+    keeper->pid = pid;
+    keeper->program = g_find_program_in_path(program);
+    if (keeper->failure)
+        journal_note(journal, "engine-unwatched",
+                     "Errors before an exec may be missing, and a static executable would pass for "
+                     "checked: inotify failed (%s; raise fs.inotify.max_user_instances).",
+                     g_strerror(keeper->failure));
+    else
+        keeper->source = g_unix_fd_add(keeper->events, G_IO_IN, on_events, keeper);
+}

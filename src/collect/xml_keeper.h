@@ -1,0 +1,18 @@
+/*
+ * Valgrind names its XML by the pid, so an exec would overwrite what the image before it has found.
+ * The keeper renames each file as it appears; see the head of recording.proto.
+ */
+#pragma once
+
+#include "collect/journal.h"
+
+typedef struct XmlKeeper XmlKeeper;
+
+/* Before the program starts. `file` is the collector's. */
+XmlKeeper *xml_keeper_new(const char *file);
+void xml_keeper_free(XmlKeeper *keeper);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(XmlKeeper, xml_keeper_free)
+
+/* From now on it works in the main loop, or has said in `journal` why it cannot. */
+void xml_keeper_start(XmlKeeper *keeper, Journal *journal, pid_t pid, const char *program);
+void xml_keeper_catch_up(XmlKeeper *keeper);
