@@ -1,3 +1,5 @@
+include(${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
+
 assay_part(profile
   SOURCES absorb.c account.c activity.c balance.c balance_regions.c breakdown.c flow_log.c growth.c inputs.c
           call_graph.c call_pairs.c counterparts.c
@@ -6,4 +8,6 @@ assay_part(profile
           openmp.c profile.c query.c query_stacks.c roles.c sites.c timeline.c totals.c
           load_engines.c valgrind_errors.c valgrind_reader.c valgrind_stacks.c valgrind_trust.c
           valgrind_xml.c
+          suppression_block.c suppression_syntax.c suppressions.c
   LINKS base recording symbols m)
+assay_embed(profile default_suppressions ${CMAKE_CURRENT_SOURCE_DIR}/default.supp)

@@ -1,0 +1,46 @@
+/* What the parts of suppressions.h share. */
+#pragma once
+
+#include "profile/profile.h"
+
+typedef enum {
+    STEP_FUNCTION,
+    STEP_OBJECT,
+    STEP_SOURCE,
+    STEP_ANY_NAME,       /* LeakSanitizer's: a function, a source file or a module */
+    STEP_ANY_FRAMES,     /* `...` */
+    STEP_RUNTIME_FRAMES, /* like `...`, but none of the user's */
+} StepKind;
+
+/* A line that stands for frames. */
+typedef struct {
+    StepKind kind;
+    char **patterns; /* alternatives; NULL for the last two kinds */
+    guint32 line;    /* 0: any */
+} Step;
+
+typedef struct {
+    char *name;
+    char **tools;
+    char *kind;
+    char *extra;  /* the line that some kinds have before their frames, or NULL */
+    char *unless; /* a function that must not be on the stack, or NULL */
+    DefectKinds leak_kinds;
+    GArray *steps;
+} SuppressionRule;
+
+/* Only built-in rules have this kind, which covers leaks and open descriptors. */
+#define KIND_LEFTOVER "Leftover"
+
+/* The rules of a file, which the array owns; or NULL. */
+GPtrArray *suppression_rules_parse(const char *path, const char *text, gsize size,
+                                   gboolean is_built_in, GError **error);
+
+/* The keyword of match-leak-kinds for one of DEFECT_LEAKS. */
+const char *suppression_leak_keyword(DefectKind kind);
+
+/* "Tool:Kind", as Valgrind would class the defect. The caller frees it. */
+char *suppression_kind_of(const Defect *defect);
+
+/* Whether Valgrind calls this function "(below main)". */
+gboolean suppression_is_below_main(const char *symbol);

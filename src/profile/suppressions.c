@@ -1,0 +1,286 @@
+#include "profile/suppressions.h"
+
+#include "base/containers.h"
+#include "default_suppressions.h"
+#include "profile/suppression_rule.h"
+
+#include <string.h>
+
+/* Where Valgrind has the functions that it replaces, which users' files name. */
+#define REPLACEMENTS_OBJECT "/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so"
+#define REPLACEMENTS_SOURCE "vg_replace_malloc.c"
+
+struct Suppressions {
+    GPtrArray *rules;
+};
+
+/* A frame, as rules see it. Each text may be NULL. */
+typedef struct {
+    const char *symbol, *name, *object, *file;
+    guint32 line;
+    gboolean is_users;
+    gboolean is_optional; /* inlined, or a marker: the rule's author may not have seen it */
+} SeenFrame;
+
+Suppressions *suppressions_new(void)
+{
+    Suppressions *suppressions = g_new(Suppressions, 1);
+    suppressions->rules = suppression_rules_parse("", "", 0, FALSE, NULL);
+    return suppressions;
+}
+
+void suppressions_free(Suppressions *suppressions)
+{
+    if (suppressions)
+        g_ptr_array_unref(suppressions->rules);
+    g_free(suppressions);
+}
+
+gboolean suppressions_add(Suppressions *suppressions, const char *path, const char *text,
+                          gsize size, GError **error)
+{
+    GPtrArray *rules = suppression_rules_parse(path, text, size, FALSE, error);
+    if (!rules)
+        return FALSE;
+    g_ptr_array_extend_and_steal(suppressions->rules, rules);
+    return TRUE;
+}
+
+void suppressions_add_defaults(Suppressions *suppressions)
+{
+    GError *error = NULL;
+    GPtrArray *rules = suppression_rules_parse("default.supp", default_suppressions,
+                                               strlen(default_suppressions), TRUE, &error);
+    g_assert_no_error(error);
+    g_ptr_array_extend_and_steal(suppressions->rules, rules);
+}
+
+/* Only the last star is ever tried again, which bounds the time by the product of the lengths. */
+static gboolean glob_part(const char *pattern, gsize length, const char *text, gboolean has_query)
+{
+    const char *end = pattern + length, *after_star = NULL, *retry = NULL;
+    while (*text) {
+        if (pattern < end && *pattern == '*') {
+            after_star = ++pattern;
+            retry = text;
+        } else if (pattern < end && (*pattern == *text || (has_query && *pattern == '?'))) {
+            pattern++;
+            text++;
+        } else if (after_star) {
+            pattern = after_star;
+            text = ++retry;
+        } else {
+            return FALSE;
+        }
+    }
+    while (pattern < end && *pattern == '*')
+        pattern++;
+    return pattern == end;
+}
+
+/* What is not known is "???" to Valgrind, so `*` matches it. */
+static gboolean glob(const char *pattern, const char *text)
+{
+    return glob_part(pattern, strlen(pattern), text ? text : "???", TRUE);
+}
+
+/* glibc has several names for a function, and tools differ in which they choose. */
+static const char *without_alias_prefix(const char *symbol)
+{
+    static const char *const prefixes[] = {"__GI_", "__libc_", "_IO_new_", "_IO_", "__", "_"};
+    for (gsize i = 0; i < G_N_ELEMENTS(prefixes); i++)
+        if (g_str_has_prefix(symbol, prefixes[i]))
+            symbol += strlen(prefixes[i]);
+    return symbol;
+}
+
+static gboolean is_same_delete(const char *pattern, const char *symbol)
+{
+    /* With or without the size, as the compiler chooses. */
+    return (g_str_has_prefix(symbol, "_ZdlPv") || g_str_has_prefix(symbol, "_ZdaPv")) &&
+           strncmp(pattern, symbol, strlen("_ZdlPv")) == 0;
+}
+
+static gboolean function_matches(const char *pattern, const SeenFrame *call)
+{
+    if (glob(pattern, call->symbol) || (call->is_optional && glob(pattern, call->name)))
+        return TRUE;
+    if (!call->symbol)
+        return FALSE;
+    if (*pattern == '(')
+        return suppression_is_below_main(call->symbol) && glob(pattern, "(below main)");
+    if (glob_part(pattern, strcspn(pattern, "@"), call->symbol, TRUE) ||
+        is_same_delete(pattern, call->symbol))
+        return TRUE;
+    if (call->is_users || g_str_has_prefix(call->symbol, "_Z"))
+        return FALSE;
+    const char *plain = without_alias_prefix(pattern), *symbol = without_alias_prefix(call->symbol);
+    gsize length = strcspn(plain, "@");
+    return length == strcspn(symbol, "@") && strncmp(plain, symbol, length) == 0;
+}
+
+static gboolean object_matches(const char *pattern, const char *path)
+{
+    /* /lib and /usr/lib are one folder on most systems. */
+    return glob(pattern, path) ||
+           (path && g_str_has_prefix(path, "/usr/") && glob(pattern, path + strlen("/usr"))) ||
+           (g_str_has_prefix(pattern, "/usr/") && glob(pattern + strlen("/usr"), path));
+}
+
+static gboolean source_matches(const char *pattern, const char *path)
+{
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    return glob(pattern, path) || (slash && glob(pattern, slash + 1));
+}
+
+static gboolean any_name_matches(const char *pattern, const SeenFrame *call)
+{
+    const char *names[] = {call->name, call->file, call->object};
+    for (gsize i = 0; i < G_N_ELEMENTS(names); i++)
+        if (names[i] && glob_part(pattern, strlen(pattern), names[i], FALSE))
+            return TRUE;
+    return FALSE;
+}
+
+static gboolean step_matches(const Step *step, const SeenFrame *call)
+{
+    if (!step->patterns)
+        return step->kind == STEP_ANY_FRAMES || !call->is_users;
+    if (step->line && step->line != call->line)
+        return FALSE;
+    for (char **pattern = step->patterns; *pattern; pattern++)
+        if (step->kind == STEP_FUNCTION ? function_matches(*pattern, call)
+            : step->kind == STEP_OBJECT ? object_matches(*pattern, call->object)
+            : step->kind == STEP_SOURCE ? source_matches(*pattern, call->file)
+                                        : any_name_matches(*pattern, call))
+            return TRUE;
+    return FALSE;
+}
+
+/* Follows all ways through the steps at once, so each frame meets each step at most once. */
+static gboolean stack_matches(const SuppressionRule *rule, const GArray *calls)
+{
+    guint count = rule->steps->len;
+    const Step *steps = &g_array_index(rule->steps, Step, 0);
+    g_autofree guint8 *reached = g_new0(guint8, count + 1);
+    reached[0] = TRUE;
+    for (guint depth = 0;; depth++) {
+        for (guint i = 0; i < count; i++)
+            reached[i + 1] |= reached[i] && !steps[i].patterns;
+        if (reached[count] || depth == calls->len || !memchr(reached, TRUE, count))
+            return reached[count];
+        const SeenFrame *call = &g_array_index(calls, SeenFrame, depth);
+        for (guint i = count; i--;) {
+            if (!reached[i])
+                continue;
+            gboolean matches = step_matches(&steps[i], call);
+            reached[i + 1] |= matches;
+            reached[i] = steps[i].patterns ? call->is_optional : matches;
+        }
+    }
+}
+
+static GArray *calls_of(const Profile *profile, const Defect *defect)
+{
+    const Trail *trail = defect_main_trail(defect);
+    GArray *calls = g_array_new(FALSE, FALSE, sizeof(SeenFrame));
+    if (trail->function) {
+        SeenFrame top = {.symbol = trail->function, .name = trail->function};
+        if (defect->kind != DEFECT_OPEN_DESCRIPTOR) {
+            top.object = REPLACEMENTS_OBJECT;
+            top.file = REPLACEMENTS_SOURCE;
+        }
+        g_array_append_val(calls, top);
+    }
+    for (guint32 stack = trail->stack; stack; stack = profile_node(profile, stack).parent) {
+        const Location *location = profile_leaf(profile, stack);
+        for (guint32 i = 0; i < location->frame_count; i++) {
+            const Frame *frame = &location->frames[i];
+            SeenFrame call = {
+                .symbol = frame->linkage_name ? frame->linkage_name : frame->name,
+                .name = frame->full_name ? frame->full_name : frame->name,
+                .object = location->module ? location->module->path : NULL,
+                .file = frame->file,
+                .line = frame->line,
+                .is_users = location->frames[location->frame_count - 1].role == ROLE_USER,
+                .is_optional = i + 1 < location->frame_count || frame->role == ROLE_MARKER,
+            };
+            g_array_append_val(calls, call);
+        }
+    }
+    return calls;
+}
+
+static gboolean kind_matches(const SuppressionRule *rule, const Defect *defect, const char *tool,
+                             const char *kind)
+{
+    gboolean is_leak = (DEFECT_BIT(defect->kind) & DEFECT_LEAKS) != 0;
+    if (is_leak && !(DEFECT_BIT(defect->kind) & rule->leak_kinds))
+        return FALSE;
+    if (g_str_equal(rule->kind, KIND_LEFTOVER))
+        return is_leak || defect->kind == DEFECT_OPEN_DESCRIPTOR;
+    if (!g_strv_contains((const char *const *)rule->tools, tool))
+        return FALSE;
+    /* The native checker sees what a write left, and not how wide it was. */
+    if (!defect->engine_kind && !defect->access_size && g_str_has_prefix(kind, "Addr"))
+        return g_str_has_prefix(rule->kind, "Addr");
+    return g_str_equal(rule->kind, kind) &&
+           (!rule->extra || !defect->engine_extra || glob(rule->extra, defect->engine_extra));
+}
+
+static gboolean is_exempt(const SuppressionRule *rule, const GArray *calls)
+{
+    for (guint i = 0; rule->unless && i < calls->len; i++)
+        if (glob(rule->unless, g_array_index(calls, SeenFrame, i).symbol))
+            return TRUE;
+    return FALSE;
+}
+
+static const char *first_match(const Suppressions *suppressions, const Profile *profile,
+                               const Defect *defect)
+{
+    g_autoptr(GArray) calls = calls_of(profile, defect);
+    g_autofree char *tool = suppression_kind_of(defect);
+    char *colon = strchr(tool, ':');
+    if (!colon)
+        return NULL;
+    *colon = '\0';
+    foreach(const SuppressionRule, rule, suppressions->rules)
+        if (kind_matches(rule, defect, tool, colon + 1) && stack_matches(rule, calls) &&
+            !is_exempt(rule, calls))
+            return rule->name;
+    return NULL;
+}
+
+/* All that first_match() depends on. The profile's equal strings are one pointer. */
+static GBytes *key_of(const Defect *defect)
+{
+    const Trail *trail = defect_main_trail(defect);
+    guintptr key[] = {defect->kind,
+                      defect->access_size,
+                      trail->stack,
+                      (guintptr)trail->function,
+                      (guintptr)defect->engine_kind,
+                      (guintptr)defect->engine_extra};
+    return g_bytes_new(key, sizeof key);
+}
+
+void suppressions_apply(const Suppressions *suppressions, Profile *profile,
+                        const Recording *recording)
+{
+    g_autoptr(GHashTable) verdicts =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+    for (guint i = 0; i < profile->defects->len; i++) {
+        Defect *defect = &g_array_index(profile->defects, Defect, i);
+        const Thread *thread = profile->threads->pdata[defect->thread];
+        if (defect->suppressed_by || thread->image->process->collector->recording != recording)
+            continue;
+        g_autoptr(GBytes) key = key_of(defect);
+        gpointer name;
+        if (!g_hash_table_lookup_extended(verdicts, key, NULL, &name)) {
+            name = (gpointer)profile_string(profile, first_match(suppressions, profile, defect));
+            g_hash_table_insert(verdicts, g_steal_pointer(&key), name);
+        }
+        defect->suppressed_by = name;
+    }
+}
