@@ -1,10 +1,13 @@
 add_executable(assay
+  check.c
+  check_options.c
   conclude.c
   diff.c
   export.c
   main.c
   pprof.c
   reading.c
+  recording.c
   report.c
   run.c
   stacks.c

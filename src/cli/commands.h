@@ -2,6 +2,7 @@
 #pragma once
 
 int command_run(int argc, char **argv);
+int command_check(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_diff(int argc, char **argv);
 int command_export(int argc, char **argv);

@@ -1,7 +1,7 @@
-/* What `assay run` does with a recording once the job has ended. */
+/* What `assay run` and `assay check` do with a recording once the job has ended. */
 #pragma once
 
-#include <glib.h>
+#include "views/views.h"
 
 /*
  * Resolves and caches the recording's names, and unless `quiet` prints its summary on stderr.
@@ -11,3 +11,7 @@ gboolean conclude_recording(const char *folder, char **binaries, gboolean quiet,
 
 /* Prints the first crash in one collector's file on stderr. */
 void conclude_crash(const char *file, char **binaries);
+
+/* Their parts: one loads a file or folder, the other prints the brief form of a view on stderr. */
+Profile *conclude_load(const char *input, char **binaries, gboolean shows_progress, GError **error);
+void conclude_print(const View *view, ViewRequest request);

@@ -3,7 +3,7 @@
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "html/html.h"
-#include "views/views.h"
+#include "views/errors.h"
 
 #include <unistd.h>
 
@@ -35,7 +35,7 @@ static gboolean save_page(Reading *reading, const char *path, gboolean with_sour
 static gboolean report(int argc, char **argv, GError **error)
 {
     g_autofree char *view_name = NULL, *limit = NULL, *html = NULL;
-    gboolean json = FALSE, no_source = FALSE;
+    gboolean json = FALSE, no_source = FALSE, shows_reachable = FALSE, shows_suppressions = FALSE;
     const GOptionEntry entries[] = {
         {"view", 0, 0, G_OPTION_ARG_FILENAME, &view_name, "One of the views below", "NAME"},
         {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON, with all rows", NULL},
@@ -43,6 +43,10 @@ static gboolean report(int argc, char **argv, GError **error)
         {"html", 0, 0, G_OPTION_ARG_FILENAME, &html, "Write one web page with all views", "FILE"},
         {"no-source", 0, 0, G_OPTION_ARG_NONE, &no_source, "Leave source text out of that page",
          NULL},
+        {"show-reachable", 0, 0, G_OPTION_ARG_NONE, &shows_reachable,
+         "Among errors, also list reachable and indirectly lost blocks", NULL},
+        {"gen-suppressions", 0, 0, G_OPTION_ARG_NONE, &shows_suppressions,
+         "With each error, print a suppression for it", NULL},
         {0},
     };
     g_auto(Reading) reading = {0};
@@ -73,6 +77,8 @@ static gboolean report(int argc, char **argv, GError **error)
     foreach(const Recording, recording, reading.profile->recordings)
         if (!view_name && recording->format)
             view = &flat_view;
+    if (!view_name && profile_is_check(reading.profile))
+        view = &errors_view;
     g_autofree char *what = g_strdup_printf("the view '%s'", view->name);
     if (!profile_supports(reading.profile, view->needs, what, error))
         return FALSE;
@@ -82,6 +88,10 @@ static gboolean report(int argc, char **argv, GError **error)
         reading_warn(&reading, G_MAXUINT);
     g_autoptr(GPtrArray) arguments = reading_arguments(&reading);
     request.query = reading.query;
+    request.shows_reachable = shows_reachable;
+    request.shows_suppressions = shows_suppressions;
+    if (shows_suppressions && !limit)
+        request.limit = 0;
     request.arguments = (const char *const *)arguments->pdata;
     (json ? view_print_json : view_print_text)(view, request, stdout);
     return finish_output(stdout, "standard output", error);

@@ -3,19 +3,15 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/conclude.h"
-#include "collect/collector.h"
+#include "cli/recording.h"
 #include "collect/launch.h"
 
-#include <errno.h>
-#include <string.h>
 #include <sys/wait.h>
 
 #define DEFAULT_RATE 250
 #define MAX_RATE 10000
 #define MIN_INTERVAL_NS (NS_PER_SECOND / 100)
 #define STATUS_TIMED_OUT 124
-#define STATUS_NOT_EXECUTABLE 126
-#define STATUS_NOT_FOUND 127
 
 typedef struct {
     char *output, *interval, *cpu, *rate, *event, *event_period, *heap, *limit_memory, *timeout;
@@ -44,29 +40,6 @@ static gboolean parse_interval(const char *text, guint64 *ns, GError **error)
                 text);
 }
 
-static gboolean parse_count(const char *option, const char *text, guint64 max, guint64 *count,
-                            GError **error)
-{
-    return g_ascii_string_to_unsigned(text, 10, 1, max, count, NULL) ||
-           fail(error, ERROR_USAGE,
-                "%s takes a whole number from 1 to %" G_GUINT64_FORMAT "; not '%s'", option, max,
-                text);
-}
-
-/* `*index` keeps its value if the option was not given. */
-static gboolean parse_choice(const char *option, const char *text, const char *choices,
-                             guint *index, GError **error)
-{
-    g_auto(GStrv) words = g_strsplit(choices, "|", -1);
-    for (guint i = 0; text && words[i]; i++) {
-        if (g_str_equal(text, words[i])) {
-            *index = i;
-            return TRUE;
-        }
-    }
-    return !text || fail(error, ERROR_USAGE, "%s takes %s; not '%s'", option, choices, text);
-}
-
 static gboolean interpret(RunOptions *options, GError **error)
 {
     CollectorOptions *collector = &options->collector;
@@ -93,8 +66,6 @@ static gboolean interpret(RunOptions *options, GError **error)
         return fail(error, ERROR_USAGE, "--rate has no meaning with --cpu off; drop one of them");
     if (options->event_period && !options->event)
         return fail(error, ERROR_USAGE, "--event-period needs --event");
-    if (options->output && !*options->output)
-        return fail(error, ERROR_USAGE, "-o needs a folder's name, and this one is empty");
     collector->cpu_period_ns = cpu ? NS_PER_SECOND / rate : 0;
     collector->rate_was_chosen = options->rate != NULL;
     collector->heap_mode = heap;
@@ -144,20 +115,6 @@ static gboolean parse(RunOptions *options, int argc, char **argv, GError **error
            fail(error, ERROR_USAGE, "give a program to run, as in 'assay run -- ./solver input'");
 }
 
-static int explain_exec_error(const char *program, int error)
-{
-    if (error != ENOENT)
-        complain("cannot run %s: %s", program, g_strerror(error));
-    else if (!g_file_test(program, G_FILE_TEST_IS_REGULAR))
-        complain("cannot run %s: command not found", program);
-    else if (strchr(program, '/'))
-        complain("cannot run %s: its interpreter is missing; look at its #! line and line endings",
-                 program);
-    else
-        complain("cannot run %s: it is not on PATH; try ./%s", program, program);
-    return error == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE;
-}
-
 static char *describe_failure(const Outcome *outcome)
 {
     int status = outcome->wait_status;
@@ -185,9 +142,6 @@ static void announce_failure(const Folder *folder, const Outcome *outcome)
 
 static void conclude(const RunOptions *options, Folder *folder, const Outcome *outcome)
 {
-    if (outcome->write_error)
-        complain("the recording is incomplete: cannot write to %s: %s", folder->file,
-                 g_strerror(outcome->write_error));
     if (!folder_finish(folder)) {
         if (folder->path && outcome->timed_out)
             folder_await_dismissal(folder);
@@ -196,11 +150,7 @@ static void conclude(const RunOptions *options, Folder *folder, const Outcome *o
         return;
     }
 
-    /* The recording is safe, so the user may cut the rest short. */
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGINT);
-    sigprocmask(SIG_UNBLOCK, &set, NULL);
+    allow_interrupt();
     g_autoptr(GError) error = NULL;
     if (!conclude_recording(folder->path, outcome->binaries, options->quiet, &error) &&
         !outcome->write_error)
@@ -218,14 +168,11 @@ int command_run(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     if (!parse(&options, argc, argv, &error))
         return error_exit_status(error);
-    const char *program = options.collector.command[0];
-    if (!folder_open(&folder, options.output, options.force, program, &error))
-        return error_exit_status(error);
     Outcome outcome;
-    if (!collect(&options.collector, &folder, &outcome, &error) || outcome.exec_error) {
-        folder_abandon(&folder);
-        return error ? error_exit_status(error) : explain_exec_error(program, outcome.exec_error);
-    }
+    int status =
+        record_program(&options.collector, options.output, options.force, &folder, &outcome);
+    if (status)
+        return status;
     conclude(&options, &folder, &outcome);
     g_strfreev(outcome.binaries);
     return outcome.timed_out ? STATUS_TIMED_OUT : launch_end_alike(outcome.wait_status);

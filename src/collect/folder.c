@@ -197,11 +197,12 @@ void folder_dismiss_peers(const Folder *folder)
     }
 }
 
-void folder_await_dismissal(const Folder *folder)
+gboolean folder_await_dismissal(const Folder *folder)
 {
     g_autofree char *mark = rank_mark_path(folder, folder->rank.rank);
     for (int polls = 0; polls < DISMISSAL_POLLS && access(mark, F_OK) == 0; polls++)
         g_usleep(DISMISSAL_POLL_US);
+    return access(mark, F_OK) != 0;
 }
 
 gboolean folder_claim_crash(const Folder *folder)

@@ -32,7 +32,7 @@ gboolean folder_finish(Folder *folder);
 
 /* That rank calls the first when it has printed. The others may wait for it, for a bounded time. */
 void folder_dismiss_peers(const Folder *folder);
-void folder_await_dismissal(const Folder *folder);
+gboolean folder_await_dismissal(const Folder *folder); /* FALSE if that time ran out */
 
 /* Returns TRUE in the first rank that asks, which prints its crash. */
 gboolean folder_claim_crash(const Folder *folder);

@@ -99,6 +99,21 @@ static void absorb_annotations(Profile *profile, const Profile *part, const Renu
     profile->dropped_slices += part->dropped_slices;
 }
 
+static void absorb_defects(Profile *profile, Profile *part, const Renumbering *ids)
+{
+    for (guint i = 0; i < part->defects->len; i++) {
+        Defect defect = g_array_index(part->defects, Defect, i);
+        defect.thread += ids->first_thread;
+        for (TrailRole role = 0; role < TRAIL_COUNT; role++)
+            defect.trails[role].stack = ids->stacks[defect.trails[role].stack];
+        g_array_append_val(profile->defects, defect);
+    }
+    g_array_append_vals(profile->hidden_defects, part->hidden_defects->data,
+                        part->hidden_defects->len);
+    g_array_append_vals(profile->inspections, part->inspections->data, part->inspections->len);
+    g_array_set_size(part->inspections, 0); /* their omissions have moved with them */
+}
+
 static void move_all(GPtrArray *to, GPtrArray *from)
 {
     g_ptr_array_extend(to, from, NULL, NULL);
@@ -139,6 +154,7 @@ void profile_absorb(Profile *profile, Recording *recording, Profile *part)
     absorb_metric(profile->waits, part->waits, &ids);
     absorb_history(profile, part, &ids);
     absorb_annotations(profile, part, &ids);
+    absorb_defects(profile, part, &ids);
     absorb_tasks(profile, part, &ids);
     foreach(const Note, note, part->notes)
         (note->warning ? profile_warn : profile_note)(profile, note->code, "%s", note->text);

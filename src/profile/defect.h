@@ -82,6 +82,13 @@ typedef enum {
     ENGINE_HELGRIND,
 } Engine;
 
+/* The options of `assay check` that bear on its report. All 0 where the run was no check. */
+typedef struct {
+    gboolean is_on, shows_reachable, has_default_suppressions;
+    guint32 callers;         /* frames to show of each stack; 0: all */
+    GPtrArray *suppressions; /* the path and then the text of each file */
+} CheckSettings;
+
 /* Kinds that were not looked for in an image, or not reliably. */
 typedef struct {
     DefectKinds kinds;

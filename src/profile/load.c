@@ -114,6 +114,7 @@ gboolean profile_complete(Profile *profile, const LoadOptions *options, GError *
     progress_begin(progress, "resolving names", 0);
     profile_resolve_names(profile, &options->names);
     profile_assign_roles(profile);
+    defects_suppress(profile);
     profile_simplify_openmp(profile);
     return TRUE;
 }

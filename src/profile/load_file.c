@@ -105,6 +105,8 @@ static void load_run(FileLoader *loader, const Assay__Run *run)
     loader->event_period = run->event_period;
     loader->collector_pid = run->collector_pid;
     loader->collector_start_ticks = run->collector_start_ticks;
+    if (run->check)
+        load_check(loader, run->check);
     if (run->event && *run->event) {
         const char *name = profile_string(loader->profile, run->event);
         loader->event = profile_metric(loader->profile, metric_type_of_event(name));
@@ -202,6 +204,12 @@ static void load_record(FileLoader *loader, const Assay__Record *record)
     case ASSAY__RECORD__BODY_CRASH:
         load_crash(loader, record->crash);
         break;
+    case ASSAY__RECORD__BODY_DEFECT:
+        load_defect(loader, record->defect);
+        break;
+    case ASSAY__RECORD__BODY_CHECKED:
+        load_checked(loader, record->checked);
+        break;
     case ASSAY__RECORD__BODY_STOP:
         load_stop(loader, record->stop);
         break;
@@ -276,6 +284,8 @@ gboolean load_file(Profile *profile, Recording *recording, Collector *collector,
     g_autoptr(GArray) resident = g_array_new(FALSE, FALSE, sizeof(Sample));
     g_autoptr(GArray) untouched = g_array_new(FALSE, FALSE, sizeof(Sample));
     g_autoptr(GHashTable) crashes = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) defects = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) inspections = g_hash_table_new(NULL, NULL);
     FileLoader loader = {
         .profile = profile,
         .options = options,
@@ -291,6 +301,8 @@ gboolean load_file(Profile *profile, Recording *recording, Collector *collector,
         .resident = resident,
         .untouched = untouched,
         .crashes = crashes,
+        .defects = defects,
+        .inspections = inspections,
     };
 
     const Assay__Record *record = reader_next(reader);

@@ -31,10 +31,12 @@ typedef struct {
     GHashTable *jit_names; /* module id -> address -> name; NULL until it is needed */
     GArray *stacks;
     Tally *tally;
-    Annotated *annotated;         /* NULL until the file shows a use of libassay */
-    GArray *changes;              /* of HeapChange */
-    GArray *resident, *untouched; /* the samples of the best scan so far */
-    GHashTable *crashes;          /* thread id -> Crash */
+    Annotated *annotated;              /* NULL until the file shows a use of libassay */
+    GArray *changes;                   /* of HeapChange */
+    GArray *resident, *untouched;      /* the samples of the best scan so far */
+    GHashTable *crashes;               /* thread id -> Crash */
+    DefectKinds sought;                /* by the native checker */
+    GHashTable *defects, *inspections; /* id of a defect or image -> index in the profile + 1 */
 } FileLoader;
 
 typedef struct {
@@ -79,6 +81,13 @@ void load_crash(FileLoader *loader, const Assay__Crash *crash);
 /* After the images have their processes. */
 void crashes_settle(FileLoader *loader);
 void crashes_sort(Profile *profile);
+
+/* load_defects.c */
+void load_check(FileLoader *loader, const Assay__Check *check);
+void load_defect(FileLoader *loader, const Assay__Defect *defect);
+void load_checked(FileLoader *loader, const Assay__Checked *checked);
+/* Applies the suppressions that each check stored. Needs names and roles. */
+void defects_suppress(Profile *profile);
 
 /* load_values.c */
 Tally *tally_new(void);

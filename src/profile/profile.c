@@ -54,6 +54,7 @@ static void free_collector(gpointer data)
 {
     Collector *collector = data;
     g_strfreev(collector->command);
+    g_clear_pointer(&collector->check.suppressions, g_ptr_array_unref);
     account_clear(&collector->account);
     g_ptr_array_unref(collector->processes);
     g_free(collector);

@@ -140,6 +140,7 @@ typedef struct {
     Ending ending;
     gboolean is_traced;
     Engine engine; /* ENGINE_NATIVE also where the run was no check */
+    CheckSettings check;
     StopReason stop_reason;
     guint64 stop_ns; /* if there is a reason */
     Account account;

@@ -8,7 +8,7 @@
 const View *const views[] = {
     &summary_view, &flat_view,      &tree_view,    &callers_view, &source_view,
     &asm_view,     &processes_view, &threads_view, &ranks_view,   &resources_view,
-    &timers_view,  &marks_view,     &crash_view,   NULL,
+    &timers_view,  &marks_view,     &crash_view,   &errors_view,  NULL,
 };
 
 const View *view_named(const char *name)

@@ -12,8 +12,10 @@ typedef struct {
     int limit; /* of rows; 0: none; ROWS_DEFAULT: the view's own in text, none in JSON */
     /* What the user gave to choose this data, for commands that the view suggests. */
     const char *const *arguments;
-    gboolean all_frames; /* also those inside MPI and those that start a thread */
-    gboolean is_brief;   /* as in the summary */
+    gboolean all_frames;         /* also those inside MPI and those that start a thread */
+    gboolean is_brief;           /* as in the summary */
+    gboolean shows_reachable;    /* also the leak records that are no errors */
+    gboolean shows_suppressions; /* with each error, one that would hide it */
 } ViewRequest;
 
 typedef struct {
@@ -31,7 +33,8 @@ typedef struct {
 /* The first is the default, and the last is NULL. */
 extern const View *const views[];
 extern const View summary_view, flat_view, tree_view, callers_view, source_view, asm_view,
-    processes_view, threads_view, ranks_view, resources_view, timers_view, marks_view, crash_view;
+    processes_view, threads_view, ranks_view, resources_view, timers_view, marks_view, crash_view,
+    errors_view;
 /* Of `assay stacks`, and not among `views`. */
 extern const View stacks_view;
 

@@ -1,0 +1,124 @@
+#include "base/error.h"
+#include "cli/check_options.h"
+#include "cli/commands.h"
+#include "cli/conclude.h"
+#include "cli/recording.h"
+#include "collect/launch.h"
+#include "collect/valgrind.h"
+#include "views/errors.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* What was found in one rank's file, or in the job's folder. */
+typedef struct {
+    Profile *profile;
+    Query *query; /* NULL if it could not be read */
+    gboolean fails;
+} Verdict;
+
+static void verdict_clear(Verdict *verdict)
+{
+    g_clear_pointer(&verdict->query, query_free);
+    g_clear_pointer(&verdict->profile, profile_free);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Verdict, verdict_clear)
+
+/* A check whose result is lost must not pass. */
+static Verdict judge(const char *input, const Outcome *outcome)
+{
+    static const Filter everything;
+    g_autoptr(GError) error = NULL;
+    Verdict verdict = {.profile = conclude_load(input, outcome->binaries, FALSE, &error)};
+    verdict.query = verdict.profile ? query_new(verdict.profile, &everything, &error) : NULL;
+    if (error)
+        complain("%s", error->message);
+    verdict.fails = !verdict.query || outcome->write_error || has_errors(verdict.query);
+    return verdict;
+}
+
+static void write_log(const char *pattern, ViewRequest request)
+{
+    const Query *query = request.query;
+    const Process *program = query->processes->len ? query->processes->pdata[0] : NULL;
+    g_autofree char *name = log_file_name(pattern, program ? program->pid : 0, NULL);
+    FILE *file = fopen(name, "we");
+    if (file)
+        view_print_text(&errors_view, request, file);
+    if (file && fclose(file) == 0)
+        return;
+    complain("cannot write %s: %s", name, g_strerror(errno));
+    conclude_print(&errors_view, request);
+}
+
+static void tell(const CheckOptions *options, const Verdict *verdict)
+{
+    gboolean is_whole = options->log_file || options->shows_suppressions;
+    ViewRequest request = {.query = verdict->query,
+                           .limit = is_whole ? 0 : ROWS_DEFAULT,
+                           .shows_suppressions = options->shows_suppressions};
+    if (verdict->query && options->log_file)
+        write_log(options->log_file, request);
+    else if (verdict->query && !options->quiet)
+        conclude_print(&errors_view, request);
+}
+
+static gboolean logs_each_rank(const CheckOptions *options)
+{
+    return options->log_file &&
+           (strstr(options->log_file, "%p") || strstr(options->log_file, "%q"));
+}
+
+/* The launcher kills all ranks when one fails, so none may fail before the report is out. */
+static gboolean conclude_early_rank(const CheckOptions *options, const Folder *folder,
+                                    const Outcome *outcome)
+{
+    g_auto(Verdict) own = judge(folder->file, outcome);
+    gboolean has_told = logs_each_rank(options) || outcome->wait_status;
+    if (has_told)
+        tell(options, &own);
+    if (!own.fails && !outcome->wait_status)
+        return FALSE;
+    gboolean is_reported = folder->rank.count > 1 && folder_await_dismissal(folder);
+    if (!is_reported && !has_told)
+        tell(options, &own);
+    return own.fails;
+}
+
+/* Returns whether the check fails. */
+static gboolean conclude(const CheckOptions *options, Folder *folder, const Outcome *outcome)
+{
+    if (!folder->path) {
+        complain(
+            "nothing could be recorded, so the check has no result; give -o a writable folder");
+        return TRUE;
+    }
+    if (!folder_finish(folder))
+        return conclude_early_rank(options, folder, outcome);
+    allow_interrupt();
+    g_auto(Verdict) verdict = judge(logs_each_rank(options) ? folder->file : folder->path, outcome);
+    tell(options, &verdict);
+    folder_dismiss_peers(folder);
+    return verdict.fails;
+}
+
+int command_check(int argc, char **argv)
+{
+    launch_guard_standard_descriptors();
+    g_auto(CheckOptions) options = {0};
+    g_auto(Folder) folder = {0};
+    g_autoptr(GError) error = NULL;
+    if (!check_options_parse(&options, argc, argv, &error) ||
+        !valgrind_is_usable(&options.check, &error))
+        return error_exit_status(error);
+    Outcome outcome;
+    int status =
+        record_program(&options.collector, options.output, options.force, &folder, &outcome);
+    if (status)
+        return status;
+    gboolean fails = conclude(&options, &folder, &outcome);
+    g_strfreev(outcome.binaries);
+    if (outcome.wait_status)
+        return launch_end_alike(outcome.wait_status);
+    return fails ? options.error_status : 0;
+}

@@ -1,0 +1,73 @@
+#include "cli/recording.h"
+
+#include "base/error.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+
+#define STATUS_NOT_EXECUTABLE 126
+#define STATUS_NOT_FOUND 127
+
+gboolean parse_count(const char *option, const char *text, guint64 max, guint64 *count,
+                     GError **error)
+{
+    return g_ascii_string_to_unsigned(text, 10, 1, max, count, NULL) ||
+           fail(error, ERROR_USAGE,
+                "%s takes a whole number from 1 to %" G_GUINT64_FORMAT "; not '%s'", option, max,
+                text);
+}
+
+gboolean parse_choice(const char *option, const char *text, const char *choices, guint *index,
+                      GError **error)
+{
+    g_auto(GStrv) words = g_strsplit(choices, "|", -1);
+    for (guint i = 0; text && words[i]; i++) {
+        if (g_str_equal(text, words[i])) {
+            *index = i;
+            return TRUE;
+        }
+    }
+    return !text || fail(error, ERROR_USAGE, "%s takes %s; not '%s'", option, choices, text);
+}
+
+static int explain_exec_error(const char *program, int error)
+{
+    if (error != ENOENT)
+        complain("cannot run %s: %s", program, g_strerror(error));
+    else if (!g_file_test(program, G_FILE_TEST_IS_REGULAR))
+        complain("cannot run %s: command not found", program);
+    else if (strchr(program, '/'))
+        complain("cannot run %s: its interpreter is missing; look at its #! line and line endings",
+                 program);
+    else
+        complain("cannot run %s: it is not on PATH; try ./%s", program, program);
+    return error == ENOENT ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE;
+}
+
+int record_program(const CollectorOptions *options, const char *output, gboolean force,
+                   Folder *folder, Outcome *outcome)
+{
+    g_autoptr(GError) error = NULL;
+    const char *program = options->command[0];
+    if (output && !*output)
+        fail(&error, ERROR_USAGE, "-o needs a folder's name, and this one is empty");
+    if (error || !folder_open(folder, output, force, program, &error))
+        return error_exit_status(error);
+    if (!collect(options, folder, outcome, &error) || outcome->exec_error) {
+        folder_abandon(folder);
+        return error ? error_exit_status(error) : explain_exec_error(program, outcome->exec_error);
+    }
+    if (outcome->write_error)
+        complain("the recording is incomplete: cannot write to %s: %s", folder->file,
+                 g_strerror(outcome->write_error));
+    return 0;
+}
+
+void allow_interrupt(void)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGINT);
+    sigprocmask(SIG_UNBLOCK, &set, NULL);
+}

@@ -1,0 +1,17 @@
+/* What the commands that run a program share. */
+#pragma once
+
+#include "collect/collector.h"
+
+gboolean parse_count(const char *option, const char *text, guint64 max, guint64 *count,
+                     GError **error);
+/* `choices` is as "off|on". `*index` keeps its value if the option was not given. */
+gboolean parse_choice(const char *option, const char *text, const char *choices, guint *index,
+                      GError **error);
+
+/* Returns 0 if the program ran. Else it has said why not, and returns the status to exit with. */
+int record_program(const CollectorOptions *options, const char *output, gboolean force,
+                   Folder *folder, Outcome *outcome);
+
+/* Once the recording is safe, the user may cut the rest short. */
+void allow_interrupt(void);

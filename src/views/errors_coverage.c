@@ -1,0 +1,120 @@
+/* What a check did not look for, and in which processes it could not look. */
+#include "base/containers.h"
+#include "views/document.h"
+#include "views/errors.h"
+
+#define AT_EXIT (DEFECT_LEAKS | DEFECT_BIT(DEFECT_OPEN_DESCRIPTOR))
+
+static const struct {
+    DefectKinds kinds;
+    const char *name, *flag;
+} families[] = {
+    {DEFECT_LEAKS, "leaks", "--leak-check=yes"},
+    {DEFECT_BIT(DEFECT_DOUBLE_FREE) | DEFECT_BIT(DEFECT_INVALID_FREE), "invalid frees",
+     "--engine native"},
+    {DEFECT_BIT(DEFECT_MISMATCHED_FREE), "mismatched frees", "--engine native"},
+    {DEFECT_BIT(DEFECT_WRITE_OUTSIDE) | DEFECT_BIT(DEFECT_WRITE_AFTER_FREE),
+     "writes past a block or after free", "--engine native"},
+    {DEFECT_BIT(DEFECT_READ_OUTSIDE) | DEFECT_BIT(DEFECT_READ_AFTER_FREE),
+     "reads past a block or after free", "--guard"},
+    {DEFECT_BIT(DEFECT_OPEN_DESCRIPTOR), "open descriptors", "--track-fds"},
+    {DEFECT_BIT(DEFECT_INVALID_ACCESS), "other invalid accesses", "--engine memcheck"},
+    {DEFECT_BIT(DEFECT_UNINITIALISED), "uninitialised values", "--engine memcheck"},
+    {DEFECT_BIT(DEFECT_RACE) | DEFECT_BIT(DEFECT_LOCK_MISUSE), "races and lock misuse",
+     "--engine drd"},
+};
+
+/* Without `kinds`, nothing at all was checked. Processes with the same gap share a row. */
+static void add_gap(json_t *rows, const Process *process, DefectKinds kinds, const char *reason)
+{
+    json_auto_t *gap = json_object();
+    put_text(gap, "program", process->command ? process->command[0] : NULL);
+    put_text(gap, "reason", reason);
+    json_t *faults = put_array(gap, "faults");
+    for (gsize i = 0; i < G_N_ELEMENTS(families); i++)
+        if (families[i].kinds & kinds)
+            json_array_append_new(faults, json_string(families[i].name));
+    if (!kinds)
+        json_array_append_new(faults, json_string("all faults"));
+    for (gsize i = 0; i < json_array_size(rows); i++) {
+        json_t *row = json_array_get(rows, i);
+        guint64 count = get_figure(row, "processes");
+        put_figure(gap, "processes", count);
+        if (json_equal(row, gap)) {
+            put_figure(row, "processes", count + 1);
+            return;
+        }
+    }
+    put_figure(gap, "processes", 1);
+    json_array_append(rows, gap);
+}
+
+static const char *why_unfinished(const Process *process)
+{
+    if (process->ending.kind == ENDING_SIGNALLED)
+        return "was ended by a signal";
+    if (process->ending.kind == ENDING_RUNNING || process->ending.kind == ENDING_LEFT_RUNNING)
+        return "was still running";
+    return "was not seen to come to its exit";
+}
+
+/* `inspection` is the last of the process, or NULL. Returns the kinds that were checked. */
+static DefectKinds put_gaps(json_t *rows, const Process *process, const Inspection *inspection)
+{
+    const GPtrArray *images = process->images;
+    if (!inspection || (inspection->engine == ENGINE_NATIVE &&
+                        inspection->image != images->pdata[images->len - 1])) {
+        add_gap(rows, process, 0,
+                process->collector->check.is_on
+                    ? "ran without the checker, as with static linking or a cleared environment"
+                    : "did not run under 'assay check'");
+        return 0;
+    }
+    DefectKinds checked = inspection->sought;
+    for (guint i = 0; i < inspection->omissions->len; i++) {
+        Omission omission = g_array_index(inspection->omissions, Omission, i);
+        if (omission.kinds & checked)
+            add_gap(rows, process, omission.kinds & checked, omission.reason);
+        checked &= ~omission.kinds;
+    }
+    if (inspection->is_finished || !(checked & AT_EXIT))
+        return checked;
+    add_gap(rows, process, checked & AT_EXIT, why_unfinished(process));
+    return checked & ~AT_EXIT;
+}
+
+DefectKinds put_coverage(json_t *document, const Query *query)
+{
+    const GArray *inspections = query->profile->inspections;
+    g_autoptr(GHashTable) last = g_hash_table_new(NULL, NULL);
+    DefectKinds sought = 0, checked = 0;
+    guint64 blocks = 0, guarded = 0;
+    for (guint i = 0; i < inspections->len; i++) {
+        Inspection *inspection = &g_array_index(inspections, Inspection, i);
+        Process *process = inspection->image->process;
+        if (!query_has_process(query, process))
+            continue;
+        const Inspection *known = g_hash_table_lookup(last, process);
+        if (!known || known->image->start_ns <= inspection->image->start_ns)
+            g_hash_table_insert(last, process, inspection);
+        sought |= inspection->sought;
+        if (inspection->sought & DEFECT_BIT(DEFECT_READ_OUTSIDE) &&
+            inspection->blocks != NOT_MEASURED && inspection->guarded_blocks != NOT_MEASURED) {
+            blocks += inspection->blocks;
+            guarded += inspection->guarded_blocks;
+        }
+    }
+    put_share(document, "guarded_share", blocks ? guarded : NOT_MEASURED, blocks);
+    json_t *gaps = put_array(document, "not_checked");
+    foreach(const Process, process, query->processes)
+        checked |= put_gaps(gaps, process, g_hash_table_lookup(last, process));
+    json_t *rows = put_array(document, "not_looked_for");
+    for (gsize i = 0; i < G_N_ELEMENTS(families); i++) {
+        if (!sought || (sought & families[i].kinds))
+            continue;
+        json_t *row = append_object(rows);
+        put_text(row, "faults", families[i].name);
+        put_text(row, "flag", families[i].flag);
+    }
+    return checked;
+}
