@@ -7,16 +7,16 @@ typedef enum {
     STEP_FUNCTION,
     STEP_OBJECT,
     STEP_SOURCE,
-    STEP_ANY_NAME,       /* LeakSanitizer's: a function, a source file or a module */
-    STEP_ANY_FRAMES,     /* `...` */
-    STEP_RUNTIME_FRAMES, /* like `...`, but none of the user's */
+    STEP_ANY_NAME,   /* LeakSanitizer's: a function, a source file or a module */
+    STEP_ANY_FRAMES, /* `...` */
 } StepKind;
 
 /* A line that stands for frames. */
 typedef struct {
     StepKind kind;
-    char **patterns; /* alternatives; NULL for the last two kinds */
-    guint32 line;    /* 0: any */
+    char **patterns;      /* alternatives; NULL for STEP_ANY_FRAMES */
+    guint32 line;         /* 0: any */
+    gboolean spares_user; /* it matches no frame of the user's */
 } Step;
 
 typedef struct {
@@ -26,11 +26,9 @@ typedef struct {
     char *extra;  /* the line that some kinds have before their frames, or NULL */
     char *unless; /* a function that must not be on the stack, or NULL */
     DefectKinds leak_kinds;
+    gboolean is_leftover; /* only built in: it covers leaks and open descriptors alike */
     GArray *steps;
 } SuppressionRule;
-
-/* Only built-in rules have this kind, which covers leaks and open descriptors. */
-#define KIND_LEFTOVER "Leftover"
 
 /* The rules of a file, which the array owns; or NULL. */
 GPtrArray *suppression_rules_parse(const char *path, const char *text, gsize size,

@@ -114,7 +114,7 @@ static gboolean add_step(const Parser *parser, SuppressionRule *rule, char *line
     if (g_str_equal(line, "..."))
         step.kind = STEP_ANY_FRAMES;
     else if (parser->is_built_in && g_str_equal(line, "...runtime"))
-        step.kind = STEP_RUNTIME_FRAMES;
+        step = (Step){.kind = STEP_ANY_FRAMES, .spares_user = TRUE};
     else if (g_str_has_prefix(line, "fun:"))
         step.kind = STEP_FUNCTION;
     else if (g_str_has_prefix(line, "obj:"))
@@ -123,7 +123,9 @@ static gboolean add_step(const Parser *parser, SuppressionRule *rule, char *line
         step.kind = STEP_SOURCE;
     else
         return FALSE;
-    if (step.kind < STEP_ANY_FRAMES)
+    if (step.kind == STEP_FUNCTION && rule->steps->len)
+        step.spares_user = g_array_index(rule->steps, Step, rule->steps->len - 1).spares_user;
+    if (step.kind != STEP_ANY_FRAMES)
         pattern = strchr(line, ':') + 1;
     if (step.kind == STEP_SOURCE)
         step.line = cut_line_number(pattern);
@@ -131,6 +133,12 @@ static gboolean add_step(const Parser *parser, SuppressionRule *rule, char *line
         step.patterns = g_strsplit(pattern, "|", parser->is_built_in ? -1 : 1);
     g_array_append_val(rule->steps, step);
     return TRUE;
+}
+
+/* As "write(buf)" can, and a misspelt frame cannot. */
+static gboolean can_be_extra(const SuppressionRule *rule, const char *line)
+{
+    return !g_str_equal(rule->kind, "Leak") && line[strcspn(line, ":(")] != ':';
 }
 
 static gboolean parse_body_line(const Parser *parser, SuppressionRule *rule, char *line)
@@ -144,7 +152,7 @@ static gboolean parse_body_line(const Parser *parser, SuppressionRule *rule, cha
         return parse_leak_kinds(parser, rule, kinds);
     if (unless && parser->is_built_in && !rule->unless)
         rule->unless = g_strdup(unless);
-    else if (!rule->steps->len && !rule->extra && !g_str_equal(rule->kind, "Leak"))
+    else if (!rule->steps->len && !rule->extra && can_be_extra(rule, line))
         rule->extra = g_strdup(line);
     else
         return reject(parser, "expected fun:, obj:, src:, ... or }");
@@ -162,6 +170,7 @@ static gboolean parse_block(Parser *parser, GPtrArray *rules)
     *colon = '\0';
     rule->tools = g_strsplit(line, ",", -1);
     rule->kind = g_strdup(colon + 1);
+    rule->is_leftover = parser->is_built_in && g_str_equal(rule->kind, "Leftover");
     while ((line = next_line(parser)) && !g_str_equal(line, "{")) {
         if (g_str_equal(line, "}"))
             return rule->steps->len || reject(parser, "no frames; add a fun:, obj: or src: line");

@@ -3,6 +3,7 @@
 #include "base/containers.h"
 #include "default_suppressions.h"
 #include "profile/suppression_rule.h"
+#include "symbols/function_name.h"
 
 #include <string.h>
 
@@ -144,10 +145,10 @@ static gboolean any_name_matches(const char *pattern, const SeenFrame *call)
 
 static gboolean step_matches(const Step *step, const SeenFrame *call)
 {
-    if (!step->patterns)
-        return step->kind == STEP_ANY_FRAMES || !call->is_users;
-    if (step->line && step->line != call->line)
+    if ((step->spares_user && call->is_users) || (step->line && step->line != call->line))
         return FALSE;
+    if (!step->patterns)
+        return TRUE;
     for (char **pattern = step->patterns; *pattern; pattern++)
         if (step->kind == STEP_FUNCTION ? function_matches(*pattern, call)
             : step->kind == STEP_OBJECT ? object_matches(*pattern, call->object)
@@ -180,12 +181,14 @@ static gboolean stack_matches(const SuppressionRule *rule, const GArray *calls)
     }
 }
 
-static GArray *calls_of(const Profile *profile, const Defect *defect)
+static GArray *calls_of(const Profile *profile, const Defect *defect, GStringChunk *strings)
 {
     const Trail *trail = defect_main_trail(defect);
     GArray *calls = g_array_new(FALSE, FALSE, sizeof(SeenFrame));
     if (trail->function) {
-        SeenFrame top = {.symbol = trail->function, .name = trail->function};
+        SourceFrame names;
+        name_from_symbol(&names, trail->function, strings);
+        SeenFrame top = {.symbol = trail->function, .name = names.full_name};
         if (defect->kind != DEFECT_OPEN_DESCRIPTOR) {
             top.object = REPLACEMENTS_OBJECT;
             top.file = REPLACEMENTS_SOURCE;
@@ -217,7 +220,7 @@ static gboolean kind_matches(const SuppressionRule *rule, const Defect *defect, 
     gboolean is_leak = (DEFECT_BIT(defect->kind) & DEFECT_LEAKS) != 0;
     if (is_leak && !(DEFECT_BIT(defect->kind) & rule->leak_kinds))
         return FALSE;
-    if (g_str_equal(rule->kind, KIND_LEFTOVER))
+    if (rule->is_leftover)
         return is_leak || defect->kind == DEFECT_OPEN_DESCRIPTOR;
     if (!g_strv_contains((const char *const *)rule->tools, tool))
         return FALSE;
@@ -239,7 +242,8 @@ static gboolean is_exempt(const SuppressionRule *rule, const GArray *calls)
 static const char *first_match(const Suppressions *suppressions, const Profile *profile,
                                const Defect *defect)
 {
-    g_autoptr(GArray) calls = calls_of(profile, defect);
+    g_autoptr(GStringChunk) strings = g_string_chunk_new(64);
+    g_autoptr(GArray) calls = calls_of(profile, defect, strings);
     g_autofree char *tool = suppression_kind_of(defect);
     char *colon = strchr(tool, ':');
     if (!colon)
