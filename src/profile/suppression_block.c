@@ -1,4 +1,5 @@
 /* Describes a defect in Valgrind's terms. */
+#include "base/containers.h"
 #include "profile/suppression_rule.h"
 #include "profile/suppressions.h"
 
@@ -59,22 +60,38 @@ static void add_ellipsis(GString *block)
 }
 
 /* A runtime's functions have aliases, or no names at all, so its file stands for them. */
-static void add_caller(GString *block, const Location *location, const Frame *frame)
+static void add_caller(GString *block, const Location *location, gboolean is_first)
 {
-    gboolean is_hidden = !location->module || frame->role == ROLE_OPENMP;
+    const Frame *frame = &location->frames[location->frame_count - 1];
+    gboolean is_hidden = !location->module || (frame->role == ROLE_OPENMP && !is_first);
     if (is_hidden || location->frame_count > 1 || frame->role != ROLE_USER)
         add_ellipsis(block);
     if (is_hidden)
         return;
     const char *symbol = frame->linkage_name ? frame->linkage_name : frame->name;
-    if (frame->role == ROLE_USER && !strstr(symbol, "+0x"))
+    if (frame->role == ROLE_USER && *symbol != '[' && !strstr(symbol, "+0x"))
         add_line(block, "fun:", symbol);
     else
         add_line(block,
                  strchr(location->module->path, '/') ? "obj:*/" : "obj:", location->module->name);
 }
 
-static void add_callers(GString *block, const Profile *profile, guint32 stack)
+/* Valgrind knows one line for each call, the innermost, and mixes it badly with inlined names. */
+static void add_source(GString *block, const Location *location)
+{
+    const Frame *frame = location->frames;
+    gboolean has_line =
+        frame[location->frame_count - 1].role == ROLE_USER && frame->file && frame->line;
+    if (has_line) {
+        g_autofree char *file = g_path_get_basename(frame->file);
+        g_autofree char *place = g_strdup_printf("%s:%u", file, frame->line);
+        add_line(block, "src:", place);
+    }
+    if (!has_line || location->frame_count > 1)
+        add_ellipsis(block);
+}
+
+static void add_callers(GString *block, const Profile *profile, guint32 stack, gboolean by_line)
 {
     for (guint count = 0; stack && count < MAX_CALLERS; count++) {
         const Location *location = profile_leaf(profile, stack);
@@ -82,14 +99,17 @@ static void add_callers(GString *block, const Profile *profile, guint32 stack)
         /* Valgrind does not see a team's threads under the call that opened their region. */
         if (count && (location->opens_region || suppression_is_below_main(frame->name)))
             return;
-        add_caller(block, location, frame);
+        if (by_line)
+            add_source(block, location);
+        else
+            add_caller(block, location, count == 0);
         if (g_str_equal(frame->name, "main"))
             return;
         stack = profile_node(profile, stack).parent;
     }
 }
 
-char *suppression_for(const Profile *profile, const Defect *defect)
+static char *block_for(const Profile *profile, const Defect *defect, gboolean by_line)
 {
     const Trail *trail = defect_main_trail(defect);
     g_autofree char *kind = suppression_kind_of(defect);
@@ -101,9 +121,59 @@ char *suppression_for(const Profile *profile, const Defect *defect)
         add_line(block, "", defect->engine_extra);
     if (trail->function)
         add_line(block, "fun:", trail->function);
-    else if (!trail->stack)
-        add_ellipsis(block);
-    add_callers(block, profile, trail->stack);
+    /* Without this, a block for an unknown stack would match every stack. */
+    if (!trail->stack || !profile_leaf(profile, trail->stack)->module)
+        add_line(block, "obj:", "???");
+    add_callers(block, profile, trail->stack, by_line);
     g_string_append(block, "}\n");
     return g_string_free(block, FALSE);
+}
+
+/* The innermost call in the user's code, or NULL. */
+static const Location *own_call(const Profile *profile, const Defect *defect)
+{
+    guint32 stack = defect_main_trail(defect)->stack;
+    for (; stack; stack = profile_node(profile, stack).parent) {
+        const Location *location = profile_leaf(profile, stack);
+        if (location->frames[location->frame_count - 1].role == ROLE_USER)
+            return location;
+    }
+    return NULL;
+}
+
+static const char *function_of(const Location *call)
+{
+    return call ? call->frames[call->frame_count - 1].name : NULL;
+}
+
+/* Whether only lines tell the defect from another that is still reported. */
+static gboolean has_twin(const Profile *profile, const Defect *defect, const char *by_name,
+                         const char *by_line)
+{
+    g_autoptr(GPtrArray) wide = suppression_rules_parse("", by_name, strlen(by_name), FALSE, NULL);
+    g_autoptr(GPtrArray) narrow =
+        suppression_rules_parse("", by_line, strlen(by_line), FALSE, NULL);
+    if (!wide || !narrow || !suppression_rules_match(narrow, profile, defect))
+        return FALSE;
+    const char *function = function_of(own_call(profile, defect));
+    g_autoptr(GHashTable) tried = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < profile->defects->len; i++) {
+        const Defect *other = &g_array_index(profile->defects, Defect, i);
+        if (other->kind == defect->kind && !other->suppressed_by &&
+            function_of(own_call(profile, other)) == function &&
+            g_hash_table_add(tried, GUINT_TO_POINTER(defect_main_trail(other)->stack)) &&
+            suppression_rules_match(wide, profile, other) &&
+            !suppression_rules_match(narrow, profile, other))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* Names outlast edits of the source, so lines are a last resort. */
+char *suppression_for(const Profile *profile, const Defect *defect)
+{
+    g_autofree char *by_name = block_for(profile, defect, FALSE);
+    g_autofree char *by_line = block_for(profile, defect, TRUE);
+    return has_twin(profile, defect, by_name, by_line) ? g_steal_pointer(&by_line)
+                                                       : g_steal_pointer(&by_name);
 }

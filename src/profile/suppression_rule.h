@@ -34,6 +34,10 @@ typedef struct {
 GPtrArray *suppression_rules_parse(const char *path, const char *text, gsize size,
                                    gboolean is_built_in, GError **error);
 
+/* The name of the first rule that matches, or NULL. */
+const char *suppression_rules_match(const GPtrArray *rules, const Profile *profile,
+                                    const Defect *defect);
+
 /* The keyword of match-leak-kinds for one of DEFECT_LEAKS. */
 const char *suppression_leak_keyword(DefectKind kind);
 

@@ -212,12 +212,6 @@ static gboolean parse_rule(Parser *parser, GPtrArray *rules, const char *line)
 /* Without a byte order mark, and ending at its only NUL; or NULL. */
 static char *decode(const char *text, gsize size)
 {
-    g_autofree char *converted = NULL;
-    if (size >= 2 && (memcmp(text, "\xff\xfe", 2) == 0 || memcmp(text, "\xfe\xff", 2) == 0)) {
-        text = converted = g_convert(text, (gssize)size, "UTF-8", "UTF-16", NULL, &size, NULL);
-        if (!converted)
-            return NULL;
-    }
     if (!size)
         return g_strdup("");
     if (memchr(text, '\0', size))

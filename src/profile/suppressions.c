@@ -195,6 +195,8 @@ static GArray *calls_of(const Profile *profile, const Defect *defect, GStringChu
         }
         g_array_append_val(calls, top);
     }
+    if (!trail->stack)
+        g_array_append_vals(calls, &(SeenFrame){0}, 1);
     for (guint32 stack = trail->stack; stack; stack = profile_node(profile, stack).parent) {
         const Location *location = profile_leaf(profile, stack);
         for (guint32 i = 0; i < location->frame_count; i++) {
@@ -239,8 +241,8 @@ static gboolean is_exempt(const SuppressionRule *rule, const GArray *calls)
     return FALSE;
 }
 
-static const char *first_match(const Suppressions *suppressions, const Profile *profile,
-                               const Defect *defect)
+const char *suppression_rules_match(const GPtrArray *rules, const Profile *profile,
+                                    const Defect *defect)
 {
     g_autoptr(GStringChunk) strings = g_string_chunk_new(64);
     g_autoptr(GArray) calls = calls_of(profile, defect, strings);
@@ -249,14 +251,14 @@ static const char *first_match(const Suppressions *suppressions, const Profile *
     if (!colon)
         return NULL;
     *colon = '\0';
-    foreach(const SuppressionRule, rule, suppressions->rules)
+    foreach(const SuppressionRule, rule, rules)
         if (kind_matches(rule, defect, tool, colon + 1) && stack_matches(rule, calls) &&
             !is_exempt(rule, calls))
             return rule->name;
     return NULL;
 }
 
-/* All that first_match() depends on. The profile's equal strings are one pointer. */
+/* All that a match depends on. The profile's equal strings are one pointer. */
 static GBytes *key_of(const Defect *defect)
 {
     const Trail *trail = defect_main_trail(defect);
@@ -282,7 +284,8 @@ void suppressions_apply(const Suppressions *suppressions, Profile *profile,
         g_autoptr(GBytes) key = key_of(defect);
         gpointer name;
         if (!g_hash_table_lookup_extended(verdicts, key, NULL, &name)) {
-            name = (gpointer)profile_string(profile, first_match(suppressions, profile, defect));
+            name = (gpointer)profile_string(
+                profile, suppression_rules_match(suppressions->rules, profile, defect));
             g_hash_table_insert(verdicts, g_steal_pointer(&key), name);
         }
         defect->suppressed_by = name;

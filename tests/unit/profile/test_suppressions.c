@@ -188,11 +188,6 @@ static void test_files_as_people_save_them(void)
         {0},
     };
     check_cases(&scene, cases);
-    static const char wide[] = "\xff\xfel\0e\0a\0k\0:\0m\0";
-    g_autoptr(Suppressions) suppressions = suppressions_new();
-    g_assert_true(suppressions_add(suppressions, "", wide, sizeof wide - 1, NULL));
-    suppressions_apply(suppressions, scene.profile, scene.recording);
-    g_assert_cmpstr(scene.defect->suppressed_by, ==, "leak:m");
 }
 
 static void check_rejected(const char *text, gsize size, const char *start)
@@ -259,7 +254,7 @@ static void test_generated(void)
 
     static const char *const stacks[] = {
         "malloc __strdup" LIBC " copy<read main",
-        "malloc copy<read main",
+        "malloc copy<write main",
         "malloc other main",
         "malloc a\n}\033\xff main",
         "malloc body GOMP_parallel@/usr/lib/libgomp.so.1 main",
@@ -275,6 +270,26 @@ static void test_generated(void)
                     g_error("wrong verdict on %s by %s", stacks[j], text);
             }
         }
+}
+
+static void test_generated_beside_a_twin(void)
+{
+    g_auto(Scene) scene = scene_of(DEFECT_DEFINITE_LEAK, "malloc read main");
+    Profile *profile = scene.profile;
+    Defect twin = *scene.defect;
+    Location *call = add_call(profile, "read");
+    call->frames->role = ROLE_USER;
+    Trail *trail = &twin.trails[TRAIL_ALLOCATION];
+    trail->stack = profile_stack(profile, profile_node(profile, trail->stack).parent, call);
+    g_array_prepend_val(profile->defects, twin);
+    scene.defect = &g_array_index(profile->defects, Defect, 1);
+    g_autofree char *by_name = suppression_for(profile, scene.defect);
+    g_assert_null(strstr(by_name, "src:"));
+
+    call->frames->line = 8;
+    g_autofree char *by_line = suppression_for(profile, scene.defect);
+    g_assert_nonnull(verdict(&scene, by_line));
+    g_assert_null(g_array_index(profile->defects, Defect, 0).suppressed_by);
 }
 
 static void test_built_in(void)
@@ -318,6 +333,7 @@ int main(int argc, char **argv)
     g_test_add_func("/suppressions/errors", test_errors);
     g_test_add_func("/suppressions/many-wildcards", test_many_wildcards);
     g_test_add_func("/suppressions/generated", test_generated);
+    g_test_add_func("/suppressions/generated-beside-a-twin", test_generated_beside_a_twin);
     g_test_add_func("/suppressions/built-in", test_built_in);
     return g_test_run();
 }
