@@ -1,5 +1,5 @@
 /* Describes a defect in Valgrind's terms. */
-#include "base/containers.h"
+#include "profile/roles.h"
 #include "profile/suppression_rule.h"
 #include "profile/suppressions.h"
 
@@ -59,17 +59,23 @@ static void add_ellipsis(GString *block)
         g_string_append(block, "   ...\n");
 }
 
+/* Unlike a frame's role, this counts the standard library's templates in. */
+static gboolean is_in_program(const Location *location)
+{
+    return location->module && module_role(location->module) == ROLE_USER;
+}
+
 /* A runtime's functions have aliases, or no names at all, so its file stands for them. */
 static void add_caller(GString *block, const Location *location, gboolean is_first)
 {
     const Frame *frame = &location->frames[location->frame_count - 1];
     gboolean is_hidden = !location->module || (frame->role == ROLE_OPENMP && !is_first);
-    if (is_hidden || location->frame_count > 1 || frame->role != ROLE_USER)
+    if (is_hidden || location->frame_count > 1 || !is_in_program(location))
         add_ellipsis(block);
     if (is_hidden)
         return;
     const char *symbol = frame->linkage_name ? frame->linkage_name : frame->name;
-    if (frame->role == ROLE_USER && *symbol != '[' && !strstr(symbol, "+0x"))
+    if (is_in_program(location) && *symbol && *symbol != '[' && !strstr(symbol, "+0x"))
         add_line(block, "fun:", symbol);
     else
         add_line(block,
@@ -80,8 +86,7 @@ static void add_caller(GString *block, const Location *location, gboolean is_fir
 static void add_source(GString *block, const Location *location)
 {
     const Frame *frame = location->frames;
-    gboolean has_line =
-        frame[location->frame_count - 1].role == ROLE_USER && frame->file && frame->line;
+    gboolean has_line = is_in_program(location) && frame->file && frame->line;
     if (has_line) {
         g_autofree char *file = g_path_get_basename(frame->file);
         g_autofree char *place = g_strdup_printf("%s:%u", file, frame->line);
@@ -135,7 +140,7 @@ static const Location *own_call(const Profile *profile, const Defect *defect)
     guint32 stack = defect_main_trail(defect)->stack;
     for (; stack; stack = profile_node(profile, stack).parent) {
         const Location *location = profile_leaf(profile, stack);
-        if (location->frames[location->frame_count - 1].role == ROLE_USER)
+        if (is_in_program(location))
             return location;
     }
     return NULL;

@@ -207,7 +207,8 @@ static GArray *calls_of(const Profile *profile, const Defect *defect, GStringChu
                 .object = location->module ? location->module->path : NULL,
                 .file = frame->file,
                 .line = frame->line,
-                .is_users = location->frames[location->frame_count - 1].role == ROLE_USER,
+                .is_users = frame->role == ROLE_USER ||
+                            location->frames[location->frame_count - 1].role == ROLE_USER,
                 .is_optional = i + 1 < location->frame_count || frame->role == ROLE_MARKER,
             };
             g_array_append_val(calls, call);

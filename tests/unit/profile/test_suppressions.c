@@ -253,7 +253,7 @@ static void test_generated(void)
                     "   fun:main\n}\n");
 
     static const char *const stacks[] = {
-        "malloc __strdup" LIBC " copy<read main",
+        "malloc __strdup@/usr/lib/libc.so.6 copy<read main",
         "malloc copy<write main",
         "malloc other main",
         "malloc a\n}\033\xff main",
