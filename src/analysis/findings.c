@@ -8,6 +8,7 @@ typedef struct {
 /* A rule may give way to one above it that explains the same loss. */
 static const Row rules[] = {
     {{"crash", "Crash", KIND_CRASH}, find_crash},
+    {{"errors", "Errors", KIND_MEMORY}, find_errors},
     {{"missing-ranks", "Ranks", KIND_MEASUREMENT}, find_missing_ranks},
     {{"cut-stacks", "Stacks", KIND_MEASUREMENT}, find_cut_stacks},
     {{"runaway", "Runaway", KIND_MEMORY}, find_runaway},

@@ -5,13 +5,15 @@
 #include "cli/recording.h"
 #include "collect/launch.h"
 #include "collect/valgrind.h"
-#include "views/errors.h"
+#include "profile/defect_groups.h"
 
 #include <errno.h>
 #include <string.h>
+#include <sys/wait.h>
 
 /* What was found in one rank's file, or in the job's folder. */
 typedef struct {
+    const char *input;
     Profile *profile;
     Query *query; /* NULL if it could not be read */
     gboolean fails;
@@ -29,7 +31,8 @@ static Verdict judge(const char *input, const Outcome *outcome)
 {
     static const Filter everything;
     g_autoptr(GError) error = NULL;
-    Verdict verdict = {.profile = conclude_load(input, outcome->binaries, FALSE, &error)};
+    Verdict verdict = {.input = input,
+                       .profile = conclude_load(input, outcome->binaries, FALSE, &error)};
     verdict.query = verdict.profile ? query_new(verdict.profile, &everything, &error) : NULL;
     if (error)
         complain("%s", error->message);
@@ -53,8 +56,11 @@ static void write_log(const char *pattern, ViewRequest request)
 
 static void tell(const CheckOptions *options, const Verdict *verdict)
 {
+    g_autofree char *input = as_argument(verdict->input);
+    const char *const arguments[] = {input, NULL};
     gboolean is_whole = options->log_file || options->shows_suppressions;
     ViewRequest request = {.query = verdict->query,
+                           .arguments = arguments,
                            .limit = is_whole ? 0 : ROWS_DEFAULT,
                            .shows_suppressions = options->shows_suppressions};
     if (verdict->query && options->log_file)
@@ -69,18 +75,41 @@ static gboolean logs_each_rank(const CheckOptions *options)
            (strstr(options->log_file, "%p") || strstr(options->log_file, "%q"));
 }
 
-/* The launcher kills all ranks when one fails, so none may fail before the report is out. */
-static gboolean conclude_early_rank(const CheckOptions *options, const Folder *folder,
-                                    const Outcome *outcome)
+/* Reports on all ranks, as far as they have come. Returns whether they fail the check. */
+static gboolean report_job(const CheckOptions *options, const Folder *folder,
+                           const Outcome *outcome)
+{
+    allow_interrupt();
+    g_auto(Verdict) verdict = judge(logs_each_rank(options) ? folder->file : folder->path, outcome);
+    tell(options, &verdict);
+    folder_dismiss_peers(folder);
+    return verdict.fails;
+}
+
+static gboolean was_told_to_end(int status)
+{
+    return WIFSIGNALED(status) && (WTERMSIG(status) == SIGTERM || WTERMSIG(status) == SIGINT);
+}
+
+/*
+ * The launcher kills all ranks when one fails, so none may fail before the report is out. The last
+ * to finish prints it. If that one is late, or cannot come after a crash, the first to give up
+ * does.
+ */
+static gboolean conclude_rank(const CheckOptions *options, const Folder *folder,
+                              const Outcome *outcome)
 {
     g_auto(Verdict) own = judge(folder->file, outcome);
-    gboolean has_told = logs_each_rank(options) || outcome->wait_status;
-    if (has_told)
+    int status = outcome->wait_status;
+    gboolean has_peers = folder->rank.count > 1;
+    if (logs_each_rank(options) || (!has_peers && (own.fails || status)))
         tell(options, &own);
-    if (!own.fails && !outcome->wait_status)
-        return FALSE;
-    gboolean is_reported = folder->rank.count > 1 && folder_await_dismissal(folder);
-    if (!is_reported && !has_told)
+    if (!has_peers || (!own.fails && !status) ||
+        (!WIFSIGNALED(status) && folder_await_dismissal(folder)) || logs_each_rank(options))
+        return own.fails;
+    if (folder_claim_crash(folder))
+        report_job(options, folder, outcome);
+    else if (!was_told_to_end(status) && !folder_await_dismissal(folder))
         tell(options, &own);
     return own.fails;
 }
@@ -93,13 +122,9 @@ static gboolean conclude(const CheckOptions *options, Folder *folder, const Outc
             "nothing could be recorded, so the check has no result; give -o a writable folder");
         return TRUE;
     }
-    if (!folder_finish(folder))
-        return conclude_early_rank(options, folder, outcome);
-    allow_interrupt();
-    g_auto(Verdict) verdict = judge(logs_each_rank(options) ? folder->file : folder->path, outcome);
-    tell(options, &verdict);
-    folder_dismiss_peers(folder);
-    return verdict.fails;
+    gboolean is_last = folder_finish(folder);
+    gboolean may_be_reported = folder->rank.count > 1 && WIFSIGNALED(outcome->wait_status);
+    return (is_last && !may_be_reported ? report_job : conclude_rank)(options, folder, outcome);
 }
 
 int command_check(int argc, char **argv)

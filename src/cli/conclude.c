@@ -3,7 +3,7 @@
 #include "views/views.h"
 #include <unistd.h>
 
-static char *as_argument(const char *input)
+char *as_argument(const char *input)
 {
     return g_strconcat(*input == '-' ? "./" : "", input, NULL);
 }

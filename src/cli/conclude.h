@@ -15,3 +15,6 @@ void conclude_crash(const char *file, char **binaries);
 /* Their parts: one loads a file or folder, the other prints the brief form of a view on stderr. */
 Profile *conclude_load(const char *input, char **binaries, gboolean shows_progress, GError **error);
 void conclude_print(const View *view, ViewRequest request);
+
+/* A path that no command takes for an option. The caller frees it. */
+char *as_argument(const char *input);

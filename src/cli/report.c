@@ -3,7 +3,8 @@
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "html/html.h"
-#include "views/errors.h"
+#include "profile/coverage.h"
+#include "views/views.h"
 
 #include <unistd.h>
 
@@ -15,7 +16,8 @@ static char *describe_views(void)
     return g_string_free(text, FALSE);
 }
 
-static gboolean save_page(Reading *reading, const char *path, gboolean with_source, GError **error)
+static gboolean save_page(Reading *reading, ViewRequest request, const char *path,
+                          gboolean with_source, GError **error)
 {
     /* Figures over time are not kept by region. */
     reading->wants_flow_steps = !reading->region;
@@ -27,8 +29,8 @@ static gboolean save_page(Reading *reading, const char *path, gboolean with_sour
                      reason);
     reading_warn(reading, G_MAXUINT);
     g_autoptr(GPtrArray) arguments = reading_arguments(reading);
-    ViewRequest request = {.query = reading->query,
-                           .arguments = (const char *const *)arguments->pdata};
+    request.query = reading->query;
+    request.arguments = (const char *const *)arguments->pdata;
     return html_save_report(&request, with_source, path, error);
 }
 
@@ -64,7 +66,9 @@ static gboolean report(int argc, char **argv, GError **error)
                     : json    ? "json"
                               : "limit");
     if (html)
-        return html_check_path(html, error) && save_page(&reading, html, !no_source, error);
+        return html_check_path(html, error) &&
+               save_page(&reading, (ViewRequest){.shows_reachable = shows_reachable}, html,
+                         !no_source, error);
     if (no_source)
         return fail(error, ERROR_USAGE, "--no-source is about the web page; add --html FILE");
     const View *view = view_name ? view_named(view_name) : views[0];

@@ -4,8 +4,8 @@ assay_part(html
   SOURCES cells.c diff.c excerpts.c metrics.c paths.c rates.c report.c shell.c strands.c
   LINKS formats views PkgConfig::ZLIB)
 
-set(modules dom format data state selection costs table tooltip range chart filters flame overview
-    timeline stacks source functions heat ranks timers processes crashes diff main)
+set(modules dom format data state selection costs table tooltip range chart filters flame crashes errors overview
+    timeline stacks source functions heat ranks timers processes diff main)
 list(TRANSFORM modules REPLACE ".+" "${PROJECT_SOURCE_DIR}/web/page/\\0.js")
 assay_embed(html page_script ${modules})
 

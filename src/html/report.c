@@ -6,8 +6,10 @@
 #include "html/metrics.h"
 #include "html/rates.h"
 #include "html/shell.h"
+#include "profile/coverage.h"
 #include "profile/timeline.h"
 #include "views/document.h"
+#include "views/errors.h"
 #include "views/findings.h"
 #include "views/memory.h"
 
@@ -16,6 +18,7 @@
 #define RANK_ITEMS 20
 #define MOST_ROWS 4096
 #define MOST_MARKS 200
+#define MOST_ERRORS 200
 
 static json_t *put_view(json_t *parts, const View *view, ViewRequest request, int limit)
 {
@@ -70,15 +73,34 @@ static void put_mark_readings(json_t *document, const Query *query)
     }
 }
 
+static void drop_source(const json_t *stack)
+{
+    const json_t *frames = json_object_get(stack, "frames");
+    for (gsize i = 0; i < json_array_size(frames); i++)
+        put_text(json_array_get(frames, i), "source", NULL);
+}
+
+static void put_errors(json_t *parts, const ViewRequest *request, gboolean with_source)
+{
+    json_t *document = put_view(parts, &errors_view, *request, MOST_ERRORS);
+    json_object_del(document, "crashes"); /* the summary has them */
+    put_error_sentences(document);
+    const json_t *errors = json_object_get(document, "errors");
+    for (gsize i = 0; !with_source && i < json_array_size(errors); i++) {
+        const json_t *trails = json_object_get(json_array_get(errors, i), "trails");
+        for (gsize k = 0; k < json_array_size(trails); k++)
+            drop_source(json_array_get(trails, k));
+    }
+}
+
 static void complete_crashes(json_t *crashes, gboolean with_source)
 {
     for (gsize i = 0; i < json_array_size(crashes); i++) {
         json_t *crash = json_array_get(crashes, i);
         guint64 signal = get_figure(crash, "signal");
         put_text(crash, "signal_name", signal == NOT_MEASURED ? NULL : g_strsignal((int)signal));
-        const json_t *frames = json_object_get(crash, "frames");
-        for (gsize j = 0; !with_source && j < json_array_size(frames); j++)
-            put_text(json_array_get(frames, j), "source", NULL);
+        if (!with_source)
+            drop_source(crash);
     }
 }
 
@@ -146,6 +168,8 @@ gboolean html_save_report(const ViewRequest *request, gboolean with_source, cons
         put_import(parts, request);
     else
         put_recording(parts, request, with_source);
+    if (profile_is_check(query->profile))
+        put_errors(parts, request, with_source);
     if (timeless)
         profile_note(query->profile, "no-timeline", "the page has no timeline: %s", timeless);
     else if (!is_import)

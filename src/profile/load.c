@@ -3,6 +3,7 @@
 #include "base/containers.h"
 #include "base/error.h"
 #include "base/units.h"
+#include "profile/coverage.h"
 #include "profile/inputs.h"
 #include "profile/loader.h"
 #include "profile/openmp.h"
@@ -115,6 +116,7 @@ gboolean profile_complete(Profile *profile, const LoadOptions *options, GError *
     profile_resolve_names(profile, &options->names);
     profile_assign_roles(profile);
     defects_suppress(profile);
+    derive_leaked(profile);
     profile_simplify_openmp(profile);
     return TRUE;
 }

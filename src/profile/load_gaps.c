@@ -76,9 +76,10 @@ static const char *why_off(const FileLoader *loader, const Metric *metric, const
 static void explain_metrics(FileLoader *loader, const Process *process)
 {
     Metric **metrics = (Metric **)loader->profile->metrics->pdata;
-    const char *off = loader->cpu_period_ns
-                          ? NULL
-                          : why_off(loader, metrics[METRIC_CPU], "the run had --cpu off");
+    const char *no_samples =
+        loader->collector->check.is_on ? "a check takes no CPU samples" : "the run had --cpu off";
+    const char *off =
+        loader->cpu_period_ns ? NULL : why_off(loader, metrics[METRIC_CPU], no_samples);
     set_unmeasured(metrics[METRIC_CPU], process, off ? off : why_no_samples(process));
     if (!loader->off_cpu)
         set_unmeasured(metrics[METRIC_OFF_CPU], process,
@@ -87,7 +88,7 @@ static void explain_metrics(FileLoader *loader, const Process *process)
         set_unmeasured(loader->event, process, why_no_samples(process));
     for (gsize i = 0; i < G_N_ELEMENTS(heap_metrics); i++) {
         Metric *metric = metrics[heap_metrics[i]];
-        off = loader->heap_on ? NULL : why_off(loader, metric, HEAP_WAS_OFF);
+        off = loader->heap_on ? NULL : why_off(loader, metric, HEAP_WAS_OFF(loader));
         if (heap_metrics[i] == METRIC_TEMPORARY && loader->has_run && !loader->heap_exact)
             off = "the run did not have --heap exact";
         else

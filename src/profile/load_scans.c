@@ -68,7 +68,7 @@ void scans_finish(FileLoader *loader)
         if (g_hash_table_contains(scanned, process))
             continue;
         const char *reason = loader->has_run && !loader->heap_on
-                                 ? HEAP_WAS_OFF
+                                 ? HEAP_WAS_OFF(loader)
                                  : why_not_scanned(loader->collector, process);
         g_hash_table_insert(resident->unmeasured, process, (gpointer)reason);
         g_hash_table_insert(untouched->unmeasured, process, (gpointer)reason);

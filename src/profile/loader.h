@@ -7,7 +7,8 @@
 
 #define PB_FIGURE(message, field) ((message)->has_##field ? (message)->field : NOT_MEASURED)
 
-#define HEAP_WAS_OFF "the run had --heap off"
+#define HEAP_WAS_OFF(loader) \
+    ((loader)->collector->check.is_on ? "the program ran under Valgrind" : "the run had --heap off")
 
 typedef struct Tally Tally;
 typedef struct Annotated Annotated;

@@ -15,6 +15,7 @@ const MetricType metric_types[METRIC_TYPE_COUNT] = {
     [METRIC_OFF_CPU] = {"off-cpu", UNIT_NANOSECONDS, METRIC_FLOW, "Time blocked", NULL},
     [METRIC_TIMERS] = {"timers", UNIT_NANOSECONDS, METRIC_FLOW, "Time in regions, of all threads",
                        NULL},
+    [METRIC_LEAKED] = {"leaked", UNIT_BYTES, METRIC_LEVEL, "Leaked", NULL},
 };
 
 const MetricType live_blocks_type = {"live-blocks", UNIT_COUNT, METRIC_LEVEL, "Blocks in use",

@@ -35,6 +35,7 @@ typedef enum {
     METRIC_GROWTH,
     METRIC_OFF_CPU,
     METRIC_TIMERS,
+    METRIC_LEAKED,
     METRIC_TYPE_COUNT,
 } MetricId;
 

@@ -3,11 +3,8 @@
 
 #include "views/views.h"
 
-gboolean profile_is_check(const Profile *profile);
-/* Whether the chosen processes have an error that is not suppressed. */
-gboolean has_errors(Query *query);
-
-/* For the view's own files. */
 /* Returns the kinds that were looked for, to the end, in some chosen process. */
 DefectKinds put_coverage(json_t *document, const Query *query);
 void print_errors(const ViewRequest *request, const json_t *document, Page *page);
+/* Adds the sentences of the text to the view's document, for the web page. */
+void put_error_sentences(json_t *document);

@@ -1,9 +1,8 @@
 /* What a check did not look for, and in which processes it could not look. */
 #include "base/containers.h"
+#include "profile/coverage.h"
 #include "views/document.h"
 #include "views/errors.h"
-
-#define AT_EXIT (DEFECT_LEAKS | DEFECT_BIT(DEFECT_OPEN_DESCRIPTOR))
 
 static const struct {
     DefectKinds kinds;
@@ -24,17 +23,17 @@ static const struct {
      "--engine drd"},
 };
 
-/* Without `kinds`, nothing at all was checked. Processes with the same gap share a row. */
-static void add_gap(json_t *rows, const Process *process, DefectKinds kinds, const char *reason)
+/* Processes with the same gap share a row. */
+static void add_gap(json_t *rows, const Process *process, Omission omission)
 {
     json_auto_t *gap = json_object();
     put_text(gap, "program", process->command ? process->command[0] : NULL);
-    put_text(gap, "reason", reason);
+    put_text(gap, "reason", omission.reason);
     json_t *faults = put_array(gap, "faults");
     for (gsize i = 0; i < G_N_ELEMENTS(families); i++)
-        if (families[i].kinds & kinds)
+        if (families[i].kinds & omission.kinds)
             json_array_append_new(faults, json_string(families[i].name));
-    if (!kinds)
+    if (!omission.kinds)
         json_array_append_new(faults, json_string("all faults"));
     for (gsize i = 0; i < json_array_size(rows); i++) {
         json_t *row = json_array_get(rows, i);
@@ -49,44 +48,10 @@ static void add_gap(json_t *rows, const Process *process, DefectKinds kinds, con
     json_array_append(rows, gap);
 }
 
-static const char *why_unfinished(const Process *process)
-{
-    if (process->ending.kind == ENDING_SIGNALLED)
-        return "was ended by a signal";
-    if (process->ending.kind == ENDING_RUNNING || process->ending.kind == ENDING_LEFT_RUNNING)
-        return "was still running";
-    return "was not seen to come to its exit";
-}
-
-/* `inspection` is the last of the process, or NULL. Returns the kinds that were checked. */
-static DefectKinds put_gaps(json_t *rows, const Process *process, const Inspection *inspection)
-{
-    const GPtrArray *images = process->images;
-    if (!inspection || (inspection->engine == ENGINE_NATIVE &&
-                        inspection->image != images->pdata[images->len - 1])) {
-        add_gap(rows, process, 0,
-                process->collector->check.is_on
-                    ? "ran without the checker, as with static linking or a cleared environment"
-                    : "did not run under 'assay check'");
-        return 0;
-    }
-    DefectKinds checked = inspection->sought;
-    for (guint i = 0; i < inspection->omissions->len; i++) {
-        Omission omission = g_array_index(inspection->omissions, Omission, i);
-        if (omission.kinds & checked)
-            add_gap(rows, process, omission.kinds & checked, omission.reason);
-        checked &= ~omission.kinds;
-    }
-    if (inspection->is_finished || !(checked & AT_EXIT))
-        return checked;
-    add_gap(rows, process, checked & AT_EXIT, why_unfinished(process));
-    return checked & ~AT_EXIT;
-}
-
 DefectKinds put_coverage(json_t *document, const Query *query)
 {
     const GArray *inspections = query->profile->inspections;
-    g_autoptr(GHashTable) last = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) last = last_inspections(query->profile);
     DefectKinds sought = 0, checked = 0;
     guint64 blocks = 0, guarded = 0;
     for (guint i = 0; i < inspections->len; i++) {
@@ -94,9 +59,6 @@ DefectKinds put_coverage(json_t *document, const Query *query)
         Process *process = inspection->image->process;
         if (!query_has_process(query, process))
             continue;
-        const Inspection *known = g_hash_table_lookup(last, process);
-        if (!known || known->image->start_ns <= inspection->image->start_ns)
-            g_hash_table_insert(last, process, inspection);
         sought |= inspection->sought;
         if (inspection->sought & DEFECT_BIT(DEFECT_READ_OUTSIDE) &&
             inspection->blocks != NOT_MEASURED && inspection->guarded_blocks != NOT_MEASURED) {
@@ -106,8 +68,12 @@ DefectKinds put_coverage(json_t *document, const Query *query)
     }
     put_share(document, "guarded_share", blocks ? guarded : NOT_MEASURED, blocks);
     json_t *gaps = put_array(document, "not_checked");
-    foreach(const Process, process, query->processes)
-        checked |= put_gaps(gaps, process, g_hash_table_lookup(last, process));
+    g_autoptr(GArray) own = g_array_new(FALSE, FALSE, sizeof(Omission));
+    foreach(const Process, process, query->processes) {
+        checked |= process_coverage(process, last, g_array_set_size(own, 0));
+        for (guint i = 0; i < own->len; i++)
+            add_gap(gaps, process, g_array_index(own, Omission, i));
+    }
     json_t *rows = put_array(document, "not_looked_for");
     for (gsize i = 0; i < G_N_ELEMENTS(families); i++) {
         if (!sought || (sought & families[i].kinds))

@@ -23,7 +23,8 @@ static const char *describe_extent(Page *page, const json_t *error)
             g_string_append_printf(text, ", and %s lost indirectly",
                                    show_size(page, error, "indirect_bytes"));
     } else {
-        g_string_append(text, counted(page, error, "count", "time"));
+        g_string_append(
+            text, get_figure(error, "count") == 1 ? "Once" : counted(page, error, "count", "time"));
     }
     if (show_ranks(page, error, "ranks"))
         g_string_append_printf(text, ", %s", show_ranks(page, error, "ranks"));
@@ -40,37 +41,56 @@ static const char *describe_extent(Page *page, const json_t *error)
     return page_keep(page, g_string_free(text, FALSE));
 }
 
-static void print_trail(const json_t *error, const char *role, const char *label, guint limit,
-                        Page *page)
+static const char *const trail_roles[] = {"fault", "other", "origin", "free", "allocation"};
+
+static const char *describe_trail(Page *page, const json_t *error, const char *role)
 {
-    const json_t *trail = json_object_get(json_object_get(error, "stacks"), role);
-    if (!trail)
-        return;
-    const char *function = get_text(trail, "function");
-    page_line(page, page_format(page, "  %s%s%s:", label, function ? " in " : "",
-                                function ? function : ""));
-    print_backtrace(json_object_get(trail, "frames"), limit, page);
+    const char *kind = get_text(error, "kind");
+    const char *function =
+        get_text(json_object_get(json_object_get(error, "stacks"), role), "function");
+    const char *label = get_flag(error, "found_later") ? "Noticed later" : "Happened";
+    if (g_str_equal(role, "allocation"))
+        label = g_str_equal(kind, "open_descriptor") ? "Opened" : "Allocated";
+    else if (g_str_equal(role, "free"))
+        label = g_str_equal(kind, "double_free") ? "First freed" : "Freed";
+    else if (g_str_equal(role, "origin"))
+        label = "The value comes from memory made";
+    else if (g_str_equal(role, "other"))
+        label = g_str_equal(kind, "race") ? "The other thread was" : "The other use was";
+    return function ? page_format(page, "%s in %s", label, function)
+                    : page_format(page, "%s at", label);
+}
+
+static const char *describe_error(Page *page, const json_t *error)
+{
+    const json_t *site = json_object_get(error, "site");
+    const char *title = get_text(error, "title");
+    if (get_text(site, "function"))
+        title = page_format(page, "%s in %s", title, get_text(site, "function"));
+    return get_text(site, "file")
+               ? page_format(page, "%s at %s", title, show_place(page, site, "file"))
+               : title;
+}
+
+/* A leak's text only repeats the figures of its first process. */
+static const char *engine_words(const json_t *error)
+{
+    return get_figure(error, "bytes") == NOT_MEASURED ? get_text(error, "text") : NULL;
 }
 
 static void print_error(const json_t *error, gsize number, guint limit, Page *page)
 {
-    const json_t *site = json_object_get(error, "site");
-    const char *title = page_format(page, "%zu. %s", number, get_text(error, "title"));
-    if (get_text(site, "function"))
-        title = page_format(page, "%s in %s", title, get_text(site, "function"));
-    if (get_text(site, "file"))
-        title = page_format(page, "%s at %s", title, show_place(page, site, "file"));
-    page_heading(page, title);
+    page_heading(page, page_format(page, "%zu. %s", number, describe_error(page, error)));
     page_field(page, "", DETAIL_INDENT, describe_extent(page, error));
-    if (get_text(error, "text") && !show_size(page, error, "bytes"))
-        page_field(page, "", DETAIL_INDENT, get_text(error, "text"));
-    gboolean is_descriptor = g_str_equal(get_text(error, "kind"), "open_descriptor");
-    print_trail(error, "fault", get_flag(error, "found_later") ? "Noticed later" : "Happened",
-                limit, page);
-    print_trail(error, "allocation", is_descriptor ? "Opened" : "Allocated", limit, page);
-    print_trail(error, "free", "Freed", limit, page);
-    print_trail(error, "origin", "The value was made", limit, page);
-    print_trail(error, "other", "The other access", limit, page);
+    if (engine_words(error))
+        page_field(page, "", DETAIL_INDENT, engine_words(error));
+    for (gsize i = 0; i < G_N_ELEMENTS(trail_roles); i++) {
+        const json_t *trail = json_object_get(json_object_get(error, "stacks"), trail_roles[i]);
+        if (!trail)
+            continue;
+        page_line(page, page_format(page, "  %s:", describe_trail(page, error, trail_roles[i])));
+        print_backtrace(json_object_get(trail, "frames"), limit, page);
+    }
     if (get_text(error, "suppression")) {
         g_auto(GStrv) lines = g_strsplit(get_text(error, "suppression"), "\n", -1);
         for (char **line = lines; *line && **line; line++)
@@ -79,7 +99,14 @@ static void print_error(const json_t *error, gsize number, guint limit, Page *pa
     page_line(page, "");
 }
 
-static void print_leaks(const json_t *leaks, Page *page)
+static void add_fact(json_t *facts, const char *label, const char *text)
+{
+    json_t *fact = append_object(facts);
+    put_text(fact, "label", label);
+    put_text(fact, "text", text);
+}
+
+static void add_leaks(json_t *facts, const json_t *leaks, Page *page)
 {
     static const char *const classes[][2] = {{"definite_leak", "Definitely lost"},
                                              {"indirect_leak", "Indirectly lost"},
@@ -88,25 +115,24 @@ static void print_leaks(const json_t *leaks, Page *page)
     for (gsize i = 0; i < G_N_ELEMENTS(classes); i++) {
         const json_t *row = json_object_get(leaks, classes[i][0]);
         if (show_size(page, row, "bytes"))
-            page_field(page, classes[i][1], LABEL_INDENT,
-                       page_format(page, "%s in %s", show_size(page, row, "bytes"),
-                                   counted(page, row, "blocks", "block")));
+            add_fact(facts, classes[i][1],
+                     page_format(page, "%s in %s", show_size(page, row, "bytes"),
+                                 counted(page, row, "blocks", "block")));
     }
 }
 
 typedef const char *(*Describe)(Page *page, const json_t *row);
 
-static void print_list(const json_t *document, const char *key, const char *label,
-                       Describe describe, Page *page)
+static void add_list(json_t *facts, const json_t *rows, const char *label, Describe describe,
+                     Page *page)
 {
-    const json_t *rows = json_object_get(document, key);
     for (gsize i = 0; i < json_array_size(rows); i++)
-        page_field(page, i ? "" : label, LABEL_INDENT, describe(page, json_array_get(rows, i)));
+        add_fact(facts, i ? "" : label, describe(page, json_array_get(rows, i)));
 }
 
 static const char *describe_suppressed(Page *page, const json_t *row)
 {
-    return page_format(page, "%s by %s", show_count(page, row, "count"), get_text(row, "name"));
+    return page_format(page, "%s by '%s'", show_count(page, row, "count"), get_text(row, "name"));
 }
 
 static const char *describe_gap(Page *page, const json_t *row)
@@ -146,6 +172,44 @@ static const char *describe_verdict(Page *page, const json_t *document)
                : "no errors of the kinds that were looked for";
 }
 
+/* Labelled lines: the verdict, and all that qualifies it. */
+static void add_facts(json_t *facts, const json_t *document, Page *page)
+{
+    add_fact(facts, "Result", describe_verdict(page, document));
+    add_leaks(facts, json_object_get(document, "leaks"), page);
+    add_list(facts, json_object_get(document, "suppressed"), "Suppressed", describe_suppressed,
+             page);
+    if (show_share(page, document, "guarded_share"))
+        add_fact(facts, "Guard pages",
+                 page_format(page, "on %s of blocks", show_share(page, document, "guarded_share")));
+    add_list(facts, json_object_get(document, "not_checked"), "Not checked", describe_gap, page);
+    add_list(facts, json_object_get(document, "not_looked_for"), "Not looked for",
+             describe_unsought, page);
+    add_list(facts, json_object_get(document, "notes"), "Note", describe_note, page);
+}
+
+void put_error_sentences(json_t *document)
+{
+    g_auto(Page) page = page_on(stdout);
+    add_facts(put_array(document, "facts"), document, &page);
+    const json_t *errors = json_object_get(document, "errors");
+    for (gsize i = 0; i < json_array_size(errors); i++) {
+        json_t *error = json_array_get(errors, i);
+        put_text(error, "heading", describe_error(&page, error));
+        put_text(error, "extent", describe_extent(&page, error));
+        put_text(error, "remark", engine_words(error));
+        json_t *trails = put_array(error, "trails");
+        for (gsize k = 0; k < G_N_ELEMENTS(trail_roles); k++) {
+            json_t *trail = json_object_get(json_object_get(error, "stacks"), trail_roles[k]);
+            if (!trail)
+                continue;
+            put_text(trail, "label", describe_trail(&page, error, trail_roles[k]));
+            json_array_append(trails, trail);
+        }
+        json_object_del(error, "stacks");
+    }
+}
+
 void print_errors(const ViewRequest *request, const json_t *document, Page *page)
 {
     guint limit = request->is_brief ? 2 * BRIEF_FRAMES : 0;
@@ -153,8 +217,8 @@ void print_errors(const ViewRequest *request, const json_t *document, Page *page
     for (gsize i = 0; i < json_array_size(errors); i++)
         print_error(json_array_get(errors, i), i + 1, limit, page);
     if (get_figure(document, "omitted_rows")) {
-        page_line(page, page_format(page, "... and %s more; 'assay report --limit 0' shows all",
-                                    show_count(page, document, "omitted_rows")));
+        page_line(page,
+                  page_format(page, "... and %s more", show_count(page, document, "omitted_rows")));
         page_line(page, "");
     }
     const json_t *crash = json_array_get(json_object_get(document, "crashes"), 0);
@@ -162,16 +226,12 @@ void print_errors(const ViewRequest *request, const json_t *document, Page *page
         print_crash(crash, limit, page);
         page_line(page, "");
     }
-    page_field(page, "Errors", LABEL_INDENT, describe_verdict(page, document));
-    print_leaks(json_object_get(document, "leaks"), page);
-    print_list(document, "suppressed", "Suppressed", describe_suppressed, page);
-    if (show_share(page, document, "guarded_share"))
-        page_field(page, "Guard pages", LABEL_INDENT,
-                   page_format(page,
-                               "on %s of blocks; they miss reads of up to 15 bytes past a block's "
-                               "end, before the next multiple of 16",
-                               show_share(page, document, "guarded_share")));
-    print_list(document, "not_checked", "Not checked", describe_gap, page);
-    print_list(document, "not_looked_for", "Not looked for", describe_unsought, page);
-    print_list(document, "notes", "Note", describe_note, page);
+    json_auto_t *facts = json_array();
+    add_facts(facts, document, page);
+    for (gsize i = 0; i < json_array_size(facts); i++) {
+        const json_t *fact = json_array_get(facts, i);
+        page_field(page, get_text(fact, "label"), LABEL_INDENT, get_text(fact, "text"));
+    }
+    if (get_text(document, "next"))
+        page_verbatim_field(page, "Next", LABEL_INDENT, get_text(document, "next"));
 }

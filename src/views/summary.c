@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "profile/breakdown.h"
+#include "profile/coverage.h"
 #include "profile/totals.h"
 #include "views/crash.h"
 #include "views/document.h"
@@ -170,11 +171,12 @@ static char *suggest_costs(const json_t *document, const Query *query)
 
 static void put_next_command(json_t *document, const ViewRequest *request)
 {
-    g_autofree char *action = json_array_size(json_object_get(document, "crashes"))
-                                  ? g_strdup("report --view crash")
-                              : json_array_size(json_object_get(document, "stacks"))
-                                  ? g_strdup("stacks")
-                                  : suggest_costs(document, request->query);
+    g_autofree char *action =
+        json_array_size(json_object_get(document, "crashes")) ? g_strdup("report --view crash")
+        : profile_is_check(request->query->profile)           ? g_strdup("report --view errors")
+        : json_array_size(json_object_get(document, "stacks"))
+            ? g_strdup("stacks")
+            : suggest_costs(document, request->query);
     g_autofree char *arguments = text_shell_command(request->arguments);
     g_autofree char *command = g_strdup_printf("assay %s %s", action, arguments);
     put_text(document, "next", command);

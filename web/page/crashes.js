@@ -21,7 +21,7 @@ function frameItem(frame) {
 }
 
 /** @param {Row[]} frames */
-function backtrace(frames) {
+export function backtrace(frames) {
     return frames.length
         ? el("ol", { class: "backtrace", start: 0 }, frames.map(frameItem))
         : el("p", { class: "muted" }, "No stack was taken.");

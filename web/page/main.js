@@ -4,6 +4,7 @@ import { crashesSection } from "./crashes.js";
 import { hasPart, hasTime, metrics, page, part, withParts } from "./data.js";
 import { diffFlameSection, diffOverviewSection, diffTableSection } from "./diff.js";
 import { button, el, fill } from "./dom.js";
+import { errorsSection } from "./errors.js";
 import { filterBar } from "./filters.js";
 import { printable } from "./format.js";
 import { functionsSection } from "./functions.js";
@@ -44,6 +45,7 @@ function reportSections() {
             draw: () =>
                 overviewSection(new Map(allSections.map(({ name, title }) => [name, title]))),
         },
+        hasPart("errors") && { name: "errors", title: "Errors", filters: [], draw: errorsSection },
         crashes.length + stacks.length > 0 && {
             name: "crashes",
             filters: [],

@@ -1,8 +1,9 @@
 // The section Overview: how the run ended, what to do next, and the key figures.
 /** @import { Metric, Row } from "./data.js" */
 import { describeTotal, functionCosts } from "./costs.js";
-import { metrics, page, part } from "./data.js";
+import { hasPart, metrics, page, part } from "./data.js";
 import { el, figure, panel, remarks, shellCommand } from "./dom.js";
+import { outcomePanel } from "./errors.js";
 import {
     SECOND,
     asCores,
@@ -33,6 +34,7 @@ const EVIDENCE = /** @type {Record<string, string[]>} */ ({
     threads: ["ranks", "flame"],
     resources: ["timeline"],
     crash: ["crashes"],
+    errors: ["errors"],
 });
 
 /** It starts from no filter but the finding's own. @param {Row} finding @param {string} view */
@@ -67,7 +69,7 @@ function findingCard(finding, sections) {
         finding.function && [printable(finding.function), placeOf(finding)].filter(Boolean);
     const where =
         place &&
-        (sections.has("functions") && finding.kind !== "crash"
+        (sections.has("functions") && finding.kind !== "crash" && view !== "errors"
             ? el("a", { href: evidenceFragment(finding, "functions") }, place.join(", "))
             : place.join(", "));
     const line = (/** @type {string} */ name, /** @type {(Node | string)[]} */ ...content) => [
@@ -83,6 +85,7 @@ function findingCard(finding, sections) {
             el("span", { class: "kind" }, finding.kind),
             cost && el("b", {}, cost),
             finding.cost_share !== null &&
+                view !== "errors" &&
                 finding.cost_bytes === null &&
                 el("span", { class: "muted" }, asPercent(finding.cost_share)),
             finding.cost_ns !== null && el("span", { class: "muted" }, "of wall time"),
@@ -295,6 +298,7 @@ export function overviewSection(sections) {
                 "The figures above and the findings are of the whole run. " +
                     "The tables follow the filters.",
         ]),
+        hasPart("errors") && outcomePanel(),
         panel(
             "What to do next",
             findings.length > 1 && "faults first, each kind by its cost",
