@@ -30,7 +30,6 @@ endforeach()
 add_subdirectory(bench)
 
 install(TARGETS assay RUNTIME DESTINATION bin)
-install(TARGETS agent LIBRARY DESTINATION lib/assay)
 
 if(ASSAY_TESTS)
   enable_testing()

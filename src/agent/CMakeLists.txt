@@ -1,14 +1,29 @@
-add_library(agent MODULE
-  agent.c altstack.c arena.c blocks.c callers.c capture.c channel.c crash_record.c crashes.c
-  events.c exec.c exit.c faults.c gaps.c heap.c identity.c imports.c ledger.c loader.c loads.c
-  malloc.c mappings.c masks.c mmap.c new.c next.c peek.c sampler.c services.c signals.c system.c
-  tallies.c teams.c threads.c ${CMAKE_SYSTEM_PROCESSOR}.c
-  $<TARGET_OBJECTS:agent_unwind>)
-assay_injected(agent)
+add_library(agent_core OBJECT
+  agent.c altstack.c arena.c blocks.c bootstrap.c callers.c capture.c channel.c crash_record.c
+  crashes.c events.c exec.c exit.c faults.c gaps.c heap.c identity.c imports.c ledger.c loader.c
+  loads.c mappings.c masks.c mmap.c next.c operators.c peek.c sampler.c services.c signals.c system.c
+  tallies.c teams.c threads.c ${CMAKE_SYSTEM_PROCESSOR}.c)
+assay_injected(agent_core)
+
+# assay_agent(NAME FOLDER source...): one of the two builds of libassay-agent.so.
+function(assay_agent name folder)
+  add_library(${name} MODULE ${ARGN} $<TARGET_OBJECTS:agent_core> $<TARGET_OBJECTS:agent_unwind>)
+  assay_injected(${name})
+  # Bound at load time, since the loader's lazy binding needs kilobytes of stack.
+  target_link_options(${name} PRIVATE -Wl,-z,now -Wl,-z,defs -Wl,-z,nodelete -Wl,--as-needed)
+  target_link_libraries(${name} PRIVATE ${CMAKE_DL_LIBS} pthread)
+  set_target_properties(${name} PROPERTIES OUTPUT_NAME assay-agent
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+  install(TARGETS ${name} LIBRARY DESTINATION ${folder})
+endfunction()
+
+assay_agent(agent lib/assay malloc.c new.c no_checker.c)
+assay_agent(checker lib/assay/check
+  check/allocator.c check/books.c check/census.c check/checker.c check/descriptors.c check/forks.c
+  check/found.c check/guards.c check/interior.c check/leaks.c check/malloc.c check/new.c
+  check/padding.c check/pages.c check/procfs.c check/quarantine.c check/ranges.c check/roots.c
+  check/strays.c check/world.c)
+add_dependencies(agent checker)
 # Or the compiler would turn our own malloc and memset into a call of our own calloc.
-set_source_files_properties(malloc.c new.c PROPERTIES COMPILE_OPTIONS -fno-builtin)
-# Bound at load time, since the loader's lazy binding needs kilobytes of stack.
-target_link_options(agent PRIVATE -Wl,-z,now -Wl,-z,defs -Wl,-z,nodelete -Wl,--as-needed)
-target_link_libraries(agent PRIVATE ${CMAKE_DL_LIBS} pthread)
-set_target_properties(agent PROPERTIES OUTPUT_NAME assay-agent
-                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/assay)
+set_source_files_properties(malloc.c new.c check/malloc.c check/new.c PROPERTIES
+                            COMPILE_OPTIONS -fno-builtin)

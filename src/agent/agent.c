@@ -3,6 +3,7 @@
 
 #include "agent/arena.h"
 #include "agent/channel.h"
+#include "agent/checker.h"
 #include "agent/crash_record.h"
 #include "agent/exit.h"
 #include "agent/heap.h"
@@ -11,8 +12,8 @@
 #include "agent/loads.h"
 #include "agent/mappings.h"
 #include "agent/masks.h"
-#include "agent/new.h"
 #include "agent/next.h"
+#include "agent/operators.h"
 #include "agent/sampler.h"
 #include "agent/signals.h"
 #include "agent/system.h"
@@ -97,14 +98,14 @@ static void start_image(void)
     bool wanted = read_settings();
     loads_start();
     heap_start();
-    new_start();
+    operators_start();
     if (!wanted || !(this_image = system_map(sizeof *this_image)))
         return;
     syscall(SYS_madvise, this_image, sizeof *this_image, MADV_WIPEONFORK);
     if (!register_image(false))
         return;
     crash_record_start();
-    signals_take_over(sampler_start());
+    signals_take_over(sampler_start() || settings.checks);
     threads_start();
     mappings_label((uintptr_t)this_image, sizeof *this_image, FRAME_ASSAY);
     loader_start();
@@ -120,6 +121,7 @@ void agent_start(void)
     int saved_errno = errno;
     this_thread.busy = true;
     start_image();
+    checker_start();
     this_thread.busy = false;
     errno = saved_errno;
 }
@@ -151,8 +153,10 @@ static void after_fork_in_child(void)
         threads_forget_parent();
         callers_forget();
         arena_release();
-        if (register_image(true))
+        if (register_image(true)) {
             threads_continue_in_child();
+            checker_continue_in_child();
+        }
     }
     masks_unshield();
     errno = saved_errno;
@@ -183,6 +187,7 @@ __attribute__((constructor)) static void register_with_libc(void)
         return;
     int saved_errno = errno;
     this_thread.busy = true;
+    checker_register_with_libc();
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
     exit_watch();
     this_thread.busy = false;

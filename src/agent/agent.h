@@ -68,7 +68,7 @@ typedef struct {
     _Atomic uint32_t loader_visits, forks_under_way;
     /* Not in a fork until it loads a library: another thread may have left the loader locked. */
     _Atomic bool may_visit_loader;
-    LedgerShard ledger[1 << LEDGER_SHARD_BITS];
+    Ledger ledger; /* every live block, for --heap exact */
 } ImageState;
 
 extern ImageState *this_image; /* NULL without a collector */

@@ -2,6 +2,7 @@
 #include "agent/exit.h"
 
 #include "agent/arena.h"
+#include "agent/checker.h"
 #include "agent/crashes.h"
 #include "agent/events.h"
 #include "agent/next.h"
@@ -31,6 +32,7 @@ static void record_exit(int status, void *unused)
     if (!agent_in_own_process())
         return;
     crashes_check_farewell();
+    checker_exit();
     threads_read_clocks();
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);

@@ -1,6 +1,7 @@
 #include "agent/faults.h"
 
 #include "agent/altstack.h"
+#include "agent/checker.h"
 #include "agent/crashes.h"
 #include "agent/machine.h"
 #include "agent/next.h"
@@ -13,6 +14,7 @@
 static void die(int signal, siginfo_t *info, ucontext_t *context)
 {
     crashes_confirm(info, context);
+    checker_die(context);
     next.sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     sigdelset(&context->uc_sigmask, signal);
     long pid = getpid(), tid = syscall(SYS_gettid);
@@ -46,12 +48,18 @@ static bool is_on_wrong_stack(const ucontext_t *context, int flags)
 void faults_handle(int signal, siginfo_t *info, void *context)
 {
     int saved_errno = errno, flags;
+    if (checker_takes_fault(info, context)) {
+        errno = saved_errno;
+        return;
+    }
     if (!signals_are_handled(signal, &flags)) {
         die(signal, info, context);
         errno = saved_errno;
         return;
     }
     crashes_suspect(info, context);
+    if (signal == SIGABRT)
+        checker_die(context);
     /* A runtime that sets its handler by a raw system call, as Go does, calls ours from its own. */
     bool is_from_kernel = (uintptr_t)__builtin_return_address(0) == machine_signal_return(context);
     bool must_move = is_from_kernel && is_on_wrong_stack(context, flags);

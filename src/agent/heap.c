@@ -126,15 +126,21 @@ static void release_entry(LedgerEntry entry)
         change_live(arena_at(entry.tally), -(int64_t)entry.size);
 }
 
-static void record_exactly(void *address, size_t size, Ref ref)
+static inline void count_exactly(void *address, size_t size, SharedTally *tally)
 {
-    SharedTally *tally = arena_at(ref);
     count_allocation(tally, (Weight){size, 1});
     if (size > tally->values[HEAP_LARGEST])
         tally->values[HEAP_LARGEST] = size;
     atomic_store_explicit(&((SharedThread *)arena_at(tally->thread))->last_block,
                           (uintptr_t)address, RELAXED);
-    LedgerEntry displaced = ledger_insert((uintptr_t)address, (LedgerEntry){size, ref});
+}
+
+static void record_exactly(void *address, size_t size, Ref ref)
+{
+    SharedTally *tally = arena_at(ref);
+    count_exactly(address, size, tally);
+    LedgerEntry displaced =
+        ledger_insert(&this_image->ledger, (uintptr_t)address, (LedgerEntry){size, ref});
     if (displaced.tally == ref && displaced.size == size)
         return;
     release_entry(displaced);
@@ -192,7 +198,8 @@ void *heap_allocated(void *address, size_t size, uintptr_t caller)
 static inline Detached detach(void *address)
 {
     return (Detached){remove_sample(address),
-                      heap_is_exact ? ledger_remove((uintptr_t)address) : (LedgerEntry){0}};
+                      heap_is_exact ? ledger_remove(&this_image->ledger, (uintptr_t)address)
+                                    : (LedgerEntry){0}};
 }
 
 static inline void release(const void *address, Detached block)
@@ -239,6 +246,25 @@ void heap_reattach(void *address, Detached block)
     if (block.sample.tally && !insert_sample(address, block.sample))
         release_sample(block.sample);
     if (block.entry.tally)
-        release_entry(ledger_insert((uintptr_t)address, block.entry));
+        release_entry(ledger_insert(&this_image->ledger, (uintptr_t)address, block.entry));
     agent_leave();
+}
+
+Ref heap_count(void *address, size_t size, uintptr_t caller)
+{
+    if (!this_thread.thread)
+        threads_adopt();
+    Ref tally = callers_remembered_tally(TALLY_HEAP, caller);
+    if (!tally)
+        return 0;
+    count_exactly(address, size, arena_at(tally));
+    change_live(arena_at(tally), size);
+    if (is_sampled(size))
+        record_sample(address, size, tally);
+    return tally;
+}
+
+void heap_discount(void *address, LedgerEntry entry)
+{
+    release(address, (Detached){remove_sample(address), entry});
 }

@@ -23,6 +23,13 @@ static inline bool heap_may_know(const void *address)
     return atomic_load_explicit(heap_filter_for(address), memory_order_relaxed) | heap_is_exact;
 }
 
+/* SIZE_MAX if it overflows. */
+static inline size_t heap_product(size_t count, size_t size)
+{
+    size_t total;
+    return __builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total;
+}
+
 /* True for nearly every allocation, which then needs nothing more. */
 static inline bool heap_passes(size_t size)
 {
@@ -66,6 +73,10 @@ static inline void *heap_allocated_since(HeapMark mark, void *address, size_t si
         mark.countdown != this_thread.heap_countdown || mark.looks != this_thread.heap_looks;
     return counted || heap_passes(size) ? address : heap_allocated(address, size, caller);
 }
+
+/* The exact accounts, for the checker, which has its own ledger. The thread must be marked busy. */
+Ref heap_count(void *address, size_t size, uintptr_t caller);
+void heap_discount(void *address, LedgerEntry entry);
 
 /* Notes whether the program calls our malloc. Not safe in a signal handler. */
 void heap_start(void);

@@ -15,6 +15,7 @@ typedef struct {
     uintptr_t read_only_start, read_only_end; /* the pages that the loader protected */
     const ElfW(Sym) * symbols;
     const char *strings;
+    const uint32_t *hashes;
     const ElfW(Rela) * plt, *other;
     size_t plt_count, other_count, relative_count;
 } Tables;
@@ -49,6 +50,8 @@ static void read_dynamic(Tables *tables, const ElfW(Dyn) * entry)
             tables->symbols = pointer;
         else if (entry->d_tag == DT_STRTAB)
             tables->strings = pointer;
+        else if (entry->d_tag == DT_GNU_HASH)
+            tables->hashes = pointer;
         else if (entry->d_tag == DT_JMPREL)
             tables->plt = pointer;
         else if (entry->d_tag == DT_PLTRELSZ)
@@ -160,4 +163,37 @@ void imports_reclaim(void)
         /* The other library may count on the page staying writable, as it left it. */
         write_entry(*entry, false);
     }
+}
+
+/* The GNU hash table: its sizes, a Bloom filter, buckets, and a word for each symbol that ends its
+ * chain if it is odd. */
+static ElfW(Sym) * find_export(const Tables *tables, const char *name)
+{
+    uint32_t hash = 5381, bucket_count = tables->hashes[0], first = tables->hashes[1];
+    for (const char *letter = name; *letter; letter++)
+        hash = hash * 33 + (unsigned char)*letter;
+    const uint32_t *buckets =
+        (const uint32_t *)((const uintptr_t *)&tables->hashes[4] + tables->hashes[2]);
+    for (uint32_t i = buckets[hash % bucket_count]; i;
+         i = buckets[bucket_count + i - first] & 1 ? 0 : i + 1)
+        if (strcmp(tables->strings + tables->symbols[i].st_name, name) == 0)
+            return (ElfW(Sym) *)&tables->symbols[i];
+    return NULL;
+}
+
+bool imports_reexport(const struct link_map *module, const char *name, const void *function)
+{
+    Tables tables = {.bias = module->l_addr};
+    read_dynamic(&tables, module->l_ld);
+    ElfW(Sym) *symbol =
+        tables.hashes && tables.symbols && tables.strings ? find_export(&tables, name) : NULL;
+    if (!symbol)
+        return false;
+    /* An older linker puts the symbols on pages that also hold code. */
+    uintptr_t page = (uintptr_t)&symbol->st_value & -(uintptr_t)getpagesize();
+    if (syscall(SYS_mprotect, page, 1L, PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
+        return false;
+    symbol->st_value = (uintptr_t)function - tables.bias;
+    syscall(SYS_mprotect, page, 1L, PROT_READ | PROT_EXEC);
+    return true;
 }

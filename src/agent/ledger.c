@@ -13,34 +13,27 @@
 #define NEIGHBOURHOOD_BITS 16
 #define ROWS_PER_PAGE 256
 #define SMALL_TABLE_ROWS 2048
-#define ADDRESS_MASK (((uint64_t)1 << 48) - 1)
+#define SHARDS (1 << LEDGER_SHARD_BITS)
 
-typedef struct LedgerRow {
-    uint64_t key; /* the address, below bits 32 to 47 of the size; 0 if the row is free */
-    uint32_t size_low;
-    Ref tally;
-} Row;
+typedef LedgerRow Row;
 
-static LedgerShard *lock_shard(uintptr_t address)
+static LedgerShard *lock_shard(Ledger *ledger, uintptr_t address)
 {
     LedgerShard *shard =
-        &this_image->ledger[bucket_of(address >> NEIGHBOURHOOD_BITS, LEDGER_SHARD_BITS)];
-    if (agent_is_single_threaded())
-        return shard;
-    for (unsigned tries = 0; atomic_exchange_explicit(&shard->locked, true, memory_order_acquire);
-         tries++)
-        system_back_off(tries);
+        &ledger->shards[bucket_of(address >> NEIGHBOURHOOD_BITS, LEDGER_SHARD_BITS)];
+    if (!agent_is_single_threaded())
+        system_lock(&shard->locked);
     return shard;
 }
 
 static void unlock(LedgerShard *shard)
 {
-    atomic_store_explicit(&shard->locked, false, memory_order_release);
+    system_unlock(&shard->locked);
 }
 
-static uint32_t home_of(const LedgerShard *shard, uint64_t key)
+static uint32_t home_of(const LedgerShard *shard, uintptr_t address)
 {
-    return bucket_of(key & ADDRESS_MASK, 32) * shard->capacity >> 32;
+    return bucket_of(address, 32) * shard->capacity >> 32;
 }
 
 static uint32_t after(const LedgerShard *shard, uint32_t index)
@@ -52,14 +45,9 @@ static uint32_t after(const LedgerShard *shard, uint32_t index)
 static uint32_t find(const LedgerShard *shard, uintptr_t address)
 {
     uint32_t index = home_of(shard, address);
-    while (shard->rows[index].key && (shard->rows[index].key & ADDRESS_MASK) != address)
+    while (shard->rows[index].key && ledger_row_address(shard->rows[index]) != address)
         index = after(shard, index);
     return index;
-}
-
-static LedgerEntry entry_of(Row row)
-{
-    return (LedgerEntry){row.key >> 48 << 32 | row.size_low, row.tally};
 }
 
 /* A small table can afford to be sparse, which makes it faster. */
@@ -70,22 +58,23 @@ static bool is_full(const LedgerShard *shard)
 }
 
 /* By half. */
-__attribute__((noinline)) static bool grow(LedgerShard *shard)
+__attribute__((noinline)) static bool grow(LedgerShard *shard, bool outlives_fork)
 {
     int saved_errno = errno;
     uint32_t old_capacity = shard->capacity;
     uint32_t capacity = (old_capacity / ROWS_PER_PAGE * 3 / 2 + 1) * ROWS_PER_PAGE;
     Row *old_rows = shard->rows, *rows = system_map(capacity * sizeof(Row));
     if (rows) {
-        syscall(SYS_madvise, rows, capacity * sizeof(Row), MADV_WIPEONFORK);
+        if (!outlives_fork)
+            syscall(SYS_madvise, rows, capacity * sizeof(Row), MADV_WIPEONFORK);
         mappings_label((uintptr_t)rows, capacity * sizeof(Row), FRAME_ASSAY);
         shard->rows = rows;
         shard->capacity = capacity;
         for (uint32_t i = 0; i < old_capacity; i++)
             if (old_rows[i].key)
-                rows[find(shard, old_rows[i].key & ADDRESS_MASK)] = old_rows[i];
+                rows[find(shard, ledger_row_address(old_rows[i]))] = old_rows[i];
         mappings_unlabel((uintptr_t)old_rows);
-        syscall(SYS_munmap, old_rows, old_capacity * sizeof(Row));
+        system_unmap(old_rows, old_capacity * sizeof(Row));
     } else {
         agent_report(TROUBLE_LEDGER_FULL);
     }
@@ -93,14 +82,14 @@ __attribute__((noinline)) static bool grow(LedgerShard *shard)
     return rows;
 }
 
-LedgerEntry ledger_insert(uintptr_t address, LedgerEntry entry)
+LedgerEntry ledger_insert(Ledger *ledger, uintptr_t address, LedgerEntry entry)
 {
-    LedgerShard *shard = lock_shard(address);
-    if (!is_full(shard) || grow(shard)) {
+    LedgerShard *shard = lock_shard(ledger, address);
+    if (!is_full(shard) || grow(shard, ledger->outlives_fork)) {
         Row *row = &shard->rows[find(shard, address)], old = *row;
-        *row = (Row){address | entry.size >> 32 << 48, (uint32_t)entry.size, entry.tally};
+        *row = ledger_row(address, entry);
         shard->count += !old.key;
-        entry = entry_of(old);
+        entry = ledger_row_entry(old);
     }
     unlock(shard);
     return entry;
@@ -110,7 +99,7 @@ LedgerEntry ledger_insert(uintptr_t address, LedgerEntry entry)
 static void close_gap(LedgerShard *shard, uint32_t gap)
 {
     for (uint32_t index = after(shard, gap); shard->rows[index].key; index = after(shard, index)) {
-        uint32_t home = home_of(shard, shard->rows[index].key);
+        uint32_t home = home_of(shard, ledger_row_address(shard->rows[index]));
         if (index - home >= index - gap) {
             shard->rows[gap] = shard->rows[index];
             gap = index;
@@ -119,13 +108,13 @@ static void close_gap(LedgerShard *shard, uint32_t gap)
     shard->rows[gap] = (Row){0};
 }
 
-LedgerEntry ledger_remove(uintptr_t address)
+LedgerEntry ledger_remove(Ledger *ledger, uintptr_t address)
 {
-    LedgerShard *shard = lock_shard(address);
+    LedgerShard *shard = lock_shard(ledger, address);
     LedgerEntry entry = {0};
     if (shard->count) {
         uint32_t index = find(shard, address);
-        entry = entry_of(shard->rows[index]);
+        entry = ledger_row_entry(shard->rows[index]);
         if (entry.tally) {
             close_gap(shard, index);
             shard->count--;
@@ -133,4 +122,44 @@ LedgerEntry ledger_remove(uintptr_t address)
     }
     unlock(shard);
     return entry;
+}
+
+LedgerEntry ledger_find(Ledger *ledger, uintptr_t address)
+{
+    LedgerShard *shard = lock_shard(ledger, address);
+    LedgerEntry entry =
+        ledger_row_entry(shard->count ? shard->rows[find(shard, address)] : (Row){0});
+    unlock(shard);
+    return entry;
+}
+
+void ledger_lock_all(Ledger *ledger)
+{
+    for (size_t i = 0; i < SHARDS; i++)
+        system_lock(&ledger->shards[i].locked);
+}
+
+void ledger_unlock_all(Ledger *ledger)
+{
+    for (size_t i = 0; i < SHARDS; i++)
+        unlock(&ledger->shards[i]);
+}
+
+size_t ledger_count(const Ledger *ledger)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < SHARDS; i++)
+        count += ledger->shards[i].count;
+    return count;
+}
+
+LedgerRow ledger_next(const Ledger *ledger, LedgerCursor *cursor)
+{
+    for (; cursor->shard < SHARDS; cursor->shard++, cursor->index = 0) {
+        const LedgerShard *shard = &ledger->shards[cursor->shard];
+        while (shard->count && cursor->index < shard->capacity)
+            if (shard->rows[cursor->index++].key)
+                return shard->rows[cursor->index - 1];
+    }
+    return (Row){0};
 }

@@ -6,6 +6,7 @@
 #include "agent/loader.h"
 
 #include "agent/callers.h"
+#include "agent/checker.h"
 #include "agent/crashes.h"
 #include "agent/heap.h"
 #include "agent/loads.h"
@@ -146,7 +147,7 @@ __attribute__((noinline)) static void expect_plugin(int mode)
 {
     saw_deepbind |= (mode & RTLD_DEEPBIND) != 0;
     if (mode & RTLD_DEEPBIND && agent_is_active() && settings.heap_mode != HEAP_MODE_OFF)
-        agent_report(TROUBLE_DEEPBIND);
+        checker_expect_deepbind();
     if (agent_is_active())
         this_image->may_visit_loader = true;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <signal.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <ucontext.h>
@@ -15,6 +16,9 @@ void machine_call(void *function, const uintptr_t *words, size_t count);
 
 uintptr_t machine_pc(const ucontext_t *context);
 uintptr_t machine_sp(const ucontext_t *context);
+bool machine_fault_is_write(const ucontext_t *context);
+/* Whether the signal made a system call fail with EINTR. */
+bool machine_call_was_interrupted(const ucontext_t *context);
 /* Fills in the low word of each of ARCH_VECTOR_REGISTERS. */
 void machine_read_vectors(const ucontext_t *context, uint64_t *words);
 

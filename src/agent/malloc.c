@@ -1,28 +1,8 @@
 /* The malloc family, in front of whichever allocator the program uses. */
+#include "agent/bootstrap.h"
 #include "agent/hooks.h"
 
 #include <errno.h>
-
-#define BOOTSTRAP_ALIGNMENT 16
-
-/* For what dlsym allocates while it finds the real functions. Never reused, so always zeroed. */
-static _Alignas(BOOTSTRAP_ALIGNMENT) char bootstrap[16 << 10];
-static size_t bootstrap_used;
-
-static void *bootstrap_allocate(size_t size)
-{
-    if (size >= sizeof bootstrap - bootstrap_used)
-        return NULL;
-    void *address = bootstrap + bootstrap_used;
-    bootstrap_used += (size + BOOTSTRAP_ALIGNMENT) & -BOOTSTRAP_ALIGNMENT;
-    ++*heap_filter_for(address); /* sends its free the slow way */
-    return address;
-}
-
-static bool is_bootstrap(const void *address)
-{
-    return (uintptr_t)address - (uintptr_t)bootstrap < sizeof bootstrap;
-}
 
 /* A thread's countdown starts at 0, so nothing passes before this has been true once. */
 static bool allocator_is_known(void)
@@ -41,7 +21,7 @@ void *malloc_with_look(size_t size, uintptr_t caller)
 
 void free_with_look(void *address)
 {
-    if (is_bootstrap(address))
+    if (bootstrap_readable(address))
         return;
     heap_freed(address);
     next.free(address);
@@ -57,15 +37,9 @@ EXPORTED void free(void *address)
     hooked_free(address);
 }
 
-static size_t product(size_t count, size_t size)
-{
-    size_t total;
-    return __builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total;
-}
-
 EXPORTED void *calloc(size_t count, size_t size)
 {
-    size_t total = product(count, size);
+    size_t total = heap_product(count, size);
     if (heap_passes(total))
         return next.calloc(count, size);
     if (!allocator_is_known())
@@ -74,22 +48,13 @@ EXPORTED void *calloc(size_t count, size_t size)
     return heap_allocated_since(mark, next.calloc(count, size), total, CALLER);
 }
 
-static void *move_from_bootstrap(char *address, size_t size)
-{
-    size_t readable = address ? (size_t)(bootstrap + sizeof bootstrap - address) : 0;
-    void *moved = hooked_malloc(size);
-    if (moved && address)
-        memmove(moved, address, size < readable ? size : readable);
-    return moved;
-}
-
 /* The old block is freed and a new one allocated, even at the same address. */
 EXPORTED void *realloc(void *address, size_t size)
 {
     if (!heap_may_know(address) && heap_passes(size))
         return next.realloc(address, size);
-    if (!allocator_is_known() || is_bootstrap(address))
-        return move_from_bootstrap(address, size);
+    if (!allocator_is_known() || bootstrap_readable(address))
+        return bootstrap_move(address, size);
     Detached old = heap_detach(address);
     HeapMark mark = heap_mark();
     void *resized = next.realloc(address, size);
@@ -105,7 +70,7 @@ EXPORTED void *reallocarray(void *address, size_t count, size_t size)
     /* glibc's calls realloc, which would count the new block before the old one had gone. */
     if (allocator_is_known() && !heap_is_interposed())
         return next.reallocarray(address, count, size);
-    size_t total = product(count, size);
+    size_t total = heap_product(count, size);
     if (total != SIZE_MAX)
         return realloc(address, total);
     errno = ENOMEM;

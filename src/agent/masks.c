@@ -1,5 +1,6 @@
 #include "agent/masks.h"
 
+#include "agent/checker.h"
 #include "agent/next.h"
 #include "agent/signals.h"
 #include "agent/system.h"
@@ -188,7 +189,8 @@ static int wait_for_signal(const sigset_t *set, siginfo_t *info, const struct ti
     int signal;
     do
         signal = next.sigtimedwait(set, info, timeout);
-    while (wants_ours && signal == SAMPLE_SIGNAL && sampler_sent(info));
+    while (wants_ours && signal == SAMPLE_SIGNAL &&
+           (sampler_sent(info) || checker_takes_signal(info, NULL)));
     if (wants_ours) {
         masks_unshield();
         resume_sampling();

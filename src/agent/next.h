@@ -14,7 +14,7 @@
 /* clang-format off */
 #define HOOKED_FUNCTIONS(X) \
     X(malloc) X(free) X(calloc) X(realloc) X(reallocarray) \
-    X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc) X(pvalloc) \
+    X(posix_memalign) X(aligned_alloc) X(memalign) X(valloc) X(pvalloc) X(malloc_usable_size) \
     X(pthread_create) X(dlclose) X(_exit) \
     X(sigaction) X(signal) X(sysv_signal) X(sigaltstack) X(pthread_sigmask) X(sigsuspend) \
     X(sigtimedwait) \

@@ -10,6 +10,7 @@
  */
 #pragma once
 
+#include "agent/verdicts.h"
 #include "regions/shared.h"
 #include "unwind/module_layout.h"
 #include "unwind/unwind.h"
@@ -87,7 +88,7 @@ typedef enum {
     TALLY_EVENT,  /* one value: samples */
     TALLY_HEAP,   /* HEAP_VALUES values */
     TALLY_MAPPED, /* one value: bytes that are mapped now */
-    TALLY_REGION, /* only names the stack that opened an OpenMP region */
+    TALLY_CALL,   /* only names a stack, such as the one that opened an OpenMP region */
 } TallyKind;
 
 enum {
@@ -199,6 +200,34 @@ typedef struct {
     SharedCall calls[CRASH_CALLS];
 } SharedCrash;
 
+typedef struct {
+    Ref stack;
+    Ref function; /* a text */
+} SharedTrail;
+
+/* One kind of error with the same stacks. */
+typedef struct {
+    Ref older;
+    uint32_t kind;
+    Ref thread;
+    SharedTrail fault, allocation, release;
+    uint32_t is_found_later, has_block;
+    Ref place; /* a text */
+    int32_t descriptor;
+    uint64_t block_size;
+    int64_t offset;
+    _Atomic uint64_t count, bytes, indirect_bytes;
+} SharedDefect;
+
+typedef struct {
+    _Atomic Ref defects; /* the newest */
+    _Atomic uint32_t omitted;
+    _Atomic uint32_t is_finished;
+    uint32_t met_freed_pattern;              /* in a register, as it crashed */
+    _Atomic uint64_t blocks, guarded_blocks; /* with CHECK_GUARD */
+    uint64_t scanned_blocks, scan_ns;        /* 0 ns: there was no search for leaks */
+} SharedCheck;
+
 /* What the agent could not do. */
 typedef enum {
     TROUBLE_FULL = 1 << 0,
@@ -233,6 +262,7 @@ typedef struct {
     _Atomic Ref threads, tallies, events, samples, mappings, crashes; /* the newest of each */
     _Atomic Ref region_lists[REGION_LISTS];
     SharedExit exit;
+    SharedCheck check;
 
     _Alignas(64) _Atomic uint64_t heap_live;
     _Atomic uint64_t heap_peak, heap_peak_ns;

@@ -18,6 +18,13 @@ typedef enum {
     HEAP_MODE_EXACT,
 } HeapMode;
 
+typedef enum {
+    CHECK_MISUSE = 1, /* in every check; the checker is then loaded in the profiler's place */
+    CHECK_LEAKS = 2,
+    CHECK_GUARD = 4,
+    CHECK_DESCRIPTORS = 8,
+} CheckFlag;
+
 typedef union {
     struct {
         uint64_t channel;
@@ -27,8 +34,9 @@ typedef union {
         uint64_t event_type, event_config;
         uint64_t event_period; /* 0: no event */
         uint64_t trace;        /* of libassay's regions */
+        uint64_t checks;       /* a bit for each CheckFlag */
     };
-    uint64_t fields[8];
+    uint64_t fields[9];
 } AgentSettings;
 
 /* An event that an ordinary user may sample in their own threads. */

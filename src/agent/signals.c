@@ -1,6 +1,7 @@
 #include "agent/signals.h"
 
 #include "agent/agent.h"
+#include "agent/checker.h"
 #include "agent/faults.h"
 #include "agent/masks.h"
 #include "agent/next.h"
@@ -51,7 +52,7 @@ static void on_sample_signal(int signal, siginfo_t *info, void *context)
     bool handled = true;
     if (sampler_sent(info))
         sampler_take(info, context);
-    else
+    else if (!checker_takes_signal(info, context))
         handled = masks_hold_if_blocked(info, context);
     errno = saved_errno;
     if (!handled)

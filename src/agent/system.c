@@ -1,6 +1,7 @@
 #include "agent/system.h"
 
 #include "agent/agent.h"
+#include "agent/checker.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,8 +10,6 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
-
-#define SMALLEST_PAGE 4096
 
 uint64_t system_clock_ns(clockid_t clock)
 {
@@ -22,9 +21,15 @@ uint64_t system_clock_ns(clockid_t clock)
 
 void *system_map(size_t size)
 {
-    long address = syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
+    long address = syscall(SYS_mmap, NULL, size, checker_own_protection,
                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0L);
     return address == -1 ? NULL : (void *)address;
+}
+
+void system_unmap(void *address, size_t size)
+{
+    if (address)
+        syscall(SYS_munmap, address, size);
 }
 
 size_t system_read_file(const char *path, char *out, size_t size)

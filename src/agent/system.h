@@ -2,18 +2,22 @@
 #pragma once
 
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 #include <time.h>
 
 #define NS_PER_SECOND 1000000000u
+#define SMALLEST_PAGE 4096
 
 /* 0 if the clock cannot be read. */
 uint64_t system_clock_ns(clockid_t clock);
 
 /* Zeroed private memory, or NULL. */
 void *system_map(size_t size);
+/* NULL is ignored. */
+void system_unmap(void *address, size_t size);
 
 /* Reads up to `size` bytes from the start of a file; returns how many. */
 size_t system_read_file(const char *path, char *out, size_t size);
@@ -28,6 +32,17 @@ bool system_can_overwrite(uintptr_t address, size_t size);
 
 /* Between tries for a lock, whose holder may have lost its core. Keeps errno. */
 void system_back_off(unsigned tries);
+
+static inline void system_lock(_Atomic bool *lock)
+{
+    for (unsigned tries = 0; atomic_exchange_explicit(lock, true, memory_order_acquire); tries++)
+        system_back_off(tries);
+}
+
+static inline void system_unlock(_Atomic bool *lock)
+{
+    atomic_store_explicit(lock, false, memory_order_release);
+}
 
 /* Sets the real mask, in the kernel's form: bit N-1 for signal N. Returns the one before. */
 uint64_t system_mask_signals(int how, uint64_t signals);

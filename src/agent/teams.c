@@ -43,7 +43,7 @@ static void open_region(Region *region, uintptr_t caller)
     region->opener = this_thread.record;
     if (!own_record() || !agent_enter())
         return;
-    Ref tally = callers_remembered_tally(TALLY_REGION, caller);
+    Ref tally = callers_remembered_tally(TALLY_CALL, caller);
     agent_leave();
     if (!tally)
         return;

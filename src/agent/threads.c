@@ -2,6 +2,7 @@
 
 #include "agent/altstack.h"
 #include "agent/arena.h"
+#include "agent/checker.h"
 #include "agent/mappings.h"
 #include "agent/masks.h"
 #include "agent/next.h"
@@ -37,6 +38,10 @@ AgentThread *threads_borrow(void)
     syscall(SYS_mprotect, area, page_size, PROT_NONE);
     AgentThread *thread = (AgentThread *)(area + page_size + SIGNAL_STACK_SIZE);
     thread->signal_stack = area + page_size;
+    /* The kernel copies from it for the unwinder, and the program's handlers keep pointers on it.
+     */
+    if (!(checker_own_protection & PROT_READ))
+        syscall(SYS_mprotect, thread->signal_stack, SIGNAL_STACK_SIZE, PROT_READ | PROT_WRITE);
     mappings_label((uintptr_t)thread->signal_stack, SIGNAL_STACK_SIZE + sizeof *thread,
                    FRAME_ASSAY);
     thread->in_use = true;
@@ -46,9 +51,15 @@ AgentThread *threads_borrow(void)
     return thread;
 }
 
+const AgentThread *threads_newest(void)
+{
+    return newest;
+}
+
 void threads_give_back(AgentThread *thread)
 {
     thread->tid = 0;
+    thread->argument = NULL;
     thread->bounds = (StackBounds){0};
     thread->in_use = false;
 }
@@ -125,8 +136,10 @@ static void end_thread(void *value)
     if (agent_is_active()) {
         sampler_end_thread(&thread->sampler);
         threads_note_name();
-        if (thread->stack_is_libcs)
+        if (thread->stack_is_libcs) {
             mappings_unlabel(thread->bounds.low);
+            checker_end_thread(thread->bounds);
+        }
         SharedThread *record = own_record(thread);
         if (record) {
             record->cpu_ns = system_clock_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -160,6 +173,7 @@ static void begin_calling_thread(StackBounds bounds)
     if (thread) {
         thread->bounds = bounds;
         thread->routine = NULL;
+        thread->argument = NULL;
         thread->stack_is_libcs = true;
         begin_thread(thread);
     }

@@ -47,6 +47,9 @@ void threads_adopt(void);
 AgentThread *threads_borrow(void);
 void threads_give_back(AgentThread *thread);
 
+/* The list of all, in use or not. */
+const AgentThread *threads_newest(void);
+
 /* In a new child of fork: before its segment is replaced, and after. */
 void threads_forget_parent(void);
 void threads_continue_in_child(void);

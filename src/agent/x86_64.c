@@ -3,11 +3,13 @@
 #include "agent/system.h"
 #include "unwind/arch.h"
 
+#include <errno.h>
 #include <string.h>
 
 /* The kernel's ucontext has a mask of one word, and the siginfo comes next. */
 #define KERNEL_CONTEXT_SIZE (offsetof(ucontext_t, uc_sigmask) + sizeof(uint64_t))
 #define VECTOR_STATE_ALIGNMENT 64
+#define PAGE_FAULT_IS_WRITE 2
 
 __asm__(".pushsection .text\n"
         ".globl machine_call, machine_enter_handler\n"
@@ -38,6 +40,18 @@ uintptr_t machine_pc(const ucontext_t *context)
 uintptr_t machine_sp(const ucontext_t *context)
 {
     return context->uc_mcontext.gregs[REG_RSP];
+}
+
+bool machine_fault_is_write(const ucontext_t *context)
+{
+    return context->uc_mcontext.gregs[REG_ERR] & PAGE_FAULT_IS_WRITE;
+}
+
+bool machine_call_was_interrupted(const ucontext_t *context)
+{
+    /* The instruction leaves its return address in rcx. */
+    const greg_t *registers = context->uc_mcontext.gregs;
+    return registers[REG_RAX] == -EINTR && registers[REG_RCX] == registers[REG_RIP];
 }
 
 void machine_read_vectors(const ucontext_t *context, uint64_t *words)

@@ -129,6 +129,8 @@ Image *image_new_with_agent(Journal *journal, const AgentSettings *settings, gui
     journal_pin(journal, image->executable);
     read_header(image);
     write_image(image, 0);
+    if (settings->checks)
+        image->defects = defects_new(segment, image->drain, journal, image->id, image->executable);
     return image;
 }
 
@@ -211,6 +213,8 @@ void image_drain_urgent(Image *image)
 {
     if (image->segment)
         crashes_drain(&image->crashes, image->segment, image->drain, image->journal);
+    if (image->defects)
+        defects_drain_news(image->defects);
     if (image->settings->trace && has_annotations(image))
         annotations_drain_slices(image->annotations);
 }
@@ -229,6 +233,8 @@ void image_drain(Image *image, pid_t pid)
         drain_changes(image->drain, pid);
         crashes_explain(&image->crashes, image->segment, image->drain, image->journal);
     }
+    if (image->defects)
+        defects_drain(image->defects);
     journal_name_jit_code(image->journal, image->pid, image->start_ns, FALSE);
 }
 
@@ -246,6 +252,8 @@ void image_finish(Image *image, guint64 end_ns, gboolean agent_was_late)
     }
     if (image->outside)
         outside_finish(image->outside, end_ns);
+    if (image->defects)
+        defects_finish(image->defects);
     if (image->segment) {
         crashes_finish(&image->crashes, image->segment, image->drain, image->journal, end_ns);
         drain_finish(image->drain, end_ns);

@@ -4,6 +4,7 @@
 
 #include "collect/annotations.h"
 #include "collect/crash.h"
+#include "collect/defects.h"
 #include "collect/drain.h"
 #include "collect/outside.h"
 #include "collect/roster.h"
@@ -41,6 +42,7 @@ typedef struct {
 
     Annotations *annotations; /* NULL until the program uses libassay */
     Crashes crashes;
+    Defects *defects; /* NULL unless it is checked */
     Watcher *watcher; /* NULL before the first look */
     Roster *roster;   /* if neither an agent nor `outside` knows its threads */
 } Image;
@@ -56,7 +58,7 @@ Image *image_new_without_agent(Journal *journal, const AgentSettings *settings, 
 
 /* Looks at its threads. */
 Sighting image_watch(Image *image, pid_t pid, WatchMode mode);
-/* Takes what cannot wait for a flush: crashes and the trace. */
+/* Takes what cannot wait for a flush: crashes, errors and the trace. */
 void image_drain_urgent(Image *image);
 void image_drain(Image *image, pid_t pid);
 

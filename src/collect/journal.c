@@ -26,7 +26,7 @@ typedef struct {
 struct Journal {
     Writer *writer;
     guint64 start_ns, flushed_ns;
-    guint32 images, threads, crashes;
+    guint32 images, threads, crashes, defects;
     guint64 slices;
     GHashTable *modules; /* identity as text -> id */
     GHashTable *regions; /* the same */
@@ -109,6 +109,11 @@ guint64 journal_time(const Journal *journal, guint64 ns)
 guint32 journal_new_image_id(Journal *journal)
 {
     return ++journal->images;
+}
+
+guint32 journal_new_defect_id(Journal *journal)
+{
+    return ++journal->defects;
 }
 
 guint32 journal_new_thread_id(Journal *journal)
@@ -406,6 +411,12 @@ void journal_end_scan(Journal *journal, guint64 now, guint64 memory)
     scan.values = (Assay__Values **)groups->pdata;
     if (groups->len)
         WRITER_ADD(journal->writer, SCAN, scan, &scan);
+}
+
+void journal_add_defect(Journal *journal, Assay__Defect *defect)
+{
+    write_new_nodes(journal);
+    WRITER_ADD(journal->writer, DEFECT, defect, defect);
 }
 
 void journal_write_crash(Journal *journal, Assay__Crash *crash)

@@ -19,6 +19,7 @@ guint64 journal_time(const Journal *journal, guint64 ns);
 
 guint32 journal_new_image_id(Journal *journal);
 guint32 journal_new_thread_id(Journal *journal);
+guint32 journal_new_defect_id(Journal *journal);
 
 /* The id of a module. `size` and `modified_unix_ns` count only if the build ID is empty. */
 guint32 journal_module(Journal *journal, const char *path, const guint8 *build_id,
@@ -44,6 +45,9 @@ void journal_name_jit_code(Journal *journal, pid_t pid, guint64 start_ns, gboole
 void journal_write_crash(Journal *journal, Assay__Crash *crash);
 /* How often that was called. */
 guint journal_crash_count(const Journal *journal);
+
+/* Behind the stacks that it names. */
+void journal_add_defect(Journal *journal, Assay__Defect *defect);
 
 /* The id of the path that is `parent`, or 0, and one more name. */
 guint32 journal_region(Journal *journal, guint32 parent, const char *name,

@@ -17,6 +17,18 @@ static char **prepend(char **environment, const char *name, const char *value)
     return g_environ_setenv(environment, name, joined, TRUE);
 }
 
+/* That of an Assay around us, which may be the other build. */
+static char **drop_outer_agent(char **environment)
+{
+    const char *preloaded = g_environ_getenv(environment, "LD_PRELOAD");
+    if (!preloaded || !strstr(preloaded, AGENT_FILE_NAME))
+        return environment;
+    g_autoptr(GRegex) agent =
+        g_regex_new("[^: ]*\\Q" AGENT_FILE_NAME "\\E[: ]?", G_REGEX_RAW, 0, NULL);
+    g_autofree char *rest = g_regex_replace_literal(agent, preloaded, -1, 0, "", 0, NULL);
+    return g_environ_setenv(environment, "LD_PRELOAD", rest, TRUE);
+}
+
 static char *encode(const AgentSettings *settings)
 {
     GString *text = g_string_new(NULL);
@@ -29,7 +41,8 @@ char **launch_environment(const AgentSettings *settings, GError **error)
 {
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *bin = g_path_get_dirname(self ? self : "");
-    g_autofree char *folder = g_canonicalize_filename("../lib/assay", self ? bin : NULL);
+    g_autofree char *folder = g_canonicalize_filename(
+        settings->checks ? "../lib/assay/check" : "../lib/assay", self ? bin : NULL);
     g_autofree char *agent = g_build_filename(folder, AGENT_FILE_NAME, NULL);
     if (access(agent, R_OK) != 0) {
         fail(error, ERROR_START, "cannot read the agent %s: %s; keep bin/ and lib/ side by side",
@@ -45,9 +58,7 @@ char **launch_environment(const AgentSettings *settings, GError **error)
     }
     g_autofree char *encoded = encode(settings);
     char **environment = g_environ_setenv(g_get_environ(), AGENT_VARIABLE, encoded, TRUE);
-    const char *preloaded = g_environ_getenv(environment, "LD_PRELOAD");
-    if (preloaded && strstr(preloaded, AGENT_FILE_NAME))
-        return environment;
+    environment = drop_outer_agent(environment);
     /* LD_PRELOAD is split at spaces, and LD_LIBRARY_PATH is not. */
     if (strchr(folder, ' '))
         return prepend(prepend(environment, "LD_LIBRARY_PATH", folder), "LD_PRELOAD",

@@ -33,11 +33,21 @@ static char *plan_event(const CollectorOptions *options, AgentSettings *settings
     return NULL;
 }
 
+static guint64 plan_checks(const Assay__Check *check)
+{
+    if (!check || check->engine != ASSAY__CHECK__ENGINE__NATIVE)
+        return 0;
+    return CHECK_MISUSE | (check->leaks ? CHECK_LEAKS : 0) | (check->guard ? CHECK_GUARD : 0) |
+           (check->track_fds ? CHECK_DESCRIPTORS : 0);
+}
+
 Plan plan_measurement(const CollectorOptions *options, guint64 channel)
 {
-    Plan plan = {
-        .settings = {.channel = channel, .heap_mode = options->heap_mode, .trace = options->trace},
-        .refusals = {{"rate-denied", NULL}, {"event-denied", NULL}}};
+    Plan plan = {.settings = {.channel = channel,
+                              .heap_mode = options->heap_mode,
+                              .trace = options->trace,
+                              .checks = plan_checks(options->check)},
+                 .refusals = {{"rate-denied", NULL}, {"event-denied", NULL}}};
     plan.refusals[0].text = plan_rate(options, &plan.settings);
     if (options->event)
         plan.refusals[1].text = plan_event(options, &plan.settings);

@@ -1,0 +1,34 @@
+#include "agent/bootstrap.h"
+
+#include "agent/heap.h"
+#include "agent/next.h"
+
+#define ALIGNMENT 16
+
+static _Alignas(ALIGNMENT) char memory[16 << 10];
+static size_t used;
+
+void *bootstrap_allocate(size_t size)
+{
+    if (size >= sizeof memory - used)
+        return NULL;
+    void *address = memory + used;
+    used += (size + ALIGNMENT) & -ALIGNMENT;
+    ++*heap_filter_for(address); /* sends its free the slow way */
+    return address;
+}
+
+size_t bootstrap_readable(const void *address)
+{
+    size_t offset = (uintptr_t)address - (uintptr_t)memory;
+    return offset < sizeof memory ? sizeof memory - offset : 0;
+}
+
+void *bootstrap_move(const void *address, size_t size)
+{
+    size_t readable = bootstrap_readable(address);
+    void *moved = malloc(size);
+    if (moved && address)
+        memmove(moved, address, size < readable ? size : readable);
+    return moved;
+}

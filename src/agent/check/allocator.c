@@ -1,0 +1,196 @@
+#include "agent/check/allocator.h"
+
+#include "agent/arena.h"
+#include "agent/check/books.h"
+#include "agent/check/found.h"
+#include "agent/check/guards.h"
+#include "agent/check/padding.h"
+#include "agent/check/quarantine.h"
+#include "agent/check/strays.h"
+#include "agent/heap.h"
+#include "agent/next.h"
+
+#include <errno.h>
+
+AllocatorMode allocator_mode;
+static _Atomic uint32_t why_mismatches_pass;
+
+void allocator_allow_mismatches(Omitted reason)
+{
+    why_mismatches_pass |= reason;
+    found_omit(reason);
+}
+
+void allocator_continue_in_child(void)
+{
+    found_omit(why_mismatches_pass);
+}
+
+static void *ask_allocator(size_t size, size_t alignment, Function function)
+{
+    if (alignment > BLOCK_ALIGNMENT) {
+        void *address;
+        return next.posix_memalign(&address, alignment, size) ? NULL : address;
+    }
+    return function == FUNCTION_calloc ? next.calloc(1, size) : next.malloc(size);
+}
+
+/* Sets the address and the layout. */
+static bool place(HeapBlock *block, size_t alignment)
+{
+    bool is_checking = allocator_mode == MODE_CHECKING;
+    if (is_checking && (block->size >= ALWAYS_GUARDED || settings.checks & CHECK_GUARD) &&
+        (block->address = guards_allocate(block->size, alignment))) {
+        block->layout = LAYOUT_GUARDED;
+        return true;
+    }
+    block->layout = is_checking && alignment == BLOCK_ALIGNMENT ? LAYOUT_FRONTED : LAYOUT_PLAIN;
+    size_t before = padding_before(*block);
+    char *start = ask_allocator(before + block->size + padding_after(*block), alignment,
+                                block->allocation.function);
+    block->address = start ? (uintptr_t)start + before : 0;
+    return start;
+}
+
+static void count(HeapBlock *block, uintptr_t caller)
+{
+    if (!agent_enter())
+        return;
+    block->allocation.tally = heap_count((void *)block->address, block->size, caller);
+    if (settings.checks & CHECK_GUARD) {
+        segment()->check.blocks++;
+        segment()->check.guarded_blocks += block->layout == LAYOUT_GUARDED;
+    }
+    agent_leave();
+}
+
+/* Gives `release` its stack, and takes the block, if there is one, out of the accounts. */
+static void discount(HeapBlock block, Call *release, uintptr_t caller)
+{
+    if (!agent_enter())
+        return;
+    release->tally = callers_remembered_tally(TALLY_CALL, caller);
+    if (block.allocation.tally)
+        heap_discount((void *)block.address, (LedgerEntry){block.size, block.allocation.tally});
+    agent_leave();
+}
+
+__attribute__((noinline)) static void *allocate_unlisted(size_t size, size_t alignment,
+                                                         Function function, Omitted reason)
+{
+    void *address = ask_allocator(size, alignment, function);
+    if (address)
+        strays_expect_unlisted(reason);
+    else
+        errno = ENOMEM;
+    return address;
+}
+
+void *allocator_allocate(size_t size, size_t alignment, Function function, uintptr_t caller)
+{
+    if (books_are_open)
+        return allocate_unlisted(size, alignment, function, OMITTED_IN_HANDLER);
+    if (size >> BLOCK_SIZE_BITS)
+        return allocate_unlisted(size, alignment, function, OMITTED_UNLISTED_BLOCKS);
+    HeapBlock block = {.size = size, .allocation.function = function};
+    alignment = alignment > BLOCK_ALIGNMENT ? alignment : BLOCK_ALIGNMENT;
+    if (!place(&block, alignment) && !(quarantine_flush() && place(&block, alignment))) {
+        errno = ENOMEM;
+        return NULL;
+    }
+    padding_paint(block);
+    count(&block, caller);
+    if (LIKELY(books_insert(block)))
+        return (void *)block.address;
+    Call release = {FUNCTION_free, 0};
+    discount(block, &release, caller);
+    quarantine_admit((FreedBlock){block, release});
+    return allocate_unlisted(size, alignment, function, OMITTED_UNLISTED_BLOCKS);
+}
+
+typedef enum {
+    FAMILY_MALLOC,
+    FAMILY_OBJECT,
+    FAMILY_ARRAY
+} Family;
+
+/* Linked, new is _Znw and delete _Zdl; for arrays they are _Zna and _Zda. */
+static Family family_of(Function function)
+{
+    const char *name = function_name(function);
+    if (name[0] != '_')
+        return FAMILY_MALLOC;
+    return name[3] == 'a' ? FAMILY_ARRAY : FAMILY_OBJECT;
+}
+
+void allocator_report_damage(HeapBlock block, int64_t offset, FoundTrail noticed)
+{
+    /* A write that went on to the guard page was reported at its instruction. */
+    if (block.layout == LAYOUT_GUARDED && guards_were_hit(block))
+        return;
+    Found found = found_in(FOUND_WRITE_OUTSIDE, block, offset);
+    found.is_found_later = true;
+    found.fault = noticed;
+    found_add(&found);
+}
+
+void allocator_relabel(void *address, Function function)
+{
+    HeapBlock block = books_find((uintptr_t)address);
+    block.allocation.function = function;
+    if (block.address)
+        books_insert(block);
+    else
+        strays_expect_unlisted(OMITTED_UNLISTED_BLOCKS);
+}
+
+void allocator_release(void *address, Function function, uintptr_t caller)
+{
+    if (books_are_open) {
+        strays_expect_unlisted(OMITTED_IN_HANDLER);
+        return;
+    }
+    HeapBlock block = books_remove((uintptr_t)address);
+    Call release = {function, 0};
+    discount(block, &release, caller);
+    if (!block.address) {
+        if (!strays_report((uintptr_t)address, release))
+            next.free(address);
+        return;
+    }
+    if (family_of(function) != family_of(block.allocation.function) && block.allocation.tally &&
+        !why_mismatches_pass) {
+        Found found = found_in(FOUND_MISMATCHED_FREE, block, 0);
+        found.fault = found_trail(release);
+        found_add(&found);
+    }
+    int64_t damage = padding_damage(block);
+    if (damage != NO_DAMAGE) {
+        allocator_report_damage(block, damage, found_trail(release));
+        /* The allocator would abort. */
+        if (padding_is_breached(block))
+            return;
+    }
+    quarantine_admit((FreedBlock){block, release});
+}
+
+void *allocator_resize(void *address, size_t size, uintptr_t caller)
+{
+    if (books_are_open) {
+        errno = ENOMEM;
+        return NULL;
+    }
+    HeapBlock old = books_find((uintptr_t)address);
+    if (!old.address) {
+        Call release = {FUNCTION_realloc, 0};
+        discount(old, &release, caller);
+        return strays_report((uintptr_t)address, release) ? NULL : next.realloc(address, size);
+    }
+    /* As in glibc, a size of 0 only frees. */
+    void *moved = size ? allocator_allocate(size, BLOCK_ALIGNMENT, FUNCTION_realloc, caller) : NULL;
+    if (moved)
+        memcpy(moved, address, size < old.size ? size : old.size);
+    if (moved || !size)
+        allocator_release(address, FUNCTION_realloc, caller);
+    return moved;
+}

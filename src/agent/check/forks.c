@@ -1,0 +1,80 @@
+#include "agent/check/forks.h"
+
+#include "agent/arena.h"
+#include "agent/check/books.h"
+#include "agent/check/guards.h"
+#include "agent/check/quarantine.h"
+#include "agent/next.h"
+
+typedef void Handler(void);
+
+static int (*next_register)(Handler *before, Handler *in_parent, Handler *in_child, void *module);
+static __thread bool holds_tables;
+static uint64_t parents_segment_size;
+static bool came_through_handlers;
+
+void forks_lock_tables(void)
+{
+    books_open();
+    ledger_lock_all(&books);
+    ledger_lock_all(&guarded_blocks);
+    quarantine_lock_all();
+}
+
+void forks_unlock_tables(void)
+{
+    quarantine_unlock_all();
+    ledger_unlock_all(&guarded_blocks);
+    ledger_unlock_all(&books);
+    books_close();
+}
+
+static void before_fork(void)
+{
+    if (books_are_open)
+        return;
+    forks_lock_tables();
+    holds_tables = true;
+    parents_segment_size = agent_is_active() ? segment()->used : 0;
+}
+
+static void after_fork(void)
+{
+    if (holds_tables)
+        forks_unlock_tables();
+    holds_tables = false;
+}
+
+static void after_fork_in_child(void)
+{
+    came_through_handlers = holds_tables;
+    if (came_through_handlers)
+        books_disown(parents_segment_size);
+    after_fork();
+}
+
+bool forks_continue_in_child(void)
+{
+    bool is_whole = came_through_handlers;
+    came_through_handlers = false;
+    if (!is_whole)
+        books_disown(SEGMENT_MAX_SIZE);
+    return is_whole;
+}
+
+void forks_register(void)
+{
+    if (next_register)
+        return;
+    next_register = next_lookup(RTLD_NEXT, "__register_atfork");
+    next_register(before_fork, after_fork, after_fork_in_child, NULL);
+}
+
+/* What pthread_atfork calls. Others' handlers may allocate, so ours must be the first to register.
+ */
+int __register_atfork(Handler *before, Handler *in_parent, Handler *in_child, void *module);
+EXPORTED int __register_atfork(Handler *before, Handler *in_parent, Handler *in_child, void *module)
+{
+    forks_register();
+    return next_register(before, in_parent, in_child, module);
+}

@@ -1,0 +1,122 @@
+#include "agent/check/procfs.h"
+
+#include "agent/system.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define TEXT_SIZE (64 << 10)
+/* Each heap of a thread's arena in glibc is aligned to this size, and no larger. */
+#define ARENA_HEAP ((uintptr_t)64 << 20)
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+static bool is_arena_heap(uintptr_t start)
+{
+    struct {
+        uintptr_t arena, previous, size;
+    } header;
+    return start % ARENA_HEAP == 0 && system_peek(start, &header, sizeof header) && header.arena &&
+           header.arena % ARENA_HEAP < 2 * sizeof header + sizeof header.arena &&
+           header.previous % ARENA_HEAP == 0 && header.size && header.size <= ARENA_HEAP;
+}
+
+static bool is_off_limits(const char *name)
+{
+    return starts_with(name, "/memfd:assay") ||
+           (starts_with(name, "/dev/") && !starts_with(name, "/dev/shm/") &&
+            !starts_with(name, "/dev/zero"));
+}
+
+/* "start-end rwxp offset device inode name". The agent's own memory reads "-w-p". */
+static void take_line(Maps *maps, char *line)
+{
+    uintptr_t start = strtoull(line, &line, 16), end = strtoull(line + 1, &line, 16);
+    const char *rights = line + 1, *name = rights;
+    for (int field = 0; field < 4; field++) {
+        name += strcspn(name, " ");
+        name += strspn(name, " ");
+    }
+    if (rights[0] != 'r' || is_off_limits(name))
+        return;
+    if (*name == '/')
+        ranges_add(rights[2] == 'x' ? &maps->code : &maps->files, start, end);
+    if (rights[1] != 'w' && *name)
+        return;
+    uintptr_t rest = start;
+    if (strcmp(name, "[heap]") == 0)
+        rest = end;
+    else if (!*name && is_arena_heap(start))
+        rest = end - start < ARENA_HEAP ? end : start + ARENA_HEAP;
+    ranges_add(&maps->allocator, start, rest);
+    ranges_add(&maps->data, rest, end);
+}
+
+bool procfs_read_maps(Maps *maps)
+{
+    /* The process's own is empty once its main thread has ended. */
+    long fd = syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    char *text = system_map(TEXT_SIZE);
+    long length = -1;
+    for (size_t kept = 0;
+         text && (length = syscall(SYS_read, fd, text + kept, TEXT_SIZE - kept)) > 0;) {
+        char *line = text, *end = text + kept + length;
+        for (char *stop; (stop = memchr(line, '\n', end - line)); line = stop + 1) {
+            *stop = '\0';
+            take_line(maps, line);
+        }
+        kept = end - line;
+        memmove(text, line, kept);
+    }
+    system_unmap(text, TEXT_SIZE);
+    syscall(SYS_close, fd);
+    return length == 0;
+}
+
+void procfs_free_maps(Maps *maps)
+{
+    ranges_free(&maps->data);
+    ranges_free(&maps->allocator);
+    ranges_free(&maps->files);
+    ranges_free(&maps->code);
+}
+
+bool procfs_list(const char *folder, void (*visit)(int number, int own_fd, void *data), void *data)
+{
+    long fd = syscall(SYS_openat, AT_FDCWD, folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    _Alignas(struct dirent64) char entries[1024];
+    long length;
+    while ((length = syscall(SYS_getdents64, fd, entries, sizeof entries)) > 0) {
+        for (const char *at = entries; at < entries + length;) {
+            const struct dirent64 *entry = (const struct dirent64 *)at;
+            if (entry->d_name[0] != '.')
+                visit((int)strtol(entry->d_name, NULL, 10), (int)fd, data);
+            at += entry->d_reclen;
+        }
+    }
+    syscall(SYS_close, fd);
+    return length == 0;
+}
+
+char *procfs_path(char *path, const char *before, unsigned number, const char *after)
+{
+    char *end = stpcpy(path, before);
+    for (unsigned rest = number; end++, rest >= 10;)
+        rest /= 10;
+    stpcpy(end, after);
+    do
+        *--end = (char)('0' + number % 10);
+    while (number /= 10);
+    return path;
+}

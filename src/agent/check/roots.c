@@ -1,0 +1,93 @@
+#include "agent/check/roots.h"
+
+#include "agent/arena.h"
+#include "agent/check/strays.h"
+#include "agent/system.h"
+#include "agent/threads.h"
+
+#include <unistd.h>
+
+#define ENDED_STACKS 512
+
+static StackBounds ended_stacks[ENDED_STACKS];
+static _Atomic unsigned ended_count;
+
+void roots_end_thread(StackBounds stack)
+{
+    size_t slot = 0;
+    while (slot < ENDED_STACKS && ended_stacks[slot].top != stack.top)
+        slot++;
+    ended_stacks[slot < ENDED_STACKS ? slot : ended_count++ % ENDED_STACKS] = stack;
+}
+
+static bool holds(StackBounds stack, uintptr_t address)
+{
+    return stack.low <= address && address < stack.top;
+}
+
+/* 0 if no thread is known to be on it. */
+static uintptr_t lowest_in_use(StackBounds stack, World world)
+{
+    for (const StoppedThread *thread = world.threads; thread < world.threads + world.count;
+         thread++)
+        if (thread->state == THREAD_PARKED && holds(stack, thread->registers.value[ARCH_SP]))
+            return thread->lowest_in_use;
+    return 0;
+}
+
+static bool is_abandoned(StackBounds stack, World world)
+{
+    for (const AgentThread *thread = threads_newest(); thread; thread = thread->older)
+        if (thread->bounds.top == stack.top)
+            return false;
+    /* A thread's descriptor starts with its own address. Otherwise libc has given the memory away.
+     */
+    uintptr_t word = 0;
+    return !lowest_in_use(stack, world) && system_peek(stack.top, &word, sizeof word) &&
+           word == stack.top;
+}
+
+static void find_dead_stacks(Ranges *dead, World world)
+{
+    for (const AgentThread *thread = threads_newest(); thread; thread = thread->older) {
+        StackBounds for_signals = {(uintptr_t)thread->signal_stack,
+                                   (uintptr_t)thread->signal_stack + SIGNAL_STACK_SIZE};
+        uintptr_t in_handler = lowest_in_use(for_signals, world);
+        ranges_add(dead, for_signals.low, in_handler ? in_handler : for_signals.top);
+        ranges_add(dead, thread->bounds.low, lowest_in_use(thread->bounds, world));
+    }
+    for (const StackBounds *stack = ended_stacks; stack < ended_stacks + ENDED_STACKS; stack++)
+        if (stack->top && is_abandoned(*stack, world))
+            ranges_add(dead, stack->low, (stack->top | (getpagesize() - 1)) + 1);
+}
+
+/* The program's sbrk takes from the allocator's range, and its static data can adjoin that. */
+static void find_others_in_heaps(const Ranges *heaps, Ranges *out)
+{
+    /* Of a fork's memory we do not know who mapped it. */
+    if (segment()->forked || strays_are_expected()) {
+        for (size_t i = 0; i < heaps->count; i++)
+            ranges_add(out, heaps->items[i].start, heaps->items[i].end);
+        return;
+    }
+    for (Ref ref = segment()->mappings; ref;) {
+        const SharedSlot *slot = arena_at(ref);
+        uintptr_t start = slot->address, end = start + slot->block.size;
+        const Range *heap = start > SLOT_CHANGING ? ranges_find(heaps, end - 1) : NULL;
+        if (heap)
+            ranges_add(out, start > heap->start ? start : heap->start, end);
+        ref = slot->older;
+    }
+}
+
+Ranges roots_find(Maps *maps, World world)
+{
+    Ranges dead = {0}, roots = {0};
+    find_others_in_heaps(&maps->allocator, &maps->data);
+    find_dead_stacks(&dead, world);
+    ranges_sort(&maps->data);
+    ranges_sort(&dead);
+    ranges_subtract(&maps->data, &dead, &roots);
+    ranges_free(&dead);
+    return roots;
+}

@@ -1,0 +1,41 @@
+/*
+ * The forms of operator new and delete that ours stand in front of. All their arguments are words,
+ * so one C signature serves every form. Not safe in a signal handler.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* clang-format off */
+#define UNALIGNED_NEW_FORMS(X) X(_Znwm) X(_Znam) X(_ZnwmRKSt9nothrow_t) X(_ZnamRKSt9nothrow_t)
+#define ALIGNED_NEW_FORMS(X) \
+    X(_ZnwmSt11align_val_t) X(_ZnwmSt11align_val_tRKSt9nothrow_t) \
+    X(_ZnamSt11align_val_t) X(_ZnamSt11align_val_tRKSt9nothrow_t)
+#define DELETE_FORMS(X) \
+    X(_ZdlPv) X(_ZdlPvm) X(_ZdlPvRKSt9nothrow_t) \
+    X(_ZdaPv) X(_ZdaPvm) X(_ZdaPvRKSt9nothrow_t) \
+    X(_ZdlPvSt11align_val_t) X(_ZdlPvmSt11align_val_t) X(_ZdlPvSt11align_val_tRKSt9nothrow_t) \
+    X(_ZdaPvSt11align_val_t) X(_ZdaPvmSt11align_val_t) X(_ZdaPvSt11align_val_tRKSt9nothrow_t)
+#define ALL_FORMS(X) UNALIGNED_NEW_FORMS(X) ALIGNED_NEW_FORMS(X) DELETE_FORMS(X)
+
+#define ENUMERATE(name) FORM##name,
+typedef enum { ALL_FORMS(ENUMERATE) FORM_COUNT } Form;
+#undef ENUMERATE
+/* clang-format on */
+
+typedef void *(*Operator)(uintptr_t first, uintptr_t second, uintptr_t third);
+
+extern struct Operators {
+    /* The C++ runtime's forms only wrap malloc and free, and may be skipped if nobody replaced any.
+     */
+    bool are_standard;
+    bool are_replaced; /* by the program or a library of its, and not only by the allocator */
+    bool
+        is_allocators[FORM_COUNT]; /* it is not the runtime's, so it need not call malloc or free */
+} operators __attribute__((visibility("hidden")));
+
+void operators_start(void);
+
+/* `caller` is the hook's return address. */
+Operator operators_next(Form form, const void *caller);

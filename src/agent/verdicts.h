@@ -1,0 +1,36 @@
+/* What the checker can tell the collector: the kinds of error, and its reasons for not looking. */
+#pragma once
+
+/* The values of recording.proto's Defect.Kind. */
+typedef enum {
+    FOUND_DEFINITE_LEAK,
+    FOUND_INDIRECT_LEAK,
+    FOUND_POSSIBLE_LEAK,
+    FOUND_REACHABLE,
+    FOUND_DOUBLE_FREE,
+    FOUND_INVALID_FREE,
+    FOUND_MISMATCHED_FREE,
+    FOUND_WRITE_OUTSIDE,
+    FOUND_READ_OUTSIDE,
+    FOUND_WRITE_AFTER_FREE,
+    FOUND_READ_AFTER_FREE,
+    FOUND_OPEN_DESCRIPTOR,
+    FOUND_KINDS,
+} FoundKind;
+
+/* Why the checker did not look for something. */
+typedef enum {
+    OMITTED_OWN_ALLOCATOR = 1 << 0,
+    OMITTED_SANITIZER = 1 << 1,
+    OMITTED_OWN_OPERATORS = 1 << 2,
+    OMITTED_FOREIGN_OPERATORS = 1 << 3,
+    OMITTED_DEEPBIND = 1 << 4,
+    OMITTED_UNLISTED_BLOCKS = 1 << 5,
+    OMITTED_IN_HANDLER = 1 << 6,
+    OMITTED_NO_PROC = 1 << 7,
+    OMITTED_NO_MEMORY = 1 << 8,
+    OMITTED_RUNNING_THREAD = 1 << 9,
+    OMITTED_FULL = 1 << 10,
+    OMITTED_EXIT_IN_HANDLER = 1 << 11,
+    OMITTED_NO_DESCRIPTORS = 1 << 12,
+} Omitted;
