@@ -24,6 +24,10 @@ assay_agent(checker lib/assay/check
   check/padding.c check/pages.c check/procfs.c check/quarantine.c check/ranges.c check/roots.c
   check/strays.c check/world.c)
 add_dependencies(agent checker)
+# Each block passes through five of these files. Clang would need a plugin for the linker.
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  set_target_properties(checker PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+endif()
 # Or the compiler would turn our own malloc and memset into a call of our own calloc.
 set_source_files_properties(malloc.c new.c check/malloc.c check/new.c PROPERTIES
                             COMPILE_OPTIONS -fno-builtin)

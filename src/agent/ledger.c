@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 /* Threads allocate from arenas of their own, so neighbours in memory share a shard. */
-#define NEIGHBOURHOOD_BITS 16
+#define NEIGHBOURHOOD_BITS 21
 #define ROWS_PER_PAGE 256
 #define SMALL_TABLE_ROWS 2048
 #define SHARDS (1 << LEDGER_SHARD_BITS)

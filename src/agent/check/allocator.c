@@ -86,7 +86,8 @@ __attribute__((noinline)) static void *allocate_unlisted(size_t size, size_t ali
     return address;
 }
 
-void *allocator_allocate(size_t size, size_t alignment, Function function, uintptr_t caller)
+__attribute__((flatten)) void *allocator_allocate(size_t size, size_t alignment, Function function,
+                                                  uintptr_t caller)
 {
     if (books_are_open)
         return allocate_unlisted(size, alignment, function, OMITTED_IN_HANDLER);
@@ -144,12 +145,13 @@ void allocator_relabel(void *address, Function function)
         strays_expect_unlisted(OMITTED_UNLISTED_BLOCKS);
 }
 
-void allocator_release(void *address, Function function, uintptr_t caller)
+__attribute__((flatten)) void allocator_release(void *address, Function function, uintptr_t caller)
 {
     if (books_are_open) {
         strays_expect_unlisted(OMITTED_IN_HANDLER);
         return;
     }
+    __builtin_prefetch(heap_filter_for(address));
     HeapBlock block = books_remove((uintptr_t)address);
     Call release = {function, 0};
     discount(block, &release, caller);

@@ -85,7 +85,7 @@ static void count(Record *record, const Found *found)
     record->shared.count += found->count ? found->count : 1;
 }
 
-void found_add(const Found *found)
+__attribute__((noinline)) void found_add(const Found *found)
 {
     if (!agent_is_active())
         return;

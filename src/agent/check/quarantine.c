@@ -132,7 +132,7 @@ void quarantine_admit(FreedBlock freed)
     unlock(lane);
 }
 
-bool quarantine_flush(void)
+__attribute__((noinline)) bool quarantine_flush(void)
 {
     bool had_any = false;
     for (Lane *lane = lanes; lane < lanes + LANES; lane++) {

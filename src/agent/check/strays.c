@@ -58,7 +58,7 @@ static bool may_search(Ref tally)
     return !tally || ((SharedTally *)arena_at(tally))->values[0]++ < SEARCHES_PER_STACK;
 }
 
-bool strays_report(uintptr_t address, Call release)
+__attribute__((noinline)) bool strays_report(uintptr_t address, Call release)
 {
     if (reasons && !place_of(address))
         return false;
