@@ -4,6 +4,8 @@
 #include "cli/recording.h"
 #include "profile/suppressions.h"
 
+#include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
 #define MOST_CALLERS 500
@@ -67,16 +69,32 @@ char *log_file_name(const char *pattern, guint32 pid, GError **error)
     return g_strdup(name->str);
 }
 
+/* Stops just past the largest size that is taken, since a pipe or device may never end. */
+static char *read_rules(const char *path, gsize *size)
+{
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return NULL;
+    g_autofree char *text = g_malloc(SUPPRESSIONS_MAX_SIZE + 1);
+    *size = fread(text, 1, SUPPRESSIONS_MAX_SIZE + 1, file);
+    int failure = ferror(file) ? errno : 0;
+    fclose(file);
+    errno = failure;
+    return failure ? NULL : g_realloc(g_steal_pointer(&text), *size + 1);
+}
+
 static gboolean read_suppressions(Assay__Check *check, char **paths, GError **error)
 {
     check->suppressions = g_new(Assay__Check__Suppressions *, paths ? g_strv_length(paths) : 0);
     g_autoptr(Suppressions) rules = suppressions_new();
     for (; paths && *paths; paths++) {
-        char *text;
         gsize size;
+        char *text = read_rules(*paths, &size);
         g_autoptr(GError) cause = NULL;
-        if (!g_file_get_contents(*paths, &text, &size, &cause))
-            return fail(error, ERROR_USAGE, "--suppressions: %s", cause->message);
+        if (!text)
+            return fail(error, ERROR_USAGE,
+                        "cannot read %s: %s; check the path after --suppressions", *paths,
+                        g_strerror(errno));
         Assay__Check__Suppressions *file = g_new(Assay__Check__Suppressions, 1);
         assay__check__suppressions__init(file);
         file->path = g_strdup(*paths);
@@ -135,6 +153,8 @@ static gboolean interpret(CheckOptions *options, const Words *words, GError **er
     if (reachable && !leaks)
         return fail(error, ERROR_USAGE,
                     "--show-reachable needs the search for leaks; drop --leak-check=no");
+    if (options->log_file && !*options->log_file)
+        return fail(error, ERROR_USAGE, "--log-file needs a name, and this one is empty");
     g_autofree char *log = options->log_file ? log_file_name(options->log_file, 0, error) : NULL;
     if (options->log_file && !log)
         return FALSE;
