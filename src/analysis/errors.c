@@ -36,12 +36,12 @@ gboolean find_errors(Study *study, Finding *finding)
     finding->cost_share = 1;
     finding->place = stack_own_frame(study->query->profile, defect_main_trail(worst)->stack);
     finding->title = say(study, "The check found %s.", say_count(study, count, "error"));
-    finding->evidence =
-        say(study, "%s%s: %s%s.",
-            bytes ? say(study, "The program leaked %s. ", say_size(study, bytes)) : "",
-            count > 1 ? "The most serious" : "The error",
-            say_owned(study, g_ascii_strdown(defect_title(worst->kind), -1)),
-            say_where(study, " in ", finding->place));
+    finding->evidence = say(
+        study, "%s%s: %s%s.",
+        bytes ? say(study, "The program leaked %s. ", say_size(study, bytes)) : "",
+        count > 1 ? "The most serious" : "The error",
+        say_owned(study, g_ascii_strdown(defect_title(worst->kind), -1)),
+        say_where(study, worst->is_found_later ? ", with a block from " : " in ", finding->place));
     finding->advice = advice_for(worst->kind);
     finding->view = "errors";
     return TRUE;

@@ -9,6 +9,7 @@ typedef struct {
 static const Row rules[] = {
     {{"crash", "Crash", KIND_CRASH}, find_crash},
     {{"errors", "Errors", KIND_MEMORY}, find_errors},
+    {{"not-checked", "Check", KIND_MEASUREMENT}, find_not_checked},
     {{"missing-ranks", "Ranks", KIND_MEASUREMENT}, find_missing_ranks},
     {{"cut-stacks", "Stacks", KIND_MEASUREMENT}, find_cut_stacks},
     {{"runaway", "Runaway", KIND_MEMORY}, find_runaway},

@@ -51,6 +51,7 @@ typedef struct {
     guint32 thread; /* in Profile.threads */
     guint64 count;  /* times; for a leak, blocks */
     Trail trails[TRAIL_COUNT];
+    guint32 recorded_stack; /* of the main trail, if OpenMP's frames were taken out of that; or 0 */
     /* A write that was noticed by what it left. TRAIL_FAULT is the call that noticed it, if any. */
     gboolean is_found_later;
 

@@ -3,6 +3,9 @@
 #include "base/containers.h"
 #include "base/ranges.h"
 #include "profile/roles.h"
+#include "profile/suppressions.h"
+
+#include <string.h>
 
 static const struct {
     const char *key, *title;
@@ -159,6 +162,7 @@ static void free_group(gpointer data)
 {
     DefectGroup *group = data;
     g_array_unref(group->ranks);
+    g_array_unref(group->recorded_stacks);
     g_hash_table_unref(group->processes);
     g_free(group);
 }
@@ -170,6 +174,14 @@ static int most_serious_first(gconstpointer left, gconstpointer right)
     int order = COMPARE(kinds[a->kind].order, kinds[b->kind].order);
     order = order ? order : COMPARE(b->bytes + b->indirect_bytes, a->bytes + a->indirect_bytes);
     return order ? order : COMPARE(b->count, a->count);
+}
+
+static void add_recorded_stack(DefectGroup *group, guint32 stack)
+{
+    for (guint i = 0; i < group->recorded_stacks->len; i++)
+        if (g_array_index(group->recorded_stacks, guint32, i) == stack)
+            return;
+    g_array_append_val(group->recorded_stacks, stack);
 }
 
 GPtrArray *defect_groups(const Query *query)
@@ -192,13 +204,30 @@ GPtrArray *defect_groups(const Query *query)
             group->sum.indirect_bytes += defect.indirect_bytes;
         } else {
             group = APPEND_NEW(DefectGroup, groups);
-            *group = (DefectGroup){defect, process, ranges_new(), g_hash_table_new(NULL, NULL)};
+            *group = (DefectGroup){defect, process, ranges_new(), g_hash_table_new(NULL, NULL),
+                                   g_array_new(FALSE, FALSE, sizeof(guint32))};
             g_hash_table_insert(index, &group->sum, group);
         }
+        add_recorded_stack(group, defect.recorded_stack ? firsts[defect.recorded_stack]
+                                                        : defect_main_trail(&defect)->stack);
         g_hash_table_add(group->processes, process);
         if (process->rank != NO_RANK)
             ranges_add(group->ranks, process->rank);
     }
     g_ptr_array_sort(groups, most_serious_first);
     return groups;
+}
+
+char *group_suppressions(const Profile *profile, const DefectGroup *group)
+{
+    GString *blocks = g_string_new(NULL);
+    Defect defect = group->sum;
+    Trail *trail = &defect.trails[defect_main_trail(&defect) - defect.trails];
+    for (guint i = 0; i < group->recorded_stacks->len; i++) {
+        trail->stack = g_array_index(group->recorded_stacks, guint32, i);
+        g_autofree char *block = suppression_for(profile, &defect);
+        if (!strstr(blocks->str, block))
+            g_string_append(blocks, block);
+    }
+    return g_string_free(blocks, FALSE);
 }

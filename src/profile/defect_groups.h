@@ -8,10 +8,14 @@ typedef struct {
     const Process *first;
     GArray *ranks; /* see base/ranges.h */
     GHashTable *processes;
+    GArray *recorded_stacks; /* the different forms of the main trail, as suppressions see it */
 } DefectGroup;
 
 /* Those that pass the filter, the most serious first. The caller unrefs the array. */
 GPtrArray *defect_groups(const Query *query);
+
+/* Blocks in Valgrind's syntax that suppress all of a group. The caller frees them. */
+char *group_suppressions(const Profile *profile, const DefectGroup *group);
 
 /* Not if it is suppressed, reachable, or lost only through another block. */
 gboolean defect_is_error(const Defect *defect);

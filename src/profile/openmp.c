@@ -138,6 +138,12 @@ void profile_simplify_openmp(Profile *profile)
     }
     foreach(Thread, thread, profile->threads)
         thread->last_stack = rewritten(&rewriter, thread->last_stack, TRUE);
+    for (guint i = 0; i < profile->defects->len; i++) {
+        Defect *defect = &g_array_index(profile->defects, Defect, i);
+        defect->recorded_stack = defect_main_trail(defect)->stack;
+        for (TrailRole role = 0; role < TRAIL_COUNT; role++)
+            defect->trails[role].stack = rewritten(&rewriter, defect->trails[role].stack, FALSE);
+    }
     foreach(Crash, crash, profile->crashes)
         crash->stack = rewritten(&rewriter, crash->stack, FALSE);
 }

@@ -3,7 +3,6 @@
 #include "base/containers.h"
 #include "base/text.h"
 #include "profile/defect_groups.h"
-#include "profile/suppressions.h"
 #include "symbols/cxx_name.h"
 #include "views/backtrace.h"
 #include "views/crash.h"
@@ -56,7 +55,7 @@ static void put_group(json_t *row, const ViewRequest *request, const DefectGroup
     put_site(put_object(row, "site"), query,
              stack_own_frame(query->profile, defect_main_trail(defect)->stack));
     g_autofree char *suppression =
-        request->shows_suppressions ? suppression_for(query->profile, defect) : NULL;
+        request->shows_suppressions ? group_suppressions(query->profile, group) : NULL;
     put_text(row, "suppression", suppression);
     json_t *stacks = put_object(row, "stacks");
     for (TrailRole role = 0; role < TRAIL_COUNT; role++)

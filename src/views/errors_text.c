@@ -16,12 +16,12 @@ static const char *counted(Page *page, const json_t *object, const char *key, co
 static const char *describe_extent(Page *page, const json_t *error)
 {
     GString *text = g_string_new(NULL);
-    if (show_size(page, error, "bytes")) {
-        g_string_printf(text, "%s in %s", show_size(page, error, "bytes"),
+    if (show_count(page, error, "bytes")) {
+        g_string_printf(text, "%s in %s", counted(page, error, "bytes", "byte"),
                         counted(page, error, "count", "block"));
         if (get_figure(error, "indirect_bytes"))
             g_string_append_printf(text, ", and %s lost indirectly",
-                                   show_size(page, error, "indirect_bytes"));
+                                   counted(page, error, "indirect_bytes", "byte"));
     } else {
         g_string_append(
             text, get_figure(error, "count") == 1 ? "Once" : counted(page, error, "count", "time"));
@@ -30,10 +30,13 @@ static const char *describe_extent(Page *page, const json_t *error)
         g_string_append_printf(text, ", %s", show_ranks(page, error, "ranks"));
     else if (get_figure(error, "processes") > 1)
         g_string_append_printf(text, ", %s processes", show_count(page, error, "processes"));
-    if (show_count(page, error, "block_size"))
-        g_string_append_printf(text, "; at offset %" JSON_INTEGER_FORMAT " of a block of %s",
-                               json_integer_value(json_object_get(error, "offset")),
+    json_int_t offset = json_integer_value(json_object_get(error, "offset"));
+    if (show_count(page, error, "block_size") && !offset)
+        g_string_append_printf(text, "; at the start of a block of %s",
                                counted(page, error, "block_size", "byte"));
+    else if (show_count(page, error, "block_size"))
+        g_string_append_printf(text, "; at offset %" JSON_INTEGER_FORMAT " of a block of %s",
+                               offset, counted(page, error, "block_size", "byte"));
     if (show_id(page, error, "descriptor"))
         g_string_append_printf(text, "; descriptor %s", show_id(page, error, "descriptor"));
     if (get_text(error, "place"))
@@ -64,17 +67,21 @@ static const char *describe_trail(Page *page, const json_t *error, const char *r
 static const char *describe_error(Page *page, const json_t *error)
 {
     const json_t *site = json_object_get(error, "site");
-    const char *title = get_text(error, "title");
-    if (get_text(site, "function"))
-        title = page_format(page, "%s in %s", title, get_text(site, "function"));
-    return get_text(site, "file")
-               ? page_format(page, "%s at %s", title, show_place(page, site, "file"))
-               : title;
+    const char *title = get_text(error, "title"), *place = get_text(site, "function");
+    if (!place)
+        return title;
+    if (get_text(site, "file"))
+        place = page_format(page, "%s at %s", place, show_place(page, site, "file"));
+    return get_flag(error, "found_later")
+               ? page_format(page, "%s (the block is from %s)", title, place)
+               : page_format(page, "%s in %s", title, place);
 }
 
-/* A leak's text only repeats the figures of its first process. */
-static const char *engine_words(const json_t *error)
+/* The engine's text of a leak only repeats the figures of its first process. */
+static const char *remark_on(const json_t *error)
 {
+    if (get_flag(error, "found_later"))
+        return "The write was found by what it left; --guard can catch it in the act";
     return get_figure(error, "bytes") == NOT_MEASURED ? get_text(error, "text") : NULL;
 }
 
@@ -82,8 +89,8 @@ static void print_error(const json_t *error, gsize number, guint limit, Page *pa
 {
     page_heading(page, page_format(page, "%zu. %s", number, describe_error(page, error)));
     page_field(page, "", DETAIL_INDENT, describe_extent(page, error));
-    if (engine_words(error))
-        page_field(page, "", DETAIL_INDENT, engine_words(error));
+    if (remark_on(error))
+        page_field(page, "", DETAIL_INDENT, remark_on(error));
     for (gsize i = 0; i < G_N_ELEMENTS(trail_roles); i++) {
         const json_t *trail = json_object_get(json_object_get(error, "stacks"), trail_roles[i]);
         if (!trail)
@@ -114,9 +121,9 @@ static void add_leaks(json_t *facts, const json_t *leaks, Page *page)
                                              {"reachable", "Still reachable"}};
     for (gsize i = 0; i < G_N_ELEMENTS(classes); i++) {
         const json_t *row = json_object_get(leaks, classes[i][0]);
-        if (show_size(page, row, "bytes"))
+        if (show_count(page, row, "bytes"))
             add_fact(facts, classes[i][1],
-                     page_format(page, "%s in %s", show_size(page, row, "bytes"),
+                     page_format(page, "%s in %s", counted(page, row, "bytes", "byte"),
                                  counted(page, row, "blocks", "block")));
     }
 }
@@ -197,7 +204,7 @@ void put_error_sentences(json_t *document)
         json_t *error = json_array_get(errors, i);
         put_text(error, "heading", describe_error(&page, error));
         put_text(error, "extent", describe_extent(&page, error));
-        put_text(error, "remark", engine_words(error));
+        put_text(error, "remark", remark_on(error));
         json_t *trails = put_array(error, "trails");
         for (gsize k = 0; k < G_N_ELEMENTS(trail_roles); k++) {
             json_t *trail = json_object_get(json_object_get(error, "stacks"), trail_roles[k]);

@@ -87,7 +87,7 @@ def test_a_static_program_is_not_checked(work):
 
 
 def test_parent_and_child_share_an_error(work, faults):
-    assert "1.95 KiB in 2 blocks, 2 processes" in check(work, faults, "fork", "lose").stderr
+    assert "2,000 bytes in 2 blocks, 2 processes" in check(work, faults, "fork", "lose").stderr
 
 
 def test_reachable_blocks_are_listed_on_request(work, faults):
@@ -119,6 +119,15 @@ def test_generated_suppressions_work_and_outlive_their_files(work, faults):
     assert report["errors"] == [] and work.stacks() == {}
     counts = {row["name"]: row["count"] for row in report["suppressed"]}
     assert (counts["free"], counts["leak"]) == (1, 1)
+
+
+def test_a_team_shares_an_error_and_its_suppressions(work):
+    program = work.compile(SOURCE, "-w", "-fopenmp")
+    check(work, program, "team")
+    (error,) = work.report("errors", "--gen-suppressions")["errors"]
+    assert (error["count"], error["bytes"]) == (3, 3000)
+    (work.path / "team.supp").write_text(error["suppression"])
+    check(work, "--suppressions=team.supp", program, "team", status=0)
 
 
 def test_log_file(work, faults):

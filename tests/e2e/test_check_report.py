@@ -80,7 +80,7 @@ def test_errors_are_merged_across_ranks(job):
 def test_a_check_opens_on_its_errors(job):
     text = job.assay("report", "rec").stdout
     assert text.startswith("1. Double free in release at free.c:2\n  6 times, ranks 1,3")
-    assert "free(second);" in text and "400 B in 8 blocks, and 120 B lost indirectly" in text
+    assert "free(second);" in text and "400 bytes in 8 blocks, and 120 bytes lost" in text
     assert "20 by 'known'" in text and "on 75.0% of blocks" in text
     assert "uninitialised values (--engine memcheck)" in text and "--guard" not in text
 
@@ -100,7 +100,8 @@ def test_leaked_is_the_definite_and_the_indirect(job):
     stacks = job.stacks("--metric", "leaked")
     assert {stack[1]: value for stack, value in stacks.items()} == {"load": 400, "solve": 120}
     assert job.stacks() == stacks
-    assert "at exit" in job.report("flat", "--metric", "leaked", "--time", "0s:0.5s")["not_measured"]
+    early = job.report("flat", "--metric", "leaked", "--time", "0s:0.5s")
+    assert "at exit" in early["not_measured"]
 
 
 def test_the_summary_has_a_finding(job):
@@ -137,6 +138,8 @@ def test_what_could_not_be_checked_is_not_clean(work):
     assert "has its own allocator" in work.report("flat", "--metric", "leaked", "--rank", 2)[
         "not_measured"]
     assert len(work.report("errors")["not_checked"]) == 3
+    assert [[finding["code"] for finding in work.report("summary", "--rank", rank)["findings"]]
+            for rank in (0, 2)] == [[], ["not-checked"]]
 
 
 def test_a_plain_run_was_not_checked(work):

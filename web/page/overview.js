@@ -298,7 +298,6 @@ export function overviewSection(sections) {
                 "The figures above and the findings are of the whole run. " +
                     "The tables follow the filters.",
         ]),
-        hasPart("errors") && outcomePanel(),
         panel(
             "What to do next",
             findings.length > 1 && "faults first, each kind by its cost",
@@ -310,6 +309,7 @@ export function overviewSection(sections) {
                   )
                 : el("p", { id: "findings", class: "healthy" }, "Nothing stands out."),
         ),
+        hasPart("errors") && outcomePanel(),
         topPanels(),
         notesPanel(notes),
         el(

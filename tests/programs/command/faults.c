@@ -39,10 +39,23 @@ __attribute__((noinline)) static void free_twice(void)
     sink = NULL;
 }
 
+static void lose_in_team(void)
+{
+#ifdef _OPENMP
+#pragma omp parallel num_threads(3)
+#endif
+    {
+        lose();
+        wipe_stack();
+    }
+}
+
 static void act(const char *action)
 {
     if (strcmp(action, "lose") == 0)
         lose();
+    else if (strcmp(action, "team") == 0)
+        lose_in_team();
     else if (strcmp(action, "keep") == 0)
         keep();
     else if (strcmp(action, "twice") == 0)
