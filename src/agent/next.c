@@ -12,10 +12,10 @@ NextFunctions next = {.free = first_free};
 void *next_lookup(void *handle, const char *name)
 {
     void *function = dlsym(handle, name);
-    if (!function) {
-        dlerror();
-        dlerror(); /* frees the message */
-    }
+    /* A success clears the error. dlerror takes the locale's lock, which malloc's caller may hold.
+     */
+    if (!function)
+        (void)!dlsym(RTLD_DEFAULT, "dlsym");
     return function;
 }
 
