@@ -44,9 +44,10 @@ static bool place(HeapBlock *block, size_t alignment)
         block->layout = LAYOUT_GUARDED;
         return true;
     }
-    block->layout = is_checking && alignment == BLOCK_ALIGNMENT ? LAYOUT_FRONTED : LAYOUT_PLAIN;
-    size_t before = padding_before(*block);
-    char *start = ask_allocator(before + block->size + padding_after(*block), alignment,
+    size_t before = is_checking && alignment <= SMALLEST_PAGE ? alignment : 0;
+    block->layout = before > FRONT_ZONE ? LAYOUT_ALIGNED : before ? LAYOUT_FRONTED : LAYOUT_PLAIN;
+    char *start = ask_allocator(before + block->size + padding_after(*block),
+                                block->layout == LAYOUT_ALIGNED ? 2 * alignment : alignment,
                                 block->allocation.function);
     block->address = start ? (uintptr_t)start + before : 0;
     return start;

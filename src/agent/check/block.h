@@ -27,6 +27,8 @@ static inline const char *function_name(Function function)
 typedef enum {
     LAYOUT_PLAIN,   /* the allocator's own address, with a red zone behind the block */
     LAYOUT_FRONTED, /* and one before it too */
+    LAYOUT_ALIGNED, /* the same, at an odd multiple of its alignment, which is also its distance
+                       from that address */
     LAYOUT_GUARDED, /* in pages of its own, before one that cannot be touched */
 } Layout;
 

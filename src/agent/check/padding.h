@@ -14,11 +14,20 @@
 
 #pragma GCC visibility push(hidden)
 
-/* The sizes of a block's red zones. The second needs no address unless it is guarded. */
+/* The size of a block's red zone on one side. */
 static inline size_t padding_before(HeapBlock block)
 {
     return block.layout == LAYOUT_PLAIN ? 0 : FRONT_ZONE;
 }
+
+/* The address that the allocator gave. Its own pointers then never look like one to the block. */
+static inline void *padding_origin(HeapBlock block)
+{
+    return (void *)(block.address - (block.layout == LAYOUT_ALIGNED ? block.address & -block.address
+                                                                    : padding_before(block)));
+}
+
+/* And on the other. It needs no address unless it is guarded. */
 size_t padding_after(HeapBlock block);
 
 /* Whether a block has a page to itself, or starts one, so that the program may have protected it.

@@ -83,7 +83,7 @@ static void let_go(FreedBlock freed)
     if (freed.block.layout == LAYOUT_GUARDED)
         guards_release(freed.block);
     else
-        next.free((void *)(freed.block.address - padding_before(freed.block)));
+        next.free(padding_origin(freed.block));
 }
 
 /* Until the lane is within these bounds. It is locked before and after, but not in between. */
