@@ -26,6 +26,14 @@ void *system_map(size_t size)
     return address == -1 ? NULL : (void *)address;
 }
 
+void *system_map_array(size_t size)
+{
+    void *array = system_map(size);
+    if (array)
+        syscall(SYS_madvise, array, size, MADV_HUGEPAGE);
+    return array;
+}
+
 void system_unmap(void *address, size_t size)
 {
     if (address)

@@ -30,7 +30,7 @@ static void distribute(const LedgerRow *from, LedgerRow *to, uint32_t count, int
 static bool list_in_order(Census *census)
 {
     size_t size = census->count * sizeof(LedgerRow);
-    LedgerRow *rows = system_map(size), *spare = system_map(size);
+    LedgerRow *rows = system_map_array(size), *spare = system_map_array(size);
     Histogram *histograms = system_map(DIGITS * sizeof(Histogram));
     bool has_room = rows && spare && histograms;
     LedgerCursor cursor = {0};
@@ -101,7 +101,7 @@ bool census_take(Census *census)
     find_spans(census);
     census->slice_capacity = count + 2 * census->spans.count;
     census->clusters = system_map(census->spans.count * sizeof(Cluster));
-    census->slices = system_map(census->slice_capacity * sizeof(uint32_t));
+    census->slices = system_map_array(census->slice_capacity * sizeof(uint32_t));
     if (census->spans.is_incomplete || !census->clusters || !census->slices)
         return false;
     cut_slices(census);
