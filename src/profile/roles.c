@@ -22,7 +22,7 @@ static const char *const patterns[PATTERN_COUNT] = {
     [MPI_MODULES] = "^(mca_|lib(mpi(ch)?(fort|cxx|f90)?(_(mpifh|usempi|cxx|gnu|intel|cray|nvidia|"
                     "ibm|aocc)\\w*)?|open-(pal|rte)|pmix|uc[pst]|fabric)[.-])",
     [SYSTEM_FUNCTIONS] = "^(std::|__gnu_cxx::|__cxxabiv1::|__cxa_|_gfortran_|__libc_|_start$|strn?"
-                         "dup$|(?!P?MPI_).*@plt$)",
+                         "dup$|operator new|(?!P?MPI_).*@plt$)",
     [OPENMP_FUNCTIONS] = "^(GOMP_|gomp_|__kmpc?_)",
     [MPI_FUNCTIONS] = "^(P?MPI_[A-Z][a-z]|pmpi_)",
     [SYSTEM_HEADERS] = "/include/([^/]+/)?(c\\+\\+|bits)/",

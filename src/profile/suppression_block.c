@@ -41,6 +41,14 @@ gboolean suppression_is_below_main(const char *symbol)
            g_str_equal(symbol, "(below main)");
 }
 
+gboolean suppression_has_linked_new(const Profile *profile, const Trail *trail)
+{
+    if (!trail->stack || g_strcmp0(trail->function, "malloc") != 0)
+        return FALSE;
+    const Location *caller = profile_leaf(profile, trail->stack);
+    return g_strcmp0(caller->frames[caller->frame_count - 1].linkage_name, "_Znwm") == 0;
+}
+
 /* What would not survive a file or a terminal becomes `?`. */
 static void add_line(GString *block, const char *prefix, const char *name)
 {
@@ -59,6 +67,16 @@ static void add_ellipsis(GString *block)
         g_string_append(block, "   ...\n");
 }
 
+/* Without a library's version, of which tools see more or less. */
+static void add_object(GString *block, const Module *module)
+{
+    const char *version = strstr(module->name, ".so.");
+    int length = version ? (int)(version - module->name) + 3 : (int)strlen(module->name);
+    g_autofree char *pattern = g_strdup_printf("%s%.*s%s", strchr(module->path, '/') ? "*/" : "",
+                                               length, module->name, version ? "*" : "");
+    add_line(block, "obj:", pattern);
+}
+
 /* Unlike a frame's role, this counts the standard library's templates in. */
 static gboolean is_in_program(const Location *location)
 {
@@ -70,7 +88,9 @@ static void add_caller(GString *block, const Location *location, gboolean is_fir
 {
     const Frame *frame = &location->frames[location->frame_count - 1];
     gboolean is_hidden = !location->module || (frame->role == ROLE_OPENMP && !is_first);
-    if (is_hidden || location->frame_count > 1 || !is_in_program(location))
+    /* Clang inlines a region's body into a wrapper, and we show the two as one. */
+    gboolean has_inlined = location->frame_count > 1 || strstr(frame->name, "[omp ");
+    if (is_hidden || has_inlined || !is_in_program(location))
         add_ellipsis(block);
     if (is_hidden)
         return;
@@ -78,8 +98,7 @@ static void add_caller(GString *block, const Location *location, gboolean is_fir
     if (is_in_program(location) && *symbol && *symbol != '[' && !strstr(symbol, "+0x"))
         add_line(block, "fun:", symbol);
     else
-        add_line(block,
-                 strchr(location->module->path, '/') ? "obj:*/" : "obj:", location->module->name);
+        add_object(block, location->module);
 }
 
 /* Valgrind knows one line for each call, the innermost, and mixes it badly with inlined names. */
@@ -102,7 +121,8 @@ static void add_callers(GString *block, const Profile *profile, guint32 stack, g
         const Location *location = profile_leaf(profile, stack);
         const Frame *frame = &location->frames[location->frame_count - 1];
         /* Valgrind does not see a team's threads under the call that opened their region. */
-        if (count && (location->opens_region || suppression_is_below_main(frame->name)))
+        if (count && (location->opens_region || suppression_is_below_main(frame->name) ||
+                      g_str_equal(frame->name, "start_thread")))
             return;
         if (by_line)
             add_source(block, location);
@@ -124,12 +144,17 @@ static char *block_for(const Profile *profile, const Defect *defect, gboolean by
         add_line(block, "match-leak-kinds: ", suppression_leak_keyword(defect->kind));
     else if (defect->engine_extra)
         add_line(block, "", defect->engine_extra);
-    if (trail->function)
+    guint32 callers = trail->stack;
+    if (suppression_has_linked_new(profile, trail)) {
+        add_line(block, "fun:", "_Zn?m");
+        callers = profile_node(profile, callers).parent;
+    } else if (trail->function) {
         add_line(block, "fun:", trail->function);
+    }
     /* Without this, a block for an unknown stack would match every stack. */
     if (!trail->stack || !profile_leaf(profile, trail->stack)->module)
         add_line(block, "obj:", "???");
-    add_callers(block, profile, trail->stack, by_line);
+    add_callers(block, profile, callers, by_line);
     g_string_append(block, "}\n");
     return g_string_free(block, FALSE);
 }

@@ -44,5 +44,11 @@ const char *suppression_leak_keyword(DefectKind kind);
 /* "Tool:Kind", as Valgrind would class the defect. The caller frees it. */
 char *suppression_kind_of(const Defect *defect);
 
+/*
+ * Whether malloc was called by an operator new that is linked into the program. Valgrind replaces
+ * that one too, and sees whether it was entered as new[].
+ */
+gboolean suppression_has_linked_new(const Profile *profile, const Trail *trail);
+
 /* Whether Valgrind calls this function "(below main)". */
 gboolean suppression_is_below_main(const char *symbol);

@@ -19,8 +19,10 @@ struct Suppressions {
 typedef struct {
     const char *symbol, *name, *object, *file;
     guint32 line;
+    const char *short_name; /* without arguments and templates */
     gboolean is_users;
-    gboolean is_optional; /* inlined, or a marker: the rule's author may not have seen it */
+    gboolean is_linked_new; /* see suppression_has_linked_new() */
+    gboolean is_optional;   /* inlined, or a marker: the rule's author may not have seen it */
 } SeenFrame;
 
 Suppressions *suppressions_new(void)
@@ -102,12 +104,23 @@ static gboolean is_same_delete(const char *pattern, const char *symbol)
            strncmp(pattern, symbol, strlen("_ZdlPv")) == 0;
 }
 
+/* Valgrind calls an inlined function by its last name, with its template's arguments. */
+static gboolean inlined_name_matches(const char *pattern, const SeenFrame *call)
+{
+    const char *scope_end = call->short_name ? g_strrstr(call->short_name, "::") : NULL;
+    const char *name = scope_end ? scope_end + 2 : call->short_name;
+    return name && (glob(pattern, call->name) || glob(pattern, name) ||
+                    (g_str_has_prefix(pattern, name) && pattern[strlen(name)] == '<'));
+}
+
 static gboolean function_matches(const char *pattern, const SeenFrame *call)
 {
-    if (glob(pattern, call->symbol) || (call->is_optional && glob(pattern, call->name)))
+    if (glob(pattern, call->symbol) || (call->is_optional && inlined_name_matches(pattern, call)))
         return TRUE;
     if (!call->symbol)
         return FALSE;
+    if (call->is_linked_new && g_str_has_prefix(pattern, "_Zna"))
+        return TRUE;
     if (*pattern == '(')
         return suppression_is_below_main(call->symbol) && glob(pattern, "(below main)");
     if (glob_part(pattern, strcspn(pattern, "@"), call->symbol, TRUE) ||
@@ -116,16 +129,31 @@ static gboolean function_matches(const char *pattern, const SeenFrame *call)
     if (call->is_users || g_str_has_prefix(call->symbol, "_Z"))
         return FALSE;
     const char *plain = without_alias_prefix(pattern), *symbol = without_alias_prefix(call->symbol);
+    /* Valgrind refuses clone3, so glibc falls back on clone. */
+    if (g_str_equal(symbol, "clone3") && g_str_equal(plain, "clone"))
+        return TRUE;
     gsize length = strcspn(plain, "@");
     return length == strcspn(symbol, "@") && strncmp(plain, symbol, length) == 0;
 }
 
+/* /lib and /usr/lib are one folder on most systems. */
+static const char *without_usr(const char *path)
+{
+    return g_str_has_prefix(path, "/usr/") ? path + strlen("/usr") : path;
+}
+
 static gboolean object_matches(const char *pattern, const char *path)
 {
-    /* /lib and /usr/lib are one folder on most systems. */
-    return glob(pattern, path) ||
-           (path && g_str_has_prefix(path, "/usr/") && glob(pattern, path + strlen("/usr"))) ||
-           (g_str_has_prefix(pattern, "/usr/") && glob(pattern + strlen("/usr"), path));
+    if (!path || glob(pattern, path))
+        return glob(pattern, path);
+    pattern = without_usr(pattern);
+    path = without_usr(path);
+    /* Valgrind sees libz.so.1.2.13 where the loader saw the link libz.so.1. */
+    const char *suffix = g_strrstr(pattern, ".so.");
+    for (const char *end = suffix ? suffix + 3 : NULL; end; end = strchr(end + 1, '.'))
+        if (glob_part(pattern, end - pattern, path, TRUE))
+            return TRUE;
+    return glob(pattern, path);
 }
 
 static gboolean source_matches(const char *pattern, const char *path)
@@ -189,6 +217,7 @@ static GArray *calls_of(const Profile *profile, const Defect *defect, GStringChu
         SourceFrame names;
         name_from_symbol(&names, trail->function, strings);
         SeenFrame top = {.symbol = trail->function, .name = names.full_name};
+        top.is_optional = suppression_has_linked_new(profile, trail);
         if (defect->kind != DEFECT_OPEN_DESCRIPTOR) {
             top.object = REPLACEMENTS_OBJECT;
             top.file = REPLACEMENTS_SOURCE;
@@ -204,6 +233,9 @@ static GArray *calls_of(const Profile *profile, const Defect *defect, GStringChu
             SeenFrame call = {
                 .symbol = frame->linkage_name ? frame->linkage_name : frame->name,
                 .name = frame->full_name ? frame->full_name : frame->name,
+                .short_name = frame->name,
+                .is_linked_new =
+                    stack == trail->stack && suppression_has_linked_new(profile, trail),
                 .object = location->module ? location->module->path : NULL,
                 .file = frame->file,
                 .line = frame->line,
