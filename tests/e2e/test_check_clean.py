@@ -106,7 +106,8 @@ def test_leaks_through_mpi_are_the_programs(work, program, mpi, engine):
 
 def test_a_job_script_adds_no_errors(work, program):
     script = f"""mkdir -p out; date >out/log; ls out | sort | sed s/a/b/ | awk 1 | grep -c log
-                 cp out/log out/copy; sh -c '{program("c++")} leak' | tee out/log; rm -r out"""
+                 df . >out/df; perl -e 1; cp out/log out/copy
+                 sh -c '{program("c++")} leak' | tee out/log; rm -r out"""
     _, report = check(work, "bash", "-c", script, flags=EVERYTHING)
     assert found(report) == marked("c++", PLANTED["c++"])
 
