@@ -43,7 +43,17 @@ void xml_keeper_free(XmlKeeper *keeper)
     g_free(keeper);
 }
 
-/* Valgrind replaces only global functions. */
+/* Valgrind replaces only global functions, and a sanitizer's runtime does not work under it. */
+static gboolean hides_allocator(const GElf_Sym *symbol, const char *name)
+{
+    static const char *const sanitizers[] = {"__asan_init", "__lsan_init", "__msan_init",
+                                             "__tsan_init", NULL};
+    if (!name || GELF_ST_BIND(symbol->st_info) == STB_WEAK)
+        return FALSE;
+    return symbol->st_info == GELF_ST_INFO(STB_LOCAL, STT_FUNC) ? g_str_equal(name, "malloc")
+                                                                : g_strv_contains(sanitizers, name);
+}
+
 static gboolean has_private_malloc(const char *path)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -54,13 +64,13 @@ static gboolean has_private_malloc(const char *path)
     gboolean found = FALSE;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
-        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_SYMTAB)
+        if (!gelf_getshdr(section, &header) ||
+            (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
             continue;
         Elf_Data *data = elf_getdata(section, NULL);
         GElf_Sym symbol;
         for (int i = 0; !found && gelf_getsym(data, i, &symbol); i++)
-            found = symbol.st_info == GELF_ST_INFO(STB_LOCAL, STT_FUNC) &&
-                    g_strcmp0(elf_strptr(elf, header.sh_link, symbol.st_name), "malloc") == 0;
+            found = hides_allocator(&symbol, elf_strptr(elf, header.sh_link, symbol.st_name));
     }
     elf_end(elf);
     close(fd);

@@ -183,7 +183,7 @@ static char *without_particulars(const char *sentence)
         g_once_init_leave(
             &particulars,
             g_regex_new(" by thread #?\\d+|(?<=[Tt]hread) #\\d+|( at)? 0x[[:xdigit:]]+"
-                        "(?=[ ,.:]|$)(?!, 0x)|, recursion count.*|\\.$",
+                        "(?=[ ,.:]|$)(?!, 0x)|: mutex 0x.*|\\.$",
                         G_REGEX_RAW, 0, NULL));
     return g_regex_replace_literal(particulars, sentence, -1, 0, "", 0, NULL);
 }

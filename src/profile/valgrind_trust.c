@@ -89,8 +89,8 @@ void trust_inspect(Profile *profile, XmlDocument *document, const Element *optio
     if (document->is_unseen)
         omit(profile, document->inspection,
              HEAP_KINDS | THREAD_KINDS | DEFECT_BIT(DEFECT_UNINITIALISED),
-             "is linked statically or hides its allocator, which Valgrind then cannot replace; "
-             "link it dynamically");
+             "is linked statically, has a sanitizer or hides its allocator, so Valgrind cannot "
+             "replace that; link it dynamically and without a sanitizer");
     else if (synonyms && strstr(synonyms, "somalloc=nouserintercepts"))
         omit(profile, document->inspection, HEAP_KINDS,
              "may have an allocator of its own, which Valgrind was told not to replace");
