@@ -57,6 +57,7 @@ bench:
 	$(CC) -O2 -g -o $(BUILD)/live_blocks bench/workloads/live_blocks.c
 	$(CC) -O2 -g -fopenmp -Iinclude -o $(BUILD)/region_cost bench/workloads/region_cost.c \
 	    -L$(BUILD)/lib -Wl,-rpath,$(abspath $(BUILD))/lib -lassay
+	sed 's/^run .*/run 50/' bench/workloads/in.imbalanced > $(BUILD)/in.shorter
 	$(PYTHON) bench --build $(BUILD) $(CASE)
 
 fuzz:

@@ -3,6 +3,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import libraries
+from checks import against_memcheck, scan_scaling
 from page import against_small_page
 from recordings import Recordings
 from symbols import against_llvm
@@ -28,6 +29,7 @@ def all_cases(build: Path) -> dict[str, Case]:
     mpirun = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "-n", "2"]
     lammps = ["lmp", "-in", str(WORKLOADS / "in.imbalanced"), "-log", "none"]
     longer = ["lmp", "-in", str(WORKLOADS / "in.longer"), "-var", "deck", lammps[2], *lammps[3:]]
+    shorter = ["lmp", "-in", str(build / "in.shorter"), *lammps[3:]]
     lammps_limits = {Figure.SLOWDOWN: 1.02, Figure.ADDED_AFTER: 1.0}
     churn = [str(build / "churn"), "50000"]
     exact = ["--heap", "exact"]
@@ -98,6 +100,24 @@ def all_cases(build: Path) -> dict[str, Case]:
             "10 million live blocks with --heap exact, against the bare program",
             memory_per_block(assay, exact, [str(build / "live_blocks"), "10000000"], 10000000),
             {Figure.BYTES_A_BLOCK: 40},
+            cap=10,
+        ),
+        "check-churn": Case(
+            "assay check -- churn, against memcheck",
+            against_memcheck(assay, [], [churn[0], "5000"]),
+            {Figure.CPU: 1 / 5},
+            cap=6,
+        ),
+        "check-lammps": Case(
+            "mpirun -n 2 assay check -- lmp with 50 steps, against memcheck",
+            against_memcheck(assay, mpirun, shorter),
+            {Figure.CPU: 1 / 5},
+            cap=6,
+        ),
+        "check-scan": Case(
+            "assay check's search for leaks among 10 million live blocks, against 1 million",
+            scan_scaling(assay, str(build / "live_blocks"), 1000000, 10000000),
+            {Figure.SCAN: 12},
             cap=10,
         ),
         **{

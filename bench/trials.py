@@ -31,6 +31,7 @@ class Figure(Enum):
     PAGE_LOAD = ("time until it is usable", "{:.2f}x")
     FLAME_LOAD = ("opened at its flame graph", "{:.2f}x")
     BYTES_A_BLOCK = ("memory added for each block", "{:.1f} B")
+    SCAN = ("time of the search", "{:.2f}x")
     CLOCK_READS = ("two readings of the clock", "{:.1f} ns")
     REGION = ("a region, against those", "{:.2f}x")
     NAMED_REGION = ("with a run-time name", "{:.2f}x")
