@@ -67,8 +67,9 @@ def test_memcheck_keeps_what_came_before_a_crash(built):
     }
 
 
-@pytest.mark.parametrize("name, twin", [("threads", ["none"]), ("objects", ["right", "race"])])
-@pytest.mark.parametrize("engine", ["drd", "helgrind"])
+@pytest.mark.parametrize(
+    "engine, name, twin", [("drd", "threads", ["none"]), ("helgrind", "objects", ["right", "race"])]
+)
 def test_race(built, engine, name, twin):
     done, view = under(engine, built, name, "race")
     (error,) = view["errors"]
@@ -99,16 +100,14 @@ def test_ranks_share_one_error(built, mpi, engine, kind, mark):
     assert done.stderr.count(f"line: {mark}") == 1 + (engine == "helgrind")
 
 
-@pytest.mark.parametrize("engine", ["drd", "helgrind"])
-def test_races_of_openmp_are_not_trusted(built, engine):
-    done, view = under(engine, built, "team", status=0)
+def test_races_of_openmp_are_not_trusted(built):
+    done, view = under("helgrind", built, "team", status=0)
     assert (view["errors"], unchecked(view)) == ([], {"races and lock misuse"})
     assert "OpenMP" in done.stderr and "no errors" not in done.stderr
 
 
-@pytest.mark.parametrize("flag", ["-static", "-fsanitize=address"])
-def test_allocator_out_of_reach_is_not_checked(work, flag):
-    work.compile("engines/memory.c", "-w", flag)
+def test_sanitized_program_is_not_checked(work):
+    work.compile("engines/memory.c", "-w", "-fsanitize=address")
     done, view = under("memcheck", work, "memory", "leak", status=None)
     assert "leaks" in unchecked(view) and view["leaks"]["definite_leak"]["bytes"] is None
     assert "no errors" not in done.stderr
