@@ -53,13 +53,14 @@ DefectKinds put_coverage(json_t *document, const Query *query)
     const GArray *inspections = query->profile->inspections;
     g_autoptr(GHashTable) last = last_inspections(query->profile);
     DefectKinds sought = 0, checked = 0;
-    guint64 blocks = 0, guarded = 0;
+    guint64 blocks = 0, guarded = 0, scan_ns = NOT_MEASURED;
     for (guint i = 0; i < inspections->len; i++) {
         Inspection *inspection = &g_array_index(inspections, Inspection, i);
         Process *process = inspection->image->process;
         if (!query_has_process(query, process))
             continue;
         sought |= inspection->sought;
+        scan_ns = figure_max(scan_ns, inspection->scan_ns);
         if (inspection->sought & DEFECT_BIT(DEFECT_READ_OUTSIDE) &&
             inspection->blocks != NOT_MEASURED && inspection->guarded_blocks != NOT_MEASURED) {
             blocks += inspection->blocks;
@@ -67,6 +68,7 @@ DefectKinds put_coverage(json_t *document, const Query *query)
         }
     }
     put_share(document, "guarded_share", blocks ? guarded : NOT_MEASURED, blocks);
+    put_figure(document, "leak_search_ns", scan_ns);
     json_t *gaps = put_array(document, "not_checked");
     g_autoptr(GArray) own = g_array_new(FALSE, FALSE, sizeof(Omission));
     foreach(const Process, process, query->processes) {
@@ -80,7 +82,10 @@ DefectKinds put_coverage(json_t *document, const Query *query)
             continue;
         json_t *row = append_object(rows);
         put_text(row, "faults", families[i].name);
-        put_text(row, "flag", families[i].flag);
+        /* The engines for races take no option that concerns the heap. */
+        gboolean needs_native =
+            sought & DEFECT_BIT(DEFECT_RACE) && !g_str_has_prefix(families[i].flag, "--engine");
+        put_text(row, "flag", needs_native ? "--engine native" : families[i].flag);
     }
     return checked;
 }

@@ -66,6 +66,7 @@ class Browser:
         }})()""")
 
     def open(self, path, fragment="", selector=":root"):
+        assert fragment[:1] in ("", "#")
         url = path.as_uri() + fragment
         self.call("Page.navigate", url=url)
         while self.evaluate("location.href") != url:
