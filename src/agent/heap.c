@@ -268,3 +268,11 @@ void heap_discount(void *address, LedgerEntry entry)
 {
     release(address, (Detached){remove_sample(address), entry});
 }
+
+void heap_recount(LedgerEntry entry)
+{
+    if (entry.tally && agent_enter()) {
+        change_live(arena_at(entry.tally), entry.size);
+        agent_leave();
+    }
+}

@@ -77,6 +77,8 @@ static inline void *heap_allocated_since(HeapMark mark, void *address, size_t si
 /* The exact accounts, for the checker, which has its own ledger. The thread must be marked busy. */
 Ref heap_count(void *address, size_t size, uintptr_t caller);
 void heap_discount(void *address, LedgerEntry entry);
+/* Undoes that, whether the thread is busy or not. */
+void heap_recount(LedgerEntry entry);
 
 /* Notes whether the program calls our malloc. Not safe in a signal handler. */
 void heap_start(void);

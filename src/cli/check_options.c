@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #define MOST_CALLERS 500
 #define HIGHEST_STATUS 255
@@ -15,14 +16,15 @@
 /* The options as they were typed. */
 typedef struct {
     char *engine, *leak_check, *track_fds, *show_reachable, *track_origins, *callers, *status;
-    char *generate, **suppressions;
+    char *generate, *leak_kinds, *children, **suppressions;
 } Words;
 
 static void words_clear(Words *words)
 {
     char *texts[] = {words->engine,         words->leak_check,    words->track_fds,
                      words->show_reachable, words->track_origins, words->callers,
-                     words->status,         words->generate};
+                     words->status,         words->generate,      words->leak_kinds,
+                     words->children};
     for (gsize i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
     g_strfreev(words->suppressions);
@@ -137,6 +139,11 @@ static gboolean interpret(CheckOptions *options, const Words *words, GError **er
     gboolean can_find_leaks = check->engine <= ASSAY__CHECK__ENGINE__MEMCHECK;
     guint leaks = can_find_leaks, descriptors = FALSE, reachable = FALSE, generates = FALSE;
     guint64 callers = 0, status = 1;
+    guint only;
+    if (!parse_choice("--trace-children", words->children, "yes", &only, error) ||
+        !parse_choice("--show-leak-kinds", words->leak_kinds, "all", &only, error))
+        return FALSE;
+    reachable = words->leak_kinds != NULL;
     if (!parse_choice("--leak-check", words->leak_check, "no|summary|yes|full", &leaks, error) ||
         !parse_choice("--track-fds", words->track_fds, "no|yes|all", &descriptors, error) ||
         !parse_choice("--show-reachable", words->show_reachable, "no|yes", &reachable, error) ||
@@ -158,6 +165,10 @@ static gboolean interpret(CheckOptions *options, const Words *words, GError **er
     g_autofree char *log = options->log_file ? log_file_name(options->log_file, 0, error) : NULL;
     if (options->log_file && !log)
         return FALSE;
+    g_autofree char *log_folder = log ? g_path_get_dirname(log) : NULL;
+    if (log && access(log, W_OK) != 0 && access(log_folder, W_OK) != 0)
+        return fail(error, ERROR_USAGE, "cannot write in %s: %s; check the path after --log-file",
+                    log_folder, g_strerror(errno));
     options->error_status = (int)status;
     options->shows_suppressions = generates != 0;
     check->leaks = leaks != 0;
@@ -178,9 +189,10 @@ static char **with_values(char **argv)
 {
     static const char *const switches[] = {"--track-fds", "--show-reachable", "--track-origins",
                                            "--gen-suppressions", NULL};
+    static const char *const values[] = {"yes", "no", "all", NULL};
     char **copy = g_strdupv(argv);
     for (char **word = copy; *word; word++) {
-        if (!g_strv_contains(switches, *word))
+        if (!g_strv_contains(switches, *word) || (word[1] && g_strv_contains(values, word[1])))
             continue;
         g_autofree char *bare = *word;
         *word = g_strconcat(bare, "=yes", NULL);
@@ -206,6 +218,10 @@ gboolean check_options_parse(CheckOptions *options, int argc, char **argv, GErro
          "no|summary|yes|full"},
         {"show-reachable", 0, 0, G_OPTION_ARG_FILENAME, &words.show_reachable,
          "List reachable blocks too (alone: yes)", "yes|no"},
+        {"show-leak-kinds", 0, 0, G_OPTION_ARG_FILENAME, &words.leak_kinds,
+         "The same as --show-reachable", "all"},
+        {"trace-children", 0, 0, G_OPTION_ARG_FILENAME, &words.children,
+         "Children are always checked", "yes"},
         {"suppressions", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &words.suppressions,
          "Hide the errors that it matches; repeatable", "FILE"},
         {"no-default-suppressions", 0, 0, G_OPTION_ARG_NONE, &check->no_default_suppressions,
@@ -233,7 +249,14 @@ gboolean check_options_parse(CheckOptions *options, int argc, char **argv, GErro
     g_option_context_add_main_entries(context, entries, NULL);
     g_option_context_set_strict_posix(context, TRUE);
     g_auto(GStrv) rest = with_values(argv);
-    if (!g_option_context_parse_strv(context, &rest, error) || !interpret(options, &words, error))
+    g_autoptr(GError) cause = NULL;
+    if (!g_option_context_parse_strv(context, &rest, &cause))
+        return fail(error, ERROR_USAGE, "%s; %s", cause->message,
+                    cause->code == G_OPTION_ERROR_UNKNOWN_OPTION
+                        ? "see 'assay check --help'; Valgrind's other options go after --engine "
+                          "memcheck --engine-arg"
+                        : "see 'assay check --help'");
+    if (!interpret(options, &words, error))
         return FALSE;
     /* The program gets its own words as they were typed. */
     guint length = g_strv_length(rest) - (g_strcmp0(rest[1], "--") == 0 ? 2 : 1);

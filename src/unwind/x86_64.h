@@ -34,6 +34,14 @@
         (registers)->saved = 0;                                                           \
     } while (0)
 
+/* Zeroes the registers that a call may change, but for the one that holds `result`. */
+#define ARCH_CLEAR_SCRATCH(result)                                                                \
+    __asm__ volatile("xor %%ecx, %%ecx; xor %%edx, %%edx; xor %%esi, %%esi; xor %%edi, %%edi;"    \
+                     "xor %%r8d, %%r8d; xor %%r9d, %%r9d; xor %%r10d, %%r10d; xor %%r11d, %%r11d" \
+                     : "+a"(result)                                                               \
+                     :                                                                            \
+                     : "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "cc", "memory")
+
 /* The relocations by which a module finds a function: for its PLT, and for all other uses. */
 #define ARCH_RELOCATION_PLT R_X86_64_JUMP_SLOT
 #define ARCH_RELOCATION_GOT R_X86_64_GLOB_DAT

@@ -77,20 +77,28 @@ static const char *describe_error(Page *page, const json_t *error)
                : page_format(page, "%s in %s", title, place);
 }
 
+static gboolean is_guarded(const json_t *document)
+{
+    return json_is_number(json_object_get(document, "guarded_share"));
+}
+
 /* The engine's text of a leak only repeats the figures of its first process. */
-static const char *remark_on(const json_t *error)
+static const char *remark_on(const json_t *error, gboolean has_guards)
 {
     if (get_flag(error, "found_later"))
-        return "The write was found by what it left; --guard can catch it in the act";
+        return has_guards || json_integer_value(json_object_get(error, "offset")) < 0
+                   ? "The write was found by what it left"
+                   : "The write was found by what it left; --guard can catch it in the act";
     return get_figure(error, "bytes") == NOT_MEASURED ? get_text(error, "text") : NULL;
 }
 
-static void print_error(const json_t *error, gsize number, guint limit, Page *page)
+static void print_error(const json_t *error, gsize number, guint limit, gboolean has_guards,
+                        Page *page)
 {
     page_heading(page, page_format(page, "%zu. %s", number, describe_error(page, error)));
     page_field(page, "", DETAIL_INDENT, describe_extent(page, error));
-    if (remark_on(error))
-        page_field(page, "", DETAIL_INDENT, remark_on(error));
+    if (remark_on(error, has_guards))
+        page_field(page, "", DETAIL_INDENT, remark_on(error, has_guards));
     for (gsize i = 0; i < G_N_ELEMENTS(trail_roles); i++) {
         const json_t *trail = json_object_get(json_object_get(error, "stacks"), trail_roles[i]);
         if (!trail)
@@ -204,7 +212,7 @@ void put_error_sentences(json_t *document)
         json_t *error = json_array_get(errors, i);
         put_text(error, "heading", describe_error(&page, error));
         put_text(error, "extent", describe_extent(&page, error));
-        put_text(error, "remark", remark_on(error));
+        put_text(error, "remark", remark_on(error, is_guarded(document)));
         json_t *trails = put_array(error, "trails");
         for (gsize k = 0; k < G_N_ELEMENTS(trail_roles); k++) {
             json_t *trail = json_object_get(json_object_get(error, "stacks"), trail_roles[k]);
@@ -222,7 +230,7 @@ void print_errors(const ViewRequest *request, const json_t *document, Page *page
     guint limit = request->is_brief ? 2 * BRIEF_FRAMES : 0;
     const json_t *errors = json_object_get(document, "errors");
     for (gsize i = 0; i < json_array_size(errors); i++)
-        print_error(json_array_get(errors, i), i + 1, limit, page);
+        print_error(json_array_get(errors, i), i + 1, limit, is_guarded(document), page);
     if (get_figure(document, "omitted_rows")) {
         page_line(page,
                   page_format(page, "... and %s more", show_count(page, document, "omitted_rows")));

@@ -137,8 +137,14 @@ def test_log_file(work, faults):
 
 
 def test_a_log_that_cannot_be_written_goes_to_stderr(work, faults):
-    said = check(work, "--log-file=gone/log", faults, "lose").stderr
-    assert "cannot write gone/log" in said and LEAK in said
+    said = check(work, "--log-file=/dev/full", faults, "lose").stderr
+    assert "cannot write /dev/full" in said and LEAK in said
+
+
+def test_a_switch_takes_its_value_after_a_space_too(work, faults):
+    check(work, "--track-fds", "yes", "--show-leak-kinds=all", "--trace-children=yes",
+          faults, "lose")
+    assert "open descriptors" not in str(work.report("errors")["not_looked_for"])
 
 
 def test_track_origins_selects_memcheck(work, faults):
@@ -150,6 +156,9 @@ def test_track_origins_selects_memcheck(work, faults):
 
 
 @pytest.mark.parametrize("flags, cause", [
+    (["--log-file=gone/log"], "cannot write in gone"),
+    (["--trace-children=no"], "--trace-children"),
+    (["--errors-for-leak-kinds=all"], "--engine-arg"),
     (["--engine", "asan"], "native|memcheck|drd|helgrind"),
     (["--tool=drd", "--leak-check=full"], "drd finds no leaks"),
     (["--tool=drd", "--track-origins=yes"], "needs memcheck"),

@@ -12,7 +12,10 @@
 
 #include <errno.h>
 
+#define LEAST_TO_STRETCH (16 << 10)
+
 AllocatorMode allocator_mode;
+_Atomic bool allocator_is_stretching;
 static _Atomic uint32_t why_mismatches_pass;
 
 void allocator_allow_mismatches(Omitted reason)
@@ -36,10 +39,10 @@ static void *ask_allocator(size_t size, size_t alignment, Function function)
 }
 
 /* Sets the address and the layout. */
-static bool place(HeapBlock *block, size_t alignment)
+static bool place(HeapBlock *block, size_t alignment, bool may_guard)
 {
     bool is_checking = allocator_mode == MODE_CHECKING;
-    if (is_checking && (block->size >= ALWAYS_GUARDED || settings.checks & CHECK_GUARD) &&
+    if (is_checking && may_guard && guards_are_due(block->size) &&
         (block->address = guards_allocate(block->size, alignment))) {
         block->layout = LAYOUT_GUARDED;
         return true;
@@ -87,8 +90,15 @@ __attribute__((noinline)) static void *allocate_unlisted(size_t size, size_t ali
     return address;
 }
 
-__attribute__((flatten)) void *allocator_allocate(size_t size, size_t alignment, Function function,
-                                                  uintptr_t caller)
+/* A copy in a register that the program never writes again would hide the block's loss. */
+static void *hand_over(void *address)
+{
+    ARCH_CLEAR_SCRATCH(address);
+    return address;
+}
+
+__attribute__((flatten)) static void *allocate(size_t size, size_t alignment, Function function,
+                                               uintptr_t caller, bool may_guard)
 {
     if (books_are_open)
         return allocate_unlisted(size, alignment, function, OMITTED_IN_HANDLER);
@@ -96,18 +106,24 @@ __attribute__((flatten)) void *allocator_allocate(size_t size, size_t alignment,
         return allocate_unlisted(size, alignment, function, OMITTED_UNLISTED_BLOCKS);
     HeapBlock block = {.size = size, .allocation.function = function};
     alignment = alignment > BLOCK_ALIGNMENT ? alignment : BLOCK_ALIGNMENT;
-    if (!place(&block, alignment) && !(quarantine_flush() && place(&block, alignment))) {
+    if (!place(&block, alignment, may_guard) &&
+        !(quarantine_flush() && place(&block, alignment, may_guard))) {
         errno = ENOMEM;
         return NULL;
     }
     padding_paint(block);
     count(&block, caller);
     if (LIKELY(books_insert(block)))
-        return (void *)block.address;
+        return hand_over((void *)block.address);
     Call release = {FUNCTION_free, 0};
     discount(block, &release, caller);
     quarantine_admit((FreedBlock){block, release});
     return allocate_unlisted(size, alignment, function, OMITTED_UNLISTED_BLOCKS);
+}
+
+void *allocator_allocate(size_t size, size_t alignment, Function function, uintptr_t caller)
+{
+    return allocate(size, alignment, function, caller, true);
 }
 
 typedef enum {
@@ -146,23 +162,11 @@ void allocator_relabel(void *address, Function function)
         strays_expect_unlisted(OMITTED_UNLISTED_BLOCKS);
 }
 
-__attribute__((flatten)) void allocator_release(void *address, Function function, uintptr_t caller)
+/* For a block that has left the books and the accounts. */
+static void retire(HeapBlock block, Call release)
 {
-    if (books_are_open) {
-        strays_expect_unlisted(OMITTED_IN_HANDLER);
-        return;
-    }
-    __builtin_prefetch(heap_filter_for(address));
-    HeapBlock block = books_remove((uintptr_t)address);
-    Call release = {function, 0};
-    discount(block, &release, caller);
-    if (!block.address) {
-        if (!strays_report((uintptr_t)address, release))
-            next.free(address);
-        return;
-    }
-    if (family_of(function) != family_of(block.allocation.function) && block.allocation.tally &&
-        !why_mismatches_pass) {
+    if (family_of(release.function) != family_of(block.allocation.function) &&
+        block.allocation.tally && !why_mismatches_pass) {
         Found found = found_in(FOUND_MISMATCHED_FREE, block, 0);
         found.fault = found_trail(release);
         found_add(&found);
@@ -177,6 +181,58 @@ __attribute__((flatten)) void allocator_release(void *address, Function function
     quarantine_admit((FreedBlock){block, release});
 }
 
+__attribute__((flatten)) void allocator_release(void *address, Function function, uintptr_t caller)
+{
+    if (books_are_open) {
+        strays_expect_unlisted(OMITTED_IN_HANDLER);
+        return;
+    }
+    __builtin_prefetch(heap_filter_for(address));
+    HeapBlock block = books_remove((uintptr_t)address);
+    Call release = {function, 0};
+    discount(block, &release, caller);
+    if (block.address)
+        retire(block, release);
+    else if (!strays_report((uintptr_t)address, release))
+        next.free(address);
+}
+
+/* To move a large block at each small step would take time by the square of its size. */
+static bool is_small_step(HeapBlock old, size_t size)
+{
+    return !(settings.checks & CHECK_GUARD) && old.size >= LEAST_TO_STRETCH &&
+           size >= LEAST_TO_STRETCH && size < old.size + old.size / 4 && !(size >> BLOCK_SIZE_BITS);
+}
+
+/* By the allocator's own realloc. */
+static void *stretch(HeapBlock old, size_t size, uintptr_t caller)
+{
+    HeapBlock block = {
+        .size = size, .layout = LAYOUT_FRONTED, .allocation.function = FUNCTION_realloc};
+    books_open();
+    system_lock(&allocator_is_stretching);
+    books_remove(old.address);
+    char *start = next.realloc(padding_origin(old), FRONT_ZONE + size + padding_after(block));
+    if (start) {
+        block.address = (uintptr_t)start + FRONT_ZONE;
+        padding_paint(block);
+        discount(old, &(Call){FUNCTION_realloc, 0}, caller);
+        count(&block, caller);
+    }
+    books_insert(start ? block : old);
+    system_unlock(&allocator_is_stretching);
+    books_close();
+    return (void *)block.address;
+}
+
+static void copy_block(void *to, HeapBlock from, size_t size)
+{
+    if (from.layout == LAYOUT_GUARDED)
+        guards_move_out(to, from, size);
+    else
+        memcpy(to, (const void *)from.address, size);
+}
+
 void *allocator_resize(void *address, size_t size, uintptr_t caller)
 {
     if (books_are_open) {
@@ -184,16 +240,25 @@ void *allocator_resize(void *address, size_t size, uintptr_t caller)
         return NULL;
     }
     HeapBlock old = books_find((uintptr_t)address);
+    Call release = {FUNCTION_realloc, 0};
     if (!old.address) {
-        Call release = {FUNCTION_realloc, 0};
         discount(old, &release, caller);
         return strays_report((uintptr_t)address, release) ? NULL : next.realloc(address, size);
     }
+    bool is_gradual = is_small_step(old, size);
+    if (is_gradual && old.layout == LAYOUT_FRONTED &&
+        family_of(old.allocation.function) == FAMILY_MALLOC && padding_damage(old) == NO_DAMAGE)
+        return hand_over(stretch(old, size, caller));
+    /* First, or the heap's peak would hold both. */
+    discount(old, &release, caller);
     /* As in glibc, a size of 0 only frees. */
-    void *moved = size ? allocator_allocate(size, BLOCK_ALIGNMENT, FUNCTION_realloc, caller) : NULL;
+    void *moved =
+        size ? allocate(size, BLOCK_ALIGNMENT, FUNCTION_realloc, caller, !is_gradual) : NULL;
     if (moved)
-        memcpy(moved, address, size < old.size ? size : old.size);
-    if (moved || !size)
-        allocator_release(address, FUNCTION_realloc, caller);
-    return moved;
+        copy_block(moved, old, size < old.size ? size : old.size);
+    if (size && !moved)
+        heap_recount((LedgerEntry){old.size, old.allocation.tally});
+    else if (books_remove(old.address).address)
+        retire(old, release);
+    return hand_over(moved);
 }

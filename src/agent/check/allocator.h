@@ -17,11 +17,15 @@ typedef enum {
 
 extern AllocatorMode allocator_mode;
 
+/* A lock. It is held while a live block is out of the books, and is taken before theirs. */
+extern _Atomic bool allocator_is_stretching;
+
 /* NULL with ENOMEM. `alignment` is a power of two. */
 void *allocator_allocate(size_t size, size_t alignment, Function function, uintptr_t caller);
 void allocator_release(void *address, Function function, uintptr_t caller);
 
-/* Always moves the block, so that a pointer to the old one is seen to be stale. */
+/* Moves the block, so that a pointer to the old one is seen to be stale; but not a large one by a
+ * small step. */
 void *allocator_resize(void *address, size_t size, uintptr_t caller);
 
 /* For a block that another library's operator new got from malloc, or from elsewhere. */

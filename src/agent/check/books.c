@@ -4,7 +4,7 @@
 
 #define LAYOUT_BITS 2
 
-__thread bool books_are_open;
+__thread unsigned books_are_open;
 Ledger books = {.outlives_fork = true};
 
 /* A stored tally counts from here, so that all of a parent's lie below. Never 0: that is no row. */

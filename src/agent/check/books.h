@@ -9,19 +9,19 @@
 
 #pragma GCC visibility push(hidden)
 
-extern __thread bool books_are_open;
+extern __thread unsigned books_are_open; /* how many times */
 
 /* Around each use of a table that has a lock. */
 static inline void books_open(void)
 {
-    books_are_open = true;
+    books_are_open++;
     atomic_signal_fence(memory_order_seq_cst);
 }
 
 static inline void books_close(void)
 {
     atomic_signal_fence(memory_order_seq_cst);
-    books_are_open = false;
+    books_are_open--;
 }
 
 extern Ledger books;

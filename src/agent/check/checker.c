@@ -123,6 +123,7 @@ static void find_bad_writes(const Census *census)
 
 static void inspect_heap(bool seeks_leaks)
 {
+    system_lock(&allocator_is_stretching);
     forks_lock_tables();
     uint64_t start_ns = system_clock_ns(CLOCK_MONOTONIC);
     World world = seeks_leaks ? world_stop() : (World){0};
@@ -138,6 +139,7 @@ static void inspect_heap(bool seeks_leaks)
     }
     census_free(&census);
     forks_unlock_tables();
+    system_unlock(&allocator_is_stretching);
 }
 
 /* A program that leaks descriptors may have left us none. */

@@ -1,10 +1,12 @@
 #include "agent/check/forks.h"
 
 #include "agent/arena.h"
+#include "agent/check/allocator.h"
 #include "agent/check/books.h"
 #include "agent/check/guards.h"
 #include "agent/check/quarantine.h"
 #include "agent/next.h"
+#include "agent/system.h"
 
 typedef void Handler(void);
 
@@ -35,6 +37,8 @@ static void before_fork(void)
         return;
     forks_lock_tables();
     holds_tables = true;
+    /* Or the child would report the parent's writes as well. */
+    quarantine_inspect();
     parents_segment_size = agent_is_active() ? segment()->used : 0;
 }
 
@@ -47,6 +51,7 @@ static void after_fork(void)
 
 static void after_fork_in_child(void)
 {
+    system_unlock(&allocator_is_stretching);
     came_through_handlers = holds_tables;
     if (came_through_handlers)
         books_disown(parents_segment_size);

@@ -17,11 +17,16 @@
 
 #define USUAL_MAPPING_LIMIT 65530
 #define MAPPINGS_PER_BLOCK 2
+/* From this size glibc too maps each block afresh. */
+#define HUGE_BLOCK ((size_t)32 << 20)
+/* Below it, pages that a loop has to fault in again and again are our cost. */
+#define MOST_FREED_BYTES ((size_t)256 << 20)
+#define MOVED_AT_ONCE ((size_t)4 << 20)
 
 Ledger guarded_blocks = {.outlives_fork = true};
 
 static size_t page_size, most_blocks;
-static _Atomic size_t block_count;
+static _Atomic size_t block_count, freed_bytes;
 
 typedef struct {
     uintptr_t start, guard, end;
@@ -35,6 +40,12 @@ void guards_start(void)
     /* The rest is left to the program. */
     most_blocks = limit / 4 * 3 / MAPPINGS_PER_BLOCK;
     page_size = getpagesize();
+}
+
+bool guards_are_due(size_t size)
+{
+    return settings.checks & CHECK_GUARD || size >= HUGE_BLOCK ||
+           (size >= LARGE_BLOCK && freed_bytes < MOST_FREED_BYTES);
 }
 
 static uintptr_t round_up(uintptr_t value, size_t unit)
@@ -73,7 +84,7 @@ static uintptr_t map_block(size_t size, size_t alignment)
 uintptr_t guards_allocate(size_t size, size_t alignment)
 {
     /* Small blocks leave a share to the large ones that come later. */
-    size_t most = size < ALWAYS_GUARDED ? most_blocks / 8 * 7 : most_blocks;
+    size_t most = size < LARGE_BLOCK ? most_blocks / 8 * 7 : most_blocks;
     if (alignment > page_size || block_count >= most)
         return 0;
     int saved_errno = errno;
@@ -104,13 +115,25 @@ bool guards_were_hit(HeapBlock block)
     return is_open;
 }
 
+void guards_move_out(void *to, HeapBlock block, size_t size)
+{
+    size_t done = 0;
+    for (; size - done > MOVED_AT_ONCE; done += MOVED_AT_ONCE) {
+        memcpy((char *)to + done, (const char *)block.address + done, MOVED_AT_ONCE);
+        madvise((void *)round_up(block.address + done, page_size), MOVED_AT_ONCE - page_size,
+                MADV_DONTNEED);
+    }
+    memcpy((char *)to + done, (const char *)block.address + done, size - done);
+}
+
 /* Pages go back through libc, where MPI's libraries watch for it on behalf of RDMA. */
 void guards_seal(HeapBlock block)
 {
     int saved_errno = errno;
     Pages pages = pages_of(block.address, block.size);
     syscall(SYS_mprotect, pages.start, pages.end - pages.start, PROT_NONE);
-    if (block.size >= ALWAYS_GUARDED)
+    freed_bytes += block.size < HUGE_BLOCK ? block.size : 0;
+    if (block.size >= LARGE_BLOCK)
         madvise((void *)pages.start, pages.end - pages.start, MADV_DONTNEED);
     errno = saved_errno;
 }

@@ -9,14 +9,16 @@
 #include <signal.h>
 #include <ucontext.h>
 
-/* glibc would map such a block by itself too, so it costs little more. */
-#define ALWAYS_GUARDED ((size_t)256 << 10)
+#define LARGE_BLOCK ((size_t)256 << 10)
 
 #pragma GCC visibility push(hidden)
 
 extern Ledger guarded_blocks;
 
 void guards_start(void);
+
+/* With --guard for all; otherwise for large blocks, as far as that is cheap. */
+bool guards_are_due(size_t size);
 
 /* Zeroed memory; 0 if the kernel's limit on mappings is near, or it refuses. */
 uintptr_t guards_allocate(size_t size, size_t alignment);
@@ -27,6 +29,9 @@ size_t guards_footprint(HeapBlock block);
 
 /* Whether an access to its guard page was reported. */
 bool guards_were_hit(HeapBlock block);
+
+/* Copies the start of a block that is about to be freed, and gives its pages back on the way. */
+void guards_move_out(void *to, HeapBlock block, size_t size);
 
 void guards_seal(HeapBlock block);
 void guards_release(HeapBlock block);

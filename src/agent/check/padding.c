@@ -3,10 +3,12 @@
 #include "agent/check/guards.h"
 
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #define ZONE_PATTERN 0xfbfbfbfbfbfbfbfbu
 #define LEAST_ZONE 16
-#define MOST_ZONE 256
 
 typedef uint64_t UnalignedWord __attribute__((aligned(1), may_alias));
 
@@ -27,26 +29,30 @@ bool padding_is_readable(HeapBlock block)
 
 bool padding_surrounds(HeapBlock block, uintptr_t address)
 {
-    return block.address - padding_before(block) <= address &&
-           address < block.address + block.size + padding_after(block);
+    return address == block.address ||
+           (block.address - padding_before(block) <= address &&
+            address < block.address + block.size + padding_after(block));
 }
 
 void padding_paint(HeapBlock block)
 {
     char *start = (char *)block.address;
     if (padding_before(block))
-        memset(start - FRONT_ZONE, (uint8_t)ZONE_PATTERN, FRONT_ZONE);
+        memset(start - padding_before(block), (uint8_t)ZONE_PATTERN, padding_before(block));
     memset(start + block.size, (uint8_t)ZONE_PATTERN, padding_after(block));
 }
 
-/* A larger block has pages of its own, unless the kernel refused them. */
+/* The rest of a large block may never have been touched. */
 static size_t poisoned_size(HeapBlock block)
 {
-    return block.size < ALWAYS_GUARDED ? block.size : ALWAYS_GUARDED;
+    return block.size < LARGE_BLOCK ? block.size : LARGE_BLOCK;
 }
 
 void padding_poison(HeapBlock block)
 {
+    /* A program may free a stack of its own making with the guard page still in it. */
+    if (block.address % SMALLEST_PAGE == 0 && block.size >= SMALLEST_PAGE)
+        syscall(SYS_mprotect, block.address, block.size & -SMALLEST_PAGE, PROT_READ | PROT_WRITE);
     memset((void *)block.address, (uint8_t)FREED_PATTERN, poisoned_size(block));
 }
 

@@ -6,6 +6,7 @@
 
 #define BLOCK_ALIGNMENT 16
 #define FRONT_ZONE 16
+#define MOST_ZONE 256
 /* Read as a pointer, it is no address. */
 #define FREED_PATTERN 0xddddddddddddddddu
 /* Two blocks that are no further apart have nothing of the program's between them. */
@@ -17,7 +18,10 @@
 /* The size of a block's red zone on one side. */
 static inline size_t padding_before(HeapBlock block)
 {
-    return block.layout == LAYOUT_PLAIN ? 0 : FRONT_ZONE;
+    if (block.layout != LAYOUT_GUARDED)
+        return block.layout == LAYOUT_PLAIN ? 0 : FRONT_ZONE;
+    size_t room = FRONT_ZONE + (block.address - FRONT_ZONE) % SMALLEST_PAGE;
+    return room < MOST_ZONE ? room : MOST_ZONE;
 }
 
 /* The address that the allocator gave. Its own pointers then never look like one to the block. */

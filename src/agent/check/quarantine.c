@@ -60,15 +60,14 @@ static void unlock(Lane *lane)
 static size_t cost_of(HeapBlock block)
 {
     size_t size = block.layout == LAYOUT_GUARDED ? guards_footprint(block) : block.size;
-    return block.layout == LAYOUT_GUARDED && size > ALWAYS_GUARDED ? ALWAYS_GUARDED : size;
+    return block.layout == LAYOUT_GUARDED && size > LARGE_BLOCK ? LARGE_BLOCK : size;
 }
 
 static void inspect(FreedBlock freed)
 {
     int64_t offset =
         freed.block.layout == LAYOUT_GUARDED ? NO_DAMAGE : padding_damage_after_free(freed.block);
-    /* What was freed before a fork is the parent's to report. */
-    if (offset == NO_DAMAGE || !freed.release.tally)
+    if (offset == NO_DAMAGE)
         return;
     Found found = found_in(FOUND_WRITE_AFTER_FREE, freed.block, offset);
     found.is_found_later = true;
