@@ -81,7 +81,9 @@ int main(int argc, char **argv)
 #ifdef WITH_MPI
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    MPI_Finalize();
+    /* Hydra does not reliably end a job whose rank dies after this. */
+    if (strcmp(argv[argc - 1], "hang") != 0)
+        MPI_Finalize();
 #endif
     for (int i = 1; i < argc; i++) {
         const char *colon = strchr(argv[i], ':'), *action = colon ? colon + 1 : argv[i];
