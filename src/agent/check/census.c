@@ -2,54 +2,77 @@
 
 #include "agent/system.h"
 
-#define ALIGNMENT_BITS 3
-#define DIGIT_BITS 9
-#define DIGITS ((LEDGER_ADDRESS_BITS - ALIGNMENT_BITS) / DIGIT_BITS)
+#define DIGIT_BITS 8
+#define DIGITS (1 << DIGIT_BITS)
+#define MOST_LEVELS (LEDGER_ADDRESS_BITS / DIGIT_BITS + 1)
+#define FEW_ROWS 32
 #define CLUSTER_GAP ((uintptr_t)16 << 20)
 
-typedef uint32_t Histogram[1 << DIGIT_BITS];
+/* For each digit, the part of the rows that it has yet to fill. */
+typedef struct {
+    uint32_t next[DIGITS], end[DIGITS];
+} Level;
 
-static unsigned digit_of(LedgerRow row, int place)
+static void sort_few(LedgerRow *rows, uint32_t count)
 {
-    return row.key >> (ALIGNMENT_BITS + place * DIGIT_BITS) & ((1 << DIGIT_BITS) - 1);
-}
-
-static void distribute(const LedgerRow *from, LedgerRow *to, uint32_t count, int place,
-                       Histogram histogram)
-{
-    for (uint32_t digit = 0, start = 0; digit < 1 << DIGIT_BITS; digit++) {
-        uint32_t size = histogram[digit];
-        histogram[digit] = start;
-        start += size;
+    for (uint32_t i = 1; i < count; i++) {
+        LedgerRow row = rows[i];
+        uint32_t to = i;
+        for (; to && ledger_row_address(rows[to - 1]) > ledger_row_address(row); to--)
+            rows[to] = rows[to - 1];
+        rows[to] = row;
     }
-    for (uint32_t i = 0; i < count; i++)
-        to[histogram[digit_of(from[i], place)]++] = from[i];
 }
 
-/* By radix, so that its time is in proportion to the count. */
+/* The position of the highest digit in which the addresses differ. */
+static int leading_shift(const LedgerRow *rows, uint32_t count)
+{
+    uintptr_t differences = DIGITS - 1;
+    for (uint32_t i = 1; i < count; i++)
+        differences |= ledger_row_address(rows[i]) ^ ledger_row_address(rows[0]);
+    return 64 - __builtin_clzll(differences) - DIGIT_BITS;
+}
+
+/* By radix from the top, in place: a process that is ending may have little memory to spare. */
+static void sort(LedgerRow *rows, uint32_t count, Level *level)
+{
+    if (count <= FEW_ROWS) {
+        sort_few(rows, count);
+        return;
+    }
+    int shift = leading_shift(rows, count);
+    memset(level->end, 0, sizeof level->end);
+    for (uint32_t i = 0; i < count; i++)
+        level->end[(rows[i].key >> shift) % DIGITS]++;
+    for (uint32_t digit = 0, start = 0; digit < DIGITS; digit++) {
+        level->next[digit] = start;
+        start = level->end[digit] += start;
+    }
+    /* A sweep places every row that it meets, so no swap waits for the one before. */
+    for (uint32_t digit = 0; digit < DIGITS; digit++) {
+        while (level->next[digit] < level->end[digit]) {
+            for (uint32_t i = level->next[digit], end = level->end[digit]; i < end; i++) {
+                LedgerRow row = rows[i], *place = &rows[level->next[(row.key >> shift) % DIGITS]++];
+                rows[i] = *place;
+                *place = row;
+            }
+        }
+    }
+    for (uint32_t digit = 0, start = 0; digit < DIGITS; start = level->end[digit++])
+        sort(rows + start, level->end[digit] - start, level + 1);
+}
+
 static bool list_in_order(Census *census)
 {
-    size_t size = census->count * sizeof(LedgerRow);
-    LedgerRow *rows = system_map_array(size), *spare = system_map_array(size);
-    Histogram *histograms = system_map(DIGITS * sizeof(Histogram));
-    bool has_room = rows && spare && histograms;
+    census->rows = system_map_array(census->count * sizeof(LedgerRow));
+    Level *levels = system_map(MOST_LEVELS * sizeof *levels);
+    bool has_room = census->rows && levels;
     LedgerCursor cursor = {0};
-    for (uint32_t i = 0; has_room && i < census->count; i++) {
-        rows[i] = ledger_next(&books, &cursor);
-        for (int place = 0; place < DIGITS; place++)
-            histograms[place][digit_of(rows[i], place)]++;
-    }
-    for (int place = 0; has_room && place < DIGITS; place++) {
-        if (histograms[place][digit_of(rows[0], place)] == census->count)
-            continue;
-        distribute(rows, spare, census->count, place, histograms[place]);
-        LedgerRow *sorted = spare;
-        spare = rows;
-        rows = sorted;
-    }
-    system_unmap(spare, size);
-    system_unmap(histograms, DIGITS * sizeof(Histogram));
-    census->rows = rows;
+    for (uint32_t i = 0; has_room && i < census->count; i++)
+        census->rows[i] = ledger_next(&books, &cursor);
+    if (has_room)
+        sort(census->rows, census->count, levels);
+    system_unmap(levels, MOST_LEVELS * sizeof *levels);
     return has_room;
 }
 
