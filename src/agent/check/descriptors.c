@@ -107,12 +107,12 @@ static long open_by(Opener *opener, const long *arguments)
 }
 
 /* The label keeps our one signature apart from those in libc's headers. */
-#define DEFINE_HOOK(name, outlet)                                                      \
-    static Opener opener_##name = {#name, outlet, NULL};                               \
-    long hook_##name(long first, long second, long third, long fourth) __asm__(#name); \
-    EXPORTED long hook_##name(long first, long second, long third, long fourth)        \
+#define DEFINE_HOOK(call, where)                                                       \
+    static Opener opener_##call = {.name = #call, .outlet = where};                    \
+    long hook_##call(long first, long second, long third, long fourth) __asm__(#call); \
+    EXPORTED long hook_##call(long first, long second, long third, long fourth)        \
     {                                                                                  \
-        return open_by(&opener_##name, (const long[]){first, second, third, fourth});  \
+        return open_by(&opener_##call, (const long[]){first, second, third, fourth});  \
     }
 OPENERS(DEFINE_HOOK)
 
