@@ -1,11 +1,13 @@
 #include "cli/recording.h"
 
 #include "base/error.h"
+#include "base/units.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
 
+#define MIN_INTERVAL_NS (NS_PER_SECOND / 100)
 #define STATUS_NOT_EXECUTABLE 126
 #define STATUS_NOT_FOUND 127
 
@@ -31,7 +33,18 @@ gboolean parse_choice(const char *option, const char *text, const char *choices,
     return !text || fail(error, ERROR_USAGE, "%s takes %s; not '%s'", option, choices, text);
 }
 
-static int explain_exec_error(const char *program, int error)
+gboolean parse_interval(const char *text, guint64 *ns, GError **error)
+{
+    /* This option is in seconds by name, so the unit may be left out. */
+    g_autofree char *in_seconds = g_strconcat(text, "s", NULL);
+    if ((parse_duration(text, ns, NULL) || parse_duration(in_seconds, ns, NULL)) &&
+        *ns >= MIN_INTERVAL_NS)
+        return TRUE;
+    return fail(error, ERROR_USAGE, "-i takes seconds, from 0.01 up, as in '-i 0.5'; not '%s'",
+                text);
+}
+
+int explain_exec_error(const char *program, int error)
 {
     if (error != ENOENT)
         complain("cannot run %s: %s", program, g_strerror(error));

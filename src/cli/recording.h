@@ -8,6 +8,10 @@ gboolean parse_count(const char *option, const char *text, guint64 max, guint64 
 /* `choices` is as "off|on". `*index` keeps its value if the option was not given. */
 gboolean parse_choice(const char *option, const char *text, const char *choices, guint *index,
                       GError **error);
+gboolean parse_interval(const char *text, guint64 *ns, GError **error);
+
+/* Says why a program could not be run, and returns the status that a shell would. */
+int explain_exec_error(const char *program, int error);
 
 /* Returns 0 if the program ran. Else it has said why not, and returns the status to exit with. */
 int record_program(const CollectorOptions *options, const char *output, gboolean force,

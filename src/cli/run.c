@@ -10,7 +10,6 @@
 
 #define DEFAULT_RATE 250
 #define MAX_RATE 10000
-#define MIN_INTERVAL_NS (NS_PER_SECOND / 100)
 #define STATUS_TIMED_OUT 124
 
 typedef struct {
@@ -28,17 +27,6 @@ static void run_options_clear(RunOptions *options)
         g_free(texts[i]);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RunOptions, run_options_clear)
-
-static gboolean parse_interval(const char *text, guint64 *ns, GError **error)
-{
-    /* This option is in seconds by name, so the unit may be left out. */
-    g_autofree char *in_seconds = g_strconcat(text, "s", NULL);
-    if ((parse_duration(text, ns, NULL) || parse_duration(in_seconds, ns, NULL)) &&
-        *ns >= MIN_INTERVAL_NS)
-        return TRUE;
-    return fail(error, ERROR_USAGE, "-i takes seconds, from 0.01 up, as in '-i 0.5'; not '%s'",
-                text);
-}
 
 static gboolean interpret(RunOptions *options, GError **error)
 {

@@ -2,8 +2,11 @@
 
 #include "collect/clock.h"
 
+#include <linux/kcmp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define FLAG_FORKED_WITHOUT_EXEC 0x40
@@ -12,7 +15,9 @@
 enum {
     STAT_PARENT = 4,
     STAT_FLAGS = 9,
-    STAT_CHILDREN_FAULTS = 11,
+    STAT_MINOR_FAULTS,
+    STAT_CHILDREN_FAULTS,
+    STAT_MAJOR_FAULTS,
     STAT_USER = 14,
     STAT_SYSTEM,
     STAT_CHILDREN_USER,
@@ -21,6 +26,7 @@ enum {
     STAT_START = 22,
     STAT_START_CODE = 26,
     STAT_START_STACK = 28,
+    STAT_IGNORED_SIGNALS = 33,
 };
 
 gboolean proc_is_usable(void)
@@ -74,11 +80,11 @@ gboolean proc_parse_stat(const char *text, ProcStat *stat)
         return FALSE;
     char state = next[2];
     next += 3;
-    guint64 field[STAT_START_STACK + 1];
-    for (int i = STAT_PARENT; i <= STAT_START_STACK; i++) {
+    guint64 field[STAT_IGNORED_SIGNALS + 1] = {0};
+    for (int i = STAT_PARENT; i <= STAT_IGNORED_SIGNALS; i++) {
         const char *start = next;
         field[i] = g_ascii_strtoull(start, &next, 10);
-        if (next == start)
+        if (next == start && i <= STAT_START_STACK)
             return FALSE;
     }
     *stat = (ProcStat){
@@ -90,6 +96,8 @@ gboolean proc_parse_stat(const char *text, ProcStat *stat)
         .children_user_ns = ticks_to_ns(field[STAT_CHILDREN_USER]),
         .children_system_ns = ticks_to_ns(field[STAT_CHILDREN_SYSTEM]),
         .reaped_any = field[STAT_CHILDREN_FAULTS] != 0,
+        .ignores_children = (field[STAT_IGNORED_SIGNALS] >> (SIGCHLD - 1) & 1) != 0,
+        .faults = field[STAT_MINOR_FAULTS] + field[STAT_MAJOR_FAULTS],
         .threads = field[STAT_THREADS],
         .start_ticks = field[STAT_START],
         .start_code = field[STAT_START_CODE],
@@ -126,16 +134,33 @@ gboolean proc_memory(pid_t pid, ProcMemory *memory)
     return TRUE;
 }
 
-gboolean proc_pss(pid_t pid, guint64 *pss)
+gboolean proc_rollup(pid_t pid, ProcRollup *rollup)
 {
     g_autofree char *text = proc_read(pid, "smaps_rollup", NULL);
-    *pss = text ? number_after(text, "\nPss:") << 10 : 0;
+    if (!text)
+        return FALSE;
+    *rollup = (ProcRollup){
+        .pss = number_after(text, "\nPss:") << 10,
+        .rss = number_after(text, "\nRss:") << 10,
+        .swap = number_after(text, "\nSwap:") << 10,
+        .shared = (number_after(text, "\nShared_Clean:") + number_after(text, "\nShared_Dirty:"))
+                  << 10,
+        .has_huge_pages = number_after(text, "\nAnonHugePages:") ||
+                          number_after(text, "\nShmemPmdMapped:") ||
+                          number_after(text, "\nFilePmdMapped:"),
+    };
+    return rollup->pss != 0;
+}
+
+gboolean proc_pss(pid_t pid, guint64 *pss)
+{
+    ProcRollup rollup;
+    *pss = proc_rollup(pid, &rollup) ? rollup.pss : 0;
     return *pss != 0;
 }
 
-gboolean proc_io(pid_t pid, ProcIo *io, gsize *cost)
+gboolean proc_parse_io(const char *text, ProcIo *io)
 {
-    g_autofree char *text = proc_read(pid, "io", cost);
     if (!text || !*text)
         return FALSE;
     *io = (ProcIo){
@@ -145,6 +170,38 @@ gboolean proc_io(pid_t pid, ProcIo *io, gsize *cost)
         .written_bytes = number_after(text, "\nwrite_bytes:"),
     };
     return TRUE;
+}
+
+gboolean proc_io(pid_t pid, ProcIo *io, gsize *cost)
+{
+    g_autofree char *text = proc_read(pid, "io", cost);
+    return proc_parse_io(text, io);
+}
+
+/* The kernel adds a child's I/O to whoever reaps it. A zombie's own file is closed to us. */
+gboolean proc_reap(pid_t pid, int *status, struct rusage *usage, ProcIo *io)
+{
+    ProcIo before, after;
+    gsize cost;
+    gboolean readable = proc_io(getpid(), &before, &cost);
+    wait4(pid, status, __WALL, usage);
+    if (!readable || !proc_io(getpid(), &after, NULL))
+        return FALSE;
+    io->read_chars += after.read_chars - before.read_chars - cost;
+    io->written_chars += after.written_chars - before.written_chars;
+    io->read_bytes += after.read_bytes - before.read_bytes;
+    io->written_bytes += after.written_bytes - before.written_bytes;
+    return TRUE;
+}
+
+gboolean proc_borrows_memory(pid_t pid, const ProcStat *stat)
+{
+    if (!stat->never_execed)
+        return FALSE;
+    long order = syscall(SYS_kcmp, pid, stat->parent, KCMP_VM, 0, 0);
+    ProcStat parent;
+    /* Where kcmp is denied: vfork suspends the parent. */
+    return order >= 0 ? order == 0 : proc_stat(stat->parent, &parent) && parent.state == 'D';
 }
 
 GArray *proc_threads(pid_t pid)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <sys/resource.h>
 #include <sys/types.h>
 
 typedef struct {
@@ -11,6 +12,8 @@ typedef struct {
     guint64 user_ns, system_ns;
     guint64 children_user_ns, children_system_ns; /* of those that it reaped */
     gboolean reaped_any;
+    gboolean ignores_children; /* so the kernel reaps them, and drops their counters */
+    guint64 faults;            /* its own, minor and major */
     guint threads;
     guint64 start_ticks;
     guint64 start_code;  /* 0 in the middle of an exec; 1 if we may not know */
@@ -21,6 +24,13 @@ typedef struct {
     guint64 vsize, rss, peak_rss, swap;
     guint64 anonymous; /* the part of rss that is neither a file nor shared memory */
 } ProcMemory;
+
+/* From a walk of its page tables. */
+typedef struct {
+    guint64 pss, rss, swap;
+    guint64 shared; /* the part of rss that is mapped more than once */
+    gboolean has_huge_pages;
+} ProcRollup;
 
 typedef struct {
     guint64 read_chars, written_chars, read_bytes, written_bytes;
@@ -39,9 +49,17 @@ char **split_strings(const char *bytes, gsize size);
 gboolean proc_parse_stat(const char *text, ProcStat *stat);
 gboolean proc_stat(pid_t pid, ProcStat *stat);
 gboolean proc_memory(pid_t pid, ProcMemory *memory);
+gboolean proc_rollup(pid_t pid, ProcRollup *rollup);
 gboolean proc_pss(pid_t pid, guint64 *pss);
+gboolean proc_parse_io(const char *text, ProcIo *io);
 /* `cost`, if not NULL, takes what this very reading adds to our own read_chars. */
 gboolean proc_io(pid_t pid, ProcIo *io, gsize *cost);
+
+/* wait4() for a child that has ended. Adds its I/O to `io`, and returns whether that is known. */
+gboolean proc_reap(pid_t pid, int *status, struct rusage *usage, ProcIo *io);
+
+/* Whether it runs in its parent's address space, as after vfork. */
+gboolean proc_borrows_memory(pid_t pid, const ProcStat *stat);
 
 /* Arrays of pid_t, empty on failure. */
 GArray *proc_threads(pid_t pid);

@@ -2,8 +2,6 @@
 
 #include "collect/clock.h"
 
-#include <linux/kcmp.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -200,13 +198,8 @@ static void hear_agents(Tree *tree)
 
 static gboolean borrows_memory(const Tree *tree, const Process *process)
 {
-    const Process *parent = find(tree, process->stat.parent);
-    if (!parent || !process->stat.never_execed || (process->image && process->image->segment))
-        return FALSE;
-    long order = syscall(SYS_kcmp, process->pid, parent->pid, KCMP_VM, 0, 0);
-    ProcStat stat;
-    /* Where kcmp is denied: vfork suspends the parent. */
-    return order >= 0 ? order == 0 : proc_stat(parent->pid, &stat) && stat.state == 'D';
+    return find(tree, process->stat.parent) && !(process->image && process->image->segment) &&
+           proc_borrows_memory(process->pid, &process->stat);
 }
 
 /* Whatever an agent says, we look at, sample and kill only our own descendants. */
@@ -339,22 +332,6 @@ void tree_look(Tree *tree)
     }
 }
 
-/* The kernel adds a child's I/O to whoever reaps it. A zombie's own file is closed to us. */
-static void reap_with_io(Tree *tree, pid_t pid, int *status, struct rusage *usage)
-{
-    ProcIo before, after;
-    gsize cost;
-    gboolean readable = proc_io(getpid(), &before, &cost);
-    wait4(pid, status, __WALL, usage);
-    if (!readable || !proc_io(getpid(), &after, NULL))
-        return;
-    tree->reaped_io.read_chars += after.read_chars - before.read_chars - cost;
-    tree->reaped_io.written_chars += after.written_chars - before.written_chars;
-    tree->reaped_io.read_bytes += after.read_bytes - before.read_bytes;
-    tree->reaped_io.written_bytes += after.written_bytes - before.written_bytes;
-    tree->has_reaped_io = TRUE;
-}
-
 gboolean tree_reap(Tree *tree, pid_t pid, int *status, struct rusage *usage)
 {
     if (g_hash_table_remove(tree->strangers, GINT_TO_POINTER(pid))) {
@@ -365,7 +342,7 @@ gboolean tree_reap(Tree *tree, pid_t pid, int *status, struct rusage *usage)
     hear_agents(tree);
     Process *process = find_or_add(tree, pid, 0, now);
     check(tree, process);
-    reap_with_io(tree, pid, status, usage);
+    tree->has_reaped_io |= proc_reap(pid, status, usage, &tree->reaped_io);
     tree->reaped_user_ns += timeval_to_ns(usage->ru_utime);
     tree->reaped_system_ns += timeval_to_ns(usage->ru_stime);
     /* With no children in them, these are its own figures, and better than the last look's. */
