@@ -108,7 +108,7 @@ static long open_by(Opener *opener, const long *arguments)
 
 /* The label keeps our one signature apart from those in libc's headers. */
 #define DEFINE_HOOK(call, where)                                                       \
-    static Opener opener_##call = {.name = #call, .outlet = where};                    \
+    static Opener opener_##call = {.name = #call, .outlet = (where)};                  \
     long hook_##call(long first, long second, long third, long fourth) __asm__(#call); \
     EXPORTED long hook_##call(long first, long second, long third, long fourth)        \
     {                                                                                  \
