@@ -21,7 +21,6 @@
 
 #include <errno.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 
 __thread ThreadState this_thread;
 ImageState *this_image;
@@ -49,7 +48,7 @@ void agent_seed_thread(uint32_t ordinal)
 
 bool agent_in_own_process(void)
 {
-    return agent_is_active() && this_image->pid == getpid();
+    return agent_is_active() && this_image->pid == system_pid();
 }
 
 void agent_report(Trouble trouble)
@@ -69,7 +68,7 @@ static bool read_settings(void)
     }
     const char *fixed = getenv("ASSAY_SEED");
     seed = fixed && *fixed ? strtoull(fixed, NULL, 10)
-                           : system_clock_ns(CLOCK_MONOTONIC) ^ (uint64_t)getpid() << 40;
+                           : system_clock_ns(CLOCK_MONOTONIC) ^ (uint64_t)system_pid() << 40;
     return text != NULL;
 }
 
@@ -83,12 +82,12 @@ static bool register_image(bool forked)
     identity_publish(forked);
     heap_begin_image();
     bool registered = channel_register(fd, 0);
-    syscall(SYS_close, fd);
+    system_call(SYS_close, fd);
     if (!registered) {
         arena_release();
         return false;
     }
-    this_image->pid = getpid();
+    this_image->pid = system_pid();
     this_image->active = true;
     return true;
 }
@@ -101,7 +100,7 @@ static void start_image(void)
     operators_start();
     if (!wanted || !(this_image = system_map(sizeof *this_image)))
         return;
-    syscall(SYS_madvise, this_image, sizeof *this_image, MADV_WIPEONFORK);
+    system_call(SYS_madvise, this_image, sizeof *this_image, MADV_WIPEONFORK);
     if (!register_image(false))
         return;
     crash_record_start();
@@ -146,7 +145,7 @@ static void after_fork_in_child(void)
 {
     int saved_errno = errno;
     /* For kernels without MADV_WIPEONFORK. */
-    syscall(SYS_madvise, this_image, sizeof *this_image, MADV_DONTNEED);
+    system_call(SYS_madvise, this_image, sizeof *this_image, MADV_DONTNEED);
     /* A handler that forks may have interrupted the agent, which still needs the old segment. */
     if (!this_thread.busy) {
         seed = scramble(seed) + forks;

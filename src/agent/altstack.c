@@ -22,21 +22,22 @@ static const stack_t no_stack = {.ss_flags = SS_DISABLE};
 static void install_ours(AgentThread *thread, stack_t hidden)
 {
     thread->hidden_signal_stack = hidden;
-    next.sigaltstack(&(stack_t){.ss_sp = thread->signal_stack, .ss_size = SIGNAL_STACK_SIZE}, NULL);
+    system_call(SYS_sigaltstack,
+                &(stack_t){.ss_sp = thread->signal_stack, .ss_size = SIGNAL_STACK_SIZE}, NULL);
 }
 
 void altstack_install(AgentThread *thread)
 {
-    stack_t current;
-    if (next.sigaltstack(NULL, &current) == 0 && current.ss_flags & SS_DISABLE)
+    stack_t current = {0};
+    if (system_call(SYS_sigaltstack, NULL, &current) == 0 && current.ss_flags & SS_DISABLE)
         install_ours(thread, no_stack);
 }
 
 void altstack_remove(const AgentThread *thread)
 {
-    stack_t current;
-    if (next.sigaltstack(NULL, &current) == 0 && current.ss_sp == thread->signal_stack)
-        next.sigaltstack(&no_stack, NULL);
+    stack_t current = {0};
+    if (system_call(SYS_sigaltstack, NULL, &current) == 0 && current.ss_sp == thread->signal_stack)
+        system_call(SYS_sigaltstack, &no_stack, NULL);
 }
 
 static void judge_new_stack(AgentThread *thread, stack_t stack)

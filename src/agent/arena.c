@@ -1,9 +1,9 @@
 #include "agent/arena.h"
+#include "agent/system.h"
 
 #include <errno.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define RESERVE (64 << 10)
@@ -18,24 +18,24 @@ static size_t view_size(uint32_t view)
 int arena_create(void)
 {
     /* Growing a file past the limit, even this one, would raise SIGXFSZ. */
-    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-    getrlimit(RLIMIT_FSIZE, &limit);
-    arena.file_size = limit.rlim_cur < SEGMENT_MAX_SIZE ? limit.rlim_cur : SEGMENT_MAX_SIZE;
+    uint64_t limit = system_limit(RLIMIT_FSIZE);
+    arena.file_size = limit < SEGMENT_MAX_SIZE ? limit : SEGMENT_MAX_SIZE;
     if (arena.file_size < sizeof(SegmentHeader) + 2 * RESERVE) {
         errno = EFBIG;
         return -1;
     }
-    int fd = syscall(SYS_memfd_create, "assay", MFD_CLOEXEC);
+    int fd = system_call(SYS_memfd_create, "assay", MFD_CLOEXEC);
     if (fd < 0)
         return -1;
     long view = -1;
-    if (syscall(SYS_ftruncate, fd, arena.file_size) == 0)
-        view = syscall(SYS_mmap, NULL, view_size(0), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0L);
+    if (system_call(SYS_ftruncate, fd, arena.file_size) == 0)
+        view =
+            system_call(SYS_mmap, NULL, view_size(0), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0L);
     if (view == -1) {
-        syscall(SYS_close, fd);
+        system_call(SYS_close, fd);
         return -1;
     }
-    syscall(SYS_madvise, view, view_size(0), MADV_DONTDUMP);
+    system_call(SYS_madvise, view, view_size(0), MADV_DONTDUMP);
     arena.views[0] = (char *)view;
     segment()->used = sizeof(SegmentHeader);
     return fd;
@@ -44,7 +44,7 @@ int arena_create(void)
 void arena_release(void)
 {
     for (uint32_t view = 0; view < ARENA_VIEWS && arena.views[view]; view++)
-        syscall(SYS_munmap, atomic_exchange(&arena.views[view], NULL), view_size(view));
+        system_call(SYS_munmap, atomic_exchange(&arena.views[view], NULL), view_size(view));
     arena.newest = 0;
 }
 
@@ -53,15 +53,16 @@ static bool outgrow(uint32_t view)
 {
     if (view + 1 == ARENA_VIEWS)
         return false;
-    long larger = syscall(SYS_mremap, arena.views[view], 0L, view_size(view + 1), MREMAP_MAYMOVE);
+    long larger =
+        system_call(SYS_mremap, arena.views[view], 0L, view_size(view + 1), MREMAP_MAYMOVE);
     if (larger == -1)
         return false;
     char *none = NULL;
     if (!atomic_compare_exchange_strong(&arena.views[view + 1], &none, (char *)larger))
-        syscall(SYS_munmap, larger, view_size(view + 1));
+        system_call(SYS_munmap, larger, view_size(view + 1));
     /* A page that is mapped twice would count twice in the program's RSS. */
     if (atomic_compare_exchange_strong(&arena.newest, &view, view + 1))
-        syscall(SYS_madvise, arena.views[view], view_size(view), MADV_DONTNEED);
+        system_call(SYS_madvise, arena.views[view], view_size(view), MADV_DONTNEED);
     return true;
 }
 

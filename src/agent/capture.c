@@ -1,10 +1,11 @@
 #include "agent/capture.h"
 
 #include "agent/loads.h"
+#include "agent/system.h"
 
 #include <unistd.h>
 
-/* Enough to reach the instruction after the system call in libc's syscall(). */
+/* Enough to reach the instruction after the system call in libc's system_call(). */
 #define SYSCALL_FUNCTION_SIZE 48
 
 static RuleCache rule_cache;

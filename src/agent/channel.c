@@ -2,8 +2,8 @@
 
 #include "agent/address.h"
 #include "agent/agent.h"
+#include "agent/system.h"
 
-#include <sys/syscall.h>
 #include <unistd.h>
 
 /* Anyone can take the name once the collector is gone, so check whose it is. */
@@ -11,17 +11,17 @@ static bool peer_is_trusted(int fd)
 {
     struct ucred peer;
     socklen_t size = sizeof peer;
-    return syscall(SYS_getsockopt, fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-           (peer.uid == geteuid() || peer.uid == 0);
+    return system_call(SYS_getsockopt, fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+           (peer.uid == system_call(SYS_geteuid) || peer.uid == 0);
 }
 
 static int connect_to_collector(void)
 {
     struct sockaddr_un address;
     socklen_t length = channel_address(settings.channel, &address);
-    int fd = syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (fd >= 0 && (syscall(SYS_connect, fd, &address, length) != 0 || !peer_is_trusted(fd))) {
-        syscall(SYS_close, fd);
+    int fd = system_call(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd >= 0 && (system_call(SYS_connect, fd, &address, length) != 0 || !peer_is_trusted(fd))) {
+        system_call(SYS_close, fd);
         return -1;
     }
     return fd;
@@ -47,8 +47,8 @@ bool channel_register(int segment_fd, int error)
         message.msg_control = &control;
         message.msg_controllen = sizeof control;
     }
-    bool sent = syscall(SYS_sendmsg, fd, &message, MSG_NOSIGNAL) == sizeof greeting;
-    syscall(SYS_close, fd);
+    bool sent = system_call(SYS_sendmsg, fd, &message, MSG_NOSIGNAL) == sizeof greeting;
+    system_call(SYS_close, fd);
     return sent;
 }
 
@@ -56,5 +56,5 @@ void channel_ring(void)
 {
     int fd = connect_to_collector();
     if (fd >= 0)
-        syscall(SYS_close, fd);
+        system_call(SYS_close, fd);
 }

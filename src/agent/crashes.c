@@ -7,10 +7,10 @@
 #include "agent/faults.h"
 #include "agent/loads.h"
 #include "agent/machine.h"
+#include "agent/system.h"
 
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 /* Each record takes a millisecond and some room, and a program may fault all the time. */
@@ -173,15 +173,17 @@ static bool is_meant_to_kill(int signal)
 static int hook_killpg(pid_t group, int signal)
 {
     events_note_kill(group, signal);
-    return take_leave(IMPORT_KILLPG, is_meant_to_kill(signal) && (group == 0 || group == getpgrp()),
+    return take_leave(IMPORT_KILLPG,
+                      is_meant_to_kill(signal) &&
+                          (group == 0 || group == system_call(SYS_getpgid, 0)),
                       group, signal);
 }
 
 static int hook_kill(pid_t pid, int signal)
 {
     events_note_kill(abs(pid), signal);
-    return take_leave(IMPORT_KILL, is_meant_to_kill(signal) && (pid == 0 || pid == getpid()), pid,
-                      signal);
+    return take_leave(IMPORT_KILL, is_meant_to_kill(signal) && (pid == 0 || pid == system_pid()),
+                      pid, signal);
 }
 
 static int hook_raise(int signal)
@@ -206,7 +208,7 @@ __attribute__((noinline)) static void record_abort(int status)
     getcontext(&context);
     crashes_confirm(&(siginfo_t){.si_errno = status, .si_pid = this_image->pid}, &context);
     /* MPICH kills the collector too. */
-    syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = COLLECTORS_CHANCE_NS}, NULL);
+    system_call(SYS_nanosleep, &(struct timespec){.tv_nsec = COLLECTORS_CHANCE_NS}, NULL);
     system_mask_signals(SIG_SETMASK, mask);
     errno = saved_errno;
 }

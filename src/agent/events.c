@@ -4,6 +4,7 @@
 #include "agent/system.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
@@ -33,13 +34,13 @@ static bool still_lives(pid_t pid)
         *--start = (char)('0' + pid % 10);
     start -= strlen("/proc/");
     memcpy(start, "/proc/", strlen("/proc/")); // NOLINT(bugprone-not-null-terminated-result)
-    return readlink(start, &target, 1) > 0;
+    return system_call(SYS_readlinkat, AT_FDCWD, start, &target, 1L) > 0;
 }
 
 void events_note_kill(pid_t pid, int signal)
 {
     int saved_errno = errno;
-    if (signal == SIGKILL && pid > 1 && pid != getpid() && still_lives(pid))
+    if (signal == SIGKILL && pid > 1 && pid != system_pid() && still_lives(pid))
         events_add((SharedEvent){.kind = EVENT_KILLED, .pid = pid}, NULL);
     errno = saved_errno;
 }

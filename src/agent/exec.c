@@ -14,7 +14,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
-#include <sys/syscall.h>
 
 static bool drops_agent(char *const environment[])
 {
@@ -31,12 +30,12 @@ static bool drops_agent(char *const environment[])
 static bool before_exec(const char *path, char *const environment[])
 {
     agent_start();
-    bool plausible = !path || syscall(SYS_faccessat, AT_FDCWD, path, X_OK) == 0 ||
+    bool plausible = !path || system_call(SYS_faccessat, AT_FDCWD, path, X_OK) == 0 ||
                      (errno != EFAULT && !strchr(path, '/'));
     bool announced = plausible && agent_is_active();
     if (announced) {
         events_add((SharedEvent){.kind = EVENT_EXEC,
-                                 .pid = getpid(),
+                                 .pid = system_pid(),
                                  .drops_agent = drops_agent(environment)},
                    path);
         channel_ring();
@@ -52,7 +51,7 @@ static int exec_failed(bool announced)
     signals_take_back();
     masks_take_over();
     if (announced)
-        events_add((SharedEvent){.kind = EVENT_EXEC_FAILED, .pid = getpid()}, NULL);
+        events_add((SharedEvent){.kind = EVENT_EXEC_FAILED, .pid = system_pid()}, NULL);
     errno = saved_errno;
     return -1;
 }

@@ -34,8 +34,8 @@ static void record_exit(int status, void *unused)
     crashes_check_farewell();
     checker_exit();
     threads_read_clocks();
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
+    struct rusage usage = {0};
+    system_call(SYS_getrusage, RUSAGE_SELF, &usage);
     SharedExit *ending = &segment()->exit;
     ending->status = status & 0xff;
     ending->user_ns = to_ns(usage.ru_utime);

@@ -4,22 +4,21 @@
 #include "agent/checker.h"
 #include "agent/crashes.h"
 #include "agent/machine.h"
-#include "agent/next.h"
 #include "agent/signals.h"
+#include "agent/system.h"
 
 #include <errno.h>
-#include <sys/syscall.h>
 
 /* The signal comes again as we return, so that a core dump shows the fault and not us. */
 static void die(int signal, siginfo_t *info, ucontext_t *context)
 {
     crashes_confirm(info, context);
     checker_die(context);
-    next.sigaction(signal, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    system_signal_disposition(signal, &(struct sigaction){.sa_handler = SIG_DFL});
     sigdelset(&context->uc_sigmask, signal);
-    long pid = getpid(), tid = syscall(SYS_gettid);
-    if (syscall(SYS_rt_tgsigqueueinfo, pid, tid, signal, info) != 0)
-        syscall(SYS_tgkill, pid, tid, signal);
+    long pid = system_pid(), tid = system_call(SYS_gettid);
+    if (system_call(SYS_rt_tgsigqueueinfo, pid, tid, signal, info) != 0)
+        system_call(SYS_tgkill, pid, tid, signal);
 }
 
 static void run_handler(int signal, siginfo_t *info, ucontext_t *context)

@@ -45,11 +45,11 @@ void identity_publish(bool forked)
 {
     SegmentHeader *header = segment();
     header->start_ns = system_clock_ns(CLOCK_MONOTONIC);
-    header->pid = getpid();
-    header->parent_pid = getppid();
+    header->pid = system_pid();
+    header->parent_pid = system_call(SYS_getppid);
     header->forked = forked;
     struct rusage usage;
-    if (forked && getrusage(RUSAGE_SELF, &usage) == 0)
+    if (forked && system_call(SYS_getrusage, RUSAGE_SELF, &usage) == 0)
         header->inherited_rss = (uint64_t)usage.ru_maxrss << 10;
     header->initial_sp = (uintptr_t)__libc_stack_end;
     header->link_map = (uintptr_t)_r_debug.r_map;

@@ -2,11 +2,11 @@
 
 #include "agent/loads.h"
 #include "agent/next.h"
+#include "agent/system.h"
 
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 
 #define MAX_KEPT_ENTRIES 256
 
@@ -88,11 +88,11 @@ static Tables read_tables(const struct dl_phdr_info *module)
 static void write_entry(Entry entry, bool protect_again)
 {
     uintptr_t page = (uintptr_t)entry.address & -(uintptr_t)getpagesize();
-    if (entry.is_read_only && syscall(SYS_mprotect, page, 1L, PROT_READ | PROT_WRITE) != 0)
+    if (entry.is_read_only && system_call(SYS_mprotect, page, 1L, PROT_READ | PROT_WRITE) != 0)
         return;
     __atomic_store_n(entry.address, entry.import->hook, __ATOMIC_RELEASE);
     if (entry.is_read_only && protect_again)
-        syscall(SYS_mprotect, page, 1L, PROT_READ);
+        system_call(SYS_mprotect, page, 1L, PROT_READ);
 }
 
 static Import *import_of(const Tables *tables, size_t index, Import *imports, size_t count)
@@ -191,9 +191,9 @@ bool imports_reexport(const struct link_map *module, const char *name, const voi
         return false;
     /* An older linker puts the symbols on pages that also hold code. */
     uintptr_t page = (uintptr_t)&symbol->st_value & -(uintptr_t)getpagesize();
-    if (syscall(SYS_mprotect, page, 1L, PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
+    if (system_call(SYS_mprotect, page, 1L, PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
         return false;
     symbol->st_value = (uintptr_t)function - tables.bias;
-    syscall(SYS_mprotect, page, 1L, PROT_READ | PROT_EXEC);
+    system_call(SYS_mprotect, page, 1L, PROT_READ | PROT_EXEC);
     return true;
 }

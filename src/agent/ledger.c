@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 /* Threads allocate from arenas of their own, so neighbours in memory share a shard. */
@@ -66,7 +65,7 @@ __attribute__((noinline)) static bool grow(LedgerShard *shard, bool outlives_for
     Row *old_rows = shard->rows, *rows = system_map(capacity * sizeof(Row));
     if (rows) {
         if (!outlives_fork)
-            syscall(SYS_madvise, rows, capacity * sizeof(Row), MADV_WIPEONFORK);
+            system_call(SYS_madvise, rows, capacity * sizeof(Row), MADV_WIPEONFORK);
         mappings_label((uintptr_t)rows, capacity * sizeof(Row), FRAME_ASSAY);
         shard->rows = rows;
         shard->capacity = capacity;

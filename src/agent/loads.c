@@ -4,11 +4,11 @@
 #include "agent/next.h"
 #include "agent/system.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <link.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #define NAME_POOL_SIZE (1 << 20)
 #define MAX_LIST_LENGTH 65536 /* a list that changes under us could loop */
@@ -66,7 +66,7 @@ static bool set_path(Load *load, Memory *memory, uintptr_t name)
     if (offset + room > NAME_POOL_SIZE)
         return false;
     char *path = name_pool + offset, *end = path;
-    long folder_size = relative ? syscall(SYS_getcwd, path, PATH_MAX) : 0;
+    long folder_size = relative ? system_call(SYS_getcwd, path, PATH_MAX) : 0;
     if (folder_size > 0) {
         end += folder_size;
         end[-1] = '/';
@@ -94,7 +94,8 @@ static uint16_t add_load(const ModuleLayout *layout, Memory *memory, uintptr_t n
     if (!set_path(load, memory, name))
         return 0;
     struct stat status;
-    if (!layout->build_id_size && stat(load->path, &status) == 0) {
+    if (!layout->build_id_size &&
+        system_call(SYS_newfstatat, AT_FDCWD, load->path, &status, 0) == 0) {
         load->file_size = status.st_size;
         load->modified_unix_ns = status.st_mtim.tv_sec * NS_PER_SECOND + status.st_mtim.tv_nsec;
     }
@@ -106,7 +107,8 @@ static const char *find_executable(void)
 {
     static char path[PATH_MAX];
     bool started_through_loader = getauxval(AT_BASE) == 0;
-    if (!started_through_loader && readlink("/proc/self/exe", path, sizeof path - 1) > 0)
+    if (!started_through_loader &&
+        system_call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", path, sizeof path - 1) > 0)
         return path;
     return (const char *)getauxval(AT_EXECFN);
 }

@@ -14,6 +14,10 @@
 /* Calls a function with `count` arguments of one word each: MACHINE_LEAST_WORDS or more. */
 void machine_call(void *function, const uintptr_t *words, size_t count);
 
+/* With MACHINE_LEAST_WORDS arguments. Returns what the kernel does: a failure is a negative errno.
+ */
+long machine_system_call(long number, const long *words);
+
 uintptr_t machine_pc(const ucontext_t *context);
 uintptr_t machine_sp(const ucontext_t *context);
 bool machine_fault_is_write(const ucontext_t *context);

@@ -7,7 +7,6 @@
 #include "agent/threads.h"
 
 #include <errno.h>
-#include <sys/syscall.h>
 
 #define OUR_BIT SIGNAL_BIT(SAMPLE_SIGNAL)
 #define STAND_IN_BIT SIGNAL_BIT(STAND_IN_SIGNAL)
@@ -100,11 +99,11 @@ static void resume_sampling(void)
 
 static void send_again(siginfo_t *info)
 {
-    pid_t pid = getpid();
+    pid_t pid = system_pid();
     if (info->si_code == SI_TKILL)
-        syscall(SYS_rt_tgsigqueueinfo, pid, syscall(SYS_gettid), SAMPLE_SIGNAL, info);
-    else if (syscall(SYS_rt_sigqueueinfo, pid, SAMPLE_SIGNAL, info) != 0)
-        kill(pid, SAMPLE_SIGNAL); /* only the main thread may repeat the sender's details */
+        system_call(SYS_rt_tgsigqueueinfo, pid, system_call(SYS_gettid), SAMPLE_SIGNAL, info);
+    else if (system_call(SYS_rt_sigqueueinfo, pid, SAMPLE_SIGNAL, info) != 0)
+        system_call(SYS_kill, pid, SAMPLE_SIGNAL); /* only the main thread may give the details */
 }
 
 bool masks_hold_if_blocked(siginfo_t *info, ucontext_t *context)

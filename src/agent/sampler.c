@@ -8,7 +8,6 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 /* Soon enough that the first tick to meet a thread samples it, however short its life. */
@@ -43,7 +42,7 @@ static int open_timer(void)
                              .sigev_value.sival_ptr = &tick_ns,
                              ._sigev_un._tid = this_thread.thread->tid};
     int timer;
-    if (syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer) != 0) {
+    if (system_call(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer) != 0) {
         agent_report(TROUBLE_NO_TIMER);
         return -1;
     }
@@ -51,14 +50,14 @@ static int open_timer(void)
     uint64_t phase =
         system_clock_ns(CLOCK_MONOTONIC) * 0x9e3779b1u % (timer_period_ns - tick_ns + 1);
     struct itimerspec times = {to_timespec(timer_period_ns), to_timespec(FIRST_EXPIRY_NS + phase)};
-    syscall(SYS_timer_settime, timer, 0, &times, NULL);
+    system_call(SYS_timer_settime, timer, 0, &times, NULL);
     return timer;
 }
 
 static void close_timer(Sampler *sampler)
 {
     if (sampler->timer >= 0)
-        syscall(SYS_timer_delete, sampler->timer);
+        system_call(SYS_timer_delete, sampler->timer);
     sampler->timer = -1;
 }
 
@@ -66,15 +65,15 @@ static void close_timer(Sampler *sampler)
 static PerfSource open_perf(uint32_t type, uint64_t config, uint64_t period)
 {
     struct perf_event_attr attributes = user_perf_event(type, config, period);
-    int fd = syscall(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    int fd = system_call(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
     long ring = -1;
     if (fd >= 0) {
         struct f_owner_ex owner = {F_OWNER_TID, this_thread.thread->tid};
-        syscall(SYS_fcntl, fd, F_SETOWN_EX, &owner);
-        syscall(SYS_fcntl, fd, F_SETSIG, SAMPLE_SIGNAL);
-        syscall(SYS_fcntl, fd, F_SETFL, O_ASYNC);
-        ring = syscall(SYS_mmap, NULL, ring_size, PROT_READ, MAP_SHARED, fd, 0L);
-        syscall(SYS_close, fd);
+        system_call(SYS_fcntl, fd, F_SETOWN_EX, &owner);
+        system_call(SYS_fcntl, fd, F_SETSIG, SAMPLE_SIGNAL);
+        system_call(SYS_fcntl, fd, F_SETFL, O_ASYNC);
+        ring = system_call(SYS_mmap, NULL, ring_size, PROT_READ, MAP_SHARED, fd, 0L);
+        system_call(SYS_close, fd);
     }
     if (ring != -1)
         return (PerfSource){.ring = (void *)ring};
@@ -85,7 +84,7 @@ static PerfSource open_perf(uint32_t type, uint64_t config, uint64_t period)
 static void close_perf(PerfSource *source)
 {
     if (source->ring)
-        syscall(SYS_munmap, source->ring, ring_size);
+        system_call(SYS_munmap, source->ring, ring_size);
     source->ring = NULL;
 }
 

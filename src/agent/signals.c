@@ -59,6 +59,14 @@ static void on_sample_signal(int signal, siginfo_t *info, void *context)
         signals_deliver(signal, info, context);
 }
 
+static void install(int signal, const struct sigaction *action)
+{
+    if (is_handler(action))
+        next.sigaction(signal, action, NULL);
+    else
+        system_signal_disposition(signal, action);
+}
+
 static void install_handler(int signal)
 {
     const struct sigaction *theirs = program_action(signal);
@@ -69,13 +77,13 @@ static void install_handler(int signal)
     /* Not sigfillset, which leaves out the signal that cancels threads. */
     memset(&ours.sa_mask, 0xff, sizeof ours.sa_mask);
     bool is_left_alone = signal != SAMPLE_SIGNAL && theirs->sa_handler == SIG_IGN;
-    next.sigaction(signal, is_left_alone ? theirs : &ours, NULL);
+    install(signal, is_left_alone ? theirs : &ours);
 }
 
 static void set_program_action(int signal, const struct sigaction *action)
 {
     if (in_vfork_child()) {
-        next.sigaction(signal, action, NULL);
+        install(signal, action);
         return;
     }
     unsigned spare = !actions[signal].current;
@@ -85,10 +93,9 @@ static void set_program_action(int signal, const struct sigaction *action)
 }
 
 /* A raw system call, or a child of vfork, may have replaced our handler. */
-static bool is_in_place(int signal, struct sigaction *real)
+static bool is_our_handler(const struct sigaction *real)
 {
-    return next.sigaction(signal, NULL, real) == 0 &&
-           (real->sa_sigaction == on_sample_signal || real->sa_sigaction == faults_handle);
+    return real->sa_sigaction == on_sample_signal || real->sa_sigaction == faults_handle;
 }
 
 /* Handlers are sampled like any other code, whatever their sa_mask says. */
@@ -132,7 +139,7 @@ void signals_take_over(bool for_samples_too)
 {
     our_signals = FAULT_SIGNALS | (for_samples_too ? SIGNAL_BIT(SAMPLE_SIGNAL) : 0);
     for (int signal = 1; signal < STANDARD_SIGNALS; signal++)
-        if (is_ours(signal) && next.sigaction(signal, NULL, &actions[signal].slots[0]) == 0)
+        if (is_ours(signal) && system_signal_action(signal, &actions[signal].slots[0]))
             install_handler(signal);
     masks_take_over();
 }
@@ -150,8 +157,9 @@ static bool program_ignores_our_signal(void)
 void signals_hand_over(void)
 {
     struct sigaction real;
-    if (program_ignores_our_signal() && is_in_place(SAMPLE_SIGNAL, &real))
-        next.sigaction(SAMPLE_SIGNAL, program_action(SAMPLE_SIGNAL), NULL);
+    if (program_ignores_our_signal() && system_signal_action(SAMPLE_SIGNAL, &real) &&
+        is_our_handler(&real))
+        install(SAMPLE_SIGNAL, program_action(SAMPLE_SIGNAL));
 }
 
 void signals_take_back(void)
@@ -192,7 +200,8 @@ static int change_action(int signal, const struct sigaction *action, struct siga
     if (!is_ours(signal))
         return change_other_action(signal, action, old);
     struct sigaction before;
-    if (is_in_place(signal, &before))
+    /* Through libc, so that a trace shows one call for the program's one. */
+    if (next.sigaction(signal, NULL, &before) == 0 && is_our_handler(&before))
         before = *program_action(signal);
     if (action)
         set_program_action(signal, action);
@@ -207,8 +216,8 @@ void signals_spare_small_stacks(void)
         return;
     for (int signal = 1; signal < NSIG; signal++) {
         struct sigaction action;
-        if (!is_ours(signal) && change_other_action(signal, NULL, &action) == 0 &&
-            is_handler(&action) && action.sa_flags & SA_ONSTACK)
+        if (!is_ours(signal) && system_signal_action(signal, &action) && is_handler(&action) &&
+            action.sa_flags & SA_ONSTACK && change_other_action(signal, NULL, &action) == 0)
             change_other_action(signal, &action, NULL);
     }
 }

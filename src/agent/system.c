@@ -2,27 +2,80 @@
 
 #include "agent/agent.h"
 #include "agent/checker.h"
+#include "agent/machine.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdarg.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
+#include <sys/resource.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
+#define HIGHEST_ERRNO 4095
+
+typedef struct {
+    void (*handler)(int);
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+} KernelAction;
+
+long system_call(long number, ...)
+{
+    long words[MACHINE_LEAST_WORDS];
+    va_list rest;
+    va_start(rest, number);
+    for (int i = 0; i < MACHINE_LEAST_WORDS; i++)
+        words[i] = va_arg(rest, long);
+    va_end(rest);
+    long result = machine_system_call(number, words);
+    if (result >= 0 || result < -HIGHEST_ERRNO)
+        return result;
+    errno = -result;
+    return -1;
+}
+
+uint64_t system_limit(int resource)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    system_call(SYS_prlimit64, 0, resource, NULL, &limit);
+    return limit.rlim_cur;
+}
+
+bool system_signal_action(int signal, struct sigaction *action)
+{
+    KernelAction real = {0};
+    if (system_call(SYS_rt_sigaction, signal, NULL, &real, sizeof real.mask) != 0)
+        return false;
+    *action = (struct sigaction){
+        .sa_handler = real.handler, .sa_flags = real.flags, .sa_restorer = real.restorer};
+    memcpy(&action->sa_mask, &real.mask, sizeof real.mask);
+    return true;
+}
+
+void system_signal_disposition(int signal, const struct sigaction *action)
+{
+    KernelAction real = {action->sa_handler, (unsigned)action->sa_flags, action->sa_restorer, 0};
+    memcpy(&real.mask, &action->sa_mask, sizeof real.mask);
+    system_call(SYS_rt_sigaction, signal, &real, NULL, sizeof real.mask);
+}
+
 uint64_t system_clock_ns(clockid_t clock)
 {
-    struct timespec now;
-    if (clock_gettime(clock, &now) != 0)
+    struct timespec now = {0};
+    /* libc reads this one without the kernel. */
+    if (clock == CLOCK_MONOTONIC ? clock_gettime(clock, &now)
+                                 : system_call(SYS_clock_gettime, clock, &now))
         return 0;
     return (uint64_t)now.tv_sec * NS_PER_SECOND + now.tv_nsec;
 }
 
 void *system_map(size_t size)
 {
-    long address = syscall(SYS_mmap, NULL, size, checker_own_protection,
-                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0L);
+    long address = system_call(SYS_mmap, NULL, size, checker_own_protection,
+                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0L);
     return address == -1 ? NULL : (void *)address;
 }
 
@@ -30,35 +83,35 @@ void *system_map_array(size_t size)
 {
     void *array = system_map(size);
     if (array)
-        syscall(SYS_madvise, array, size, MADV_HUGEPAGE);
+        system_call(SYS_madvise, array, size, MADV_HUGEPAGE);
     return array;
 }
 
 void system_unmap(void *address, size_t size)
 {
     if (address)
-        syscall(SYS_munmap, address, size);
+        system_call(SYS_munmap, address, size);
 }
 
 size_t system_read_file(const char *path, char *out, size_t size)
 {
-    long fd = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    long fd = system_call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return 0;
-    long length = syscall(SYS_read, fd, out, size);
-    syscall(SYS_close, fd);
+    long length = system_call(SYS_read, fd, out, size);
+    system_call(SYS_close, fd);
     return length > 0 ? length : 0;
 }
 
 bool system_is_mapped(uintptr_t address)
 {
-    return syscall(SYS_msync, address & -(uintptr_t)getpagesize(), 1L, MS_ASYNC) == 0;
+    return system_call(SYS_msync, address & -(uintptr_t)getpagesize(), 1L, MS_ASYNC) == 0;
 }
 
 /* The kernel reads the new mask before it looks at `how`. */
 static bool page_is_readable(uintptr_t page)
 {
-    return page && syscall(SYS_rt_sigprocmask, -1, page, NULL, sizeof(uint64_t)) != 0 &&
+    return page && system_call(SYS_rt_sigprocmask, -1, page, NULL, sizeof(uint64_t)) != 0 &&
            errno == EINVAL;
 }
 
@@ -66,8 +119,8 @@ bool system_peek(uintptr_t address, void *out, size_t size)
 {
     struct iovec local = {out, size}, remote = {(void *)address, size};
     /* By thread id: the process's own id stops working once the main thread has exited. */
-    long tid = this_thread.tid && agent_is_active() ? this_thread.tid : syscall(SYS_gettid);
-    long copied = syscall(SYS_process_vm_readv, tid, &local, 1L, &remote, 1L, 0L);
+    long tid = this_thread.tid && agent_is_active() ? this_thread.tid : system_call(SYS_gettid);
+    long copied = system_call(SYS_process_vm_readv, tid, &local, 1L, &remote, 1L, 0L);
     if (copied >= 0 || errno == EFAULT)
         return copied == (long)size;
     /* Some containers deny that call. This way leaves a moment for an unmapping to slip in. */
@@ -84,7 +137,8 @@ bool system_can_overwrite(uintptr_t address, size_t size)
 {
     for (size_t offset = size - sizeof(uint64_t);;
          offset -= offset < SMALLEST_PAGE ? offset : SMALLEST_PAGE) {
-        if (syscall(SYS_rt_sigprocmask, SIG_BLOCK, NULL, address + offset, sizeof(uint64_t)) != 0)
+        if (system_call(SYS_rt_sigprocmask, SIG_BLOCK, NULL, address + offset, sizeof(uint64_t)) !=
+            0)
             return false;
         if (offset == 0)
             return true;
@@ -94,7 +148,7 @@ bool system_can_overwrite(uintptr_t address, size_t size)
 uint64_t system_mask_signals(int how, uint64_t signals)
 {
     uint64_t before = 0;
-    syscall(SYS_rt_sigprocmask, how, &signals, &before, sizeof signals);
+    system_call(SYS_rt_sigprocmask, how, &signals, &before, sizeof signals);
     return before;
 }
 
@@ -107,8 +161,8 @@ void system_back_off(unsigned tries)
     int saved_errno = errno;
     /* Yielding alone would never let a holder of lower priority run. */
     if (tries >= SPINS + YIELDS)
-        syscall(SYS_nanosleep, &(struct timespec){0, 50000}, NULL);
+        system_call(SYS_nanosleep, &(struct timespec){0, 50000}, NULL);
     else if (tries >= SPINS)
-        syscall(SYS_sched_yield);
+        system_call(SYS_sched_yield);
     errno = saved_errno;
 }

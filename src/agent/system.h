@@ -1,15 +1,35 @@
-/* System calls that bypass other preloaded hooks and are never cancellation points. */
+/*
+ * The agent's own system calls. They bypass other preloaded hooks, are never cancellation points,
+ * and are made from the agent's code, by which `--syscalls` tells them from the program's.
+ */
 #pragma once
 
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/syscall.h>
 #include <sys/types.h>
 #include <time.h>
 
 #define NS_PER_SECOND 1000000000u
 #define SMALLEST_PAGE 4096
+
+/* As libc's syscall. */
+long system_call(long number, ...);
+
+static inline pid_t system_pid(void)
+{
+    return system_call(SYS_getpid);
+}
+
+/* The soft limit. */
+uint64_t system_limit(int resource);
+
+/* Reads a signal's action. */
+bool system_signal_action(int signal, struct sigaction *action);
+/* Sets one that has no handler: only libc knows how a handler returns. */
+void system_signal_disposition(int signal, const struct sigaction *action);
 
 /* 0 if the clock cannot be read. */
 uint64_t system_clock_ns(clockid_t clock);

@@ -14,7 +14,6 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <threads.h>
 
 /* Even with no limit, the kernel maps nothing else this close to the main stack. */
@@ -35,13 +34,13 @@ AgentThread *threads_borrow(void)
         agent_report(TROUBLE_NO_MEMORY);
         return NULL;
     }
-    syscall(SYS_mprotect, area, page_size, PROT_NONE);
+    system_call(SYS_mprotect, area, page_size, PROT_NONE);
     AgentThread *thread = (AgentThread *)(area + page_size + SIGNAL_STACK_SIZE);
     thread->signal_stack = area + page_size;
     /* The kernel copies from it for the unwinder, and the program's handlers keep pointers on it.
      */
     if (!(checker_own_protection & PROT_READ))
-        syscall(SYS_mprotect, thread->signal_stack, SIGNAL_STACK_SIZE, PROT_READ | PROT_WRITE);
+        system_call(SYS_mprotect, thread->signal_stack, SIGNAL_STACK_SIZE, PROT_READ | PROT_WRITE);
     mappings_label((uintptr_t)thread->signal_stack, SIGNAL_STACK_SIZE + sizeof *thread,
                    FRAME_ASSAY);
     thread->in_use = true;
@@ -72,7 +71,7 @@ static Ref add_record(int tid)
         record->tid = tid;
         record->start_ns = system_clock_ns(CLOCK_MONOTONIC);
         if (tid)
-            syscall(SYS_prctl, PR_GET_NAME, record->name);
+            system_call(SYS_prctl, PR_GET_NAME, record->name);
         arena_push(&segment()->threads, ref);
     }
     return ref;
@@ -99,12 +98,12 @@ void threads_note_name(void)
 {
     SharedThread *record = own_record(this_thread.thread);
     if (record)
-        syscall(SYS_prctl, PR_GET_NAME, record->name);
+        system_call(SYS_prctl, PR_GET_NAME, record->name);
 }
 
 static void begin_measuring(AgentThread *thread)
 {
-    thread->tid = this_thread.tid = syscall(SYS_gettid);
+    thread->tid = this_thread.tid = system_call(SYS_gettid);
     this_thread.record = thread->record = find_record(thread);
     this_thread.heap_countdown = 0;
     this_thread.heap_has_gap = false;
@@ -183,10 +182,9 @@ void threads_start(void)
 {
     page_size = getpagesize();
     pthread_key_create(&end_key, end_thread);
-    struct rlimit limit = {0};
-    getrlimit(RLIMIT_STACK, &limit);
+    rlim_t limit = system_limit(RLIMIT_STACK);
     uintptr_t top = (uintptr_t)__libc_stack_end;
-    rlim_t size = limit.rlim_cur < MAIN_STACK_TRUSTED ? limit.rlim_cur : MAIN_STACK_TRUSTED;
+    rlim_t size = limit < MAIN_STACK_TRUSTED ? limit : MAIN_STACK_TRUSTED;
     begin_calling_thread((StackBounds){top - size, top});
 }
 

@@ -32,6 +32,18 @@ __asm__(".pushsection .text\n"
         ".size machine_enter_handler, . - machine_enter_handler\n"
         ".popsection");
 
+long machine_system_call(long number, const long *words)
+{
+    register long fourth __asm__("r10") = words[3], fifth __asm__("r8") = words[4],
+                         sixth __asm__("r9") = words[5];
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(words[0]), "S"(words[1]), "d"(words[2]), "r"(fourth), "r"(fifth),
+                       "r"(sixth)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
 uintptr_t machine_pc(const ucontext_t *context)
 {
     return context->uc_mcontext.gregs[REG_RIP];

@@ -17,7 +17,6 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #define MOST_DESCRIPTORS (1 << 16)
 #define FOLDER "/proc/thread-self/fd/"
@@ -65,7 +64,7 @@ typedef struct {
 static void note(int fd, FoundTrail opener)
 {
     struct stat status;
-    if (fd >= 0 && fd < MOST_DESCRIPTORS && syscall(SYS_fstat, fd, &status) == 0)
+    if (fd >= 0 && fd < MOST_DESCRIPTORS && system_call(SYS_fstat, fd, &status) == 0)
         notes[fd] = (Note){status.st_dev, status.st_ino, opener};
 }
 
@@ -138,7 +137,7 @@ void descriptors_inherit(void)
 {
     if (!notes)
         return;
-    syscall(SYS_madvise, notes, MOST_DESCRIPTORS * sizeof *notes, MADV_DONTNEED);
+    system_call(SYS_madvise, notes, MOST_DESCRIPTORS * sizeof *notes, MADV_DONTNEED);
     procfs_list(FOLDER, inherit, NULL);
 }
 
@@ -146,7 +145,7 @@ static void report(int fd, int own_fd, void *unused)
 {
     (void)unused;
     struct stat status;
-    if (fd <= STDERR_FILENO || fd == own_fd || syscall(SYS_fstat, fd, &status) != 0)
+    if (fd <= STDERR_FILENO || fd == own_fd || system_call(SYS_fstat, fd, &status) != 0)
         return;
     Note noted = fd < MOST_DESCRIPTORS ? notes[fd] : (Note){0};
     bool is_noted = noted.device == status.st_dev && noted.inode == status.st_ino;
@@ -154,8 +153,8 @@ static void report(int fd, int own_fd, void *unused)
         return;
     static char target[PATH_MAX];
     char path[PROCFS_PATH_SIZE];
-    long length = syscall(SYS_readlinkat, AT_FDCWD, procfs_path(path, FOLDER, fd, ""), target,
-                          sizeof target - 1);
+    long length = system_call(SYS_readlinkat, AT_FDCWD, procfs_path(path, FOLDER, fd, ""), target,
+                              sizeof target - 1);
     target[length > 0 ? length : 0] = '\0';
     found_add(&(Found){.kind = FOUND_OPEN_DESCRIPTOR,
                        .allocation = is_noted ? noted.opener : (FoundTrail){0},

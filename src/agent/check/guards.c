@@ -12,7 +12,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define USUAL_MAPPING_LIMIT 65530
@@ -70,14 +69,14 @@ static bool list(uintptr_t address, size_t size)
 static uintptr_t map_block(size_t size, size_t alignment)
 {
     size_t body = round_up(size, alignment), open = round_up(FRONT_ZONE + body, page_size);
-    long start = syscall(SYS_mmap, NULL, open + page_size, PROT_READ | PROT_WRITE,
-                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L);
+    long start = system_call(SYS_mmap, NULL, open + page_size, PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L);
     if (start == -1)
         return 0;
     uintptr_t address = start + open - body;
-    if (syscall(SYS_mprotect, start + open, page_size, PROT_NONE) == 0 && list(address, size))
+    if (system_call(SYS_mprotect, start + open, page_size, PROT_NONE) == 0 && list(address, size))
         return address;
-    syscall(SYS_munmap, start, open + page_size);
+    system_call(SYS_munmap, start, open + page_size);
     return 0;
 }
 
@@ -131,7 +130,7 @@ void guards_seal(HeapBlock block)
 {
     int saved_errno = errno;
     Pages pages = pages_of(block.address, block.size);
-    syscall(SYS_mprotect, pages.start, pages.end - pages.start, PROT_NONE);
+    system_call(SYS_mprotect, pages.start, pages.end - pages.start, PROT_NONE);
     freed_bytes += block.size < HUGE_BLOCK ? block.size : 0;
     if (block.size >= LARGE_BLOCK)
         madvise((void *)pages.start, pages.end - pages.start, MADV_DONTNEED);
@@ -193,7 +192,7 @@ bool guards_take_fault(const siginfo_t *info, const ucontext_t *context)
     if (!block.address || (live.address && address < pages.guard))
         return false;
     uintptr_t from = live.address ? pages.guard : pages.start;
-    if (syscall(SYS_mprotect, from, pages.end - from, PROT_READ | PROT_WRITE) != 0)
+    if (system_call(SYS_mprotect, from, pages.end - from, PROT_READ | PROT_WRITE) != 0)
         return false;
 
     static const FoundKind kinds[2][2] = {{FOUND_READ_OUTSIDE, FOUND_WRITE_OUTSIDE},

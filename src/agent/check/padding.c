@@ -1,10 +1,10 @@
 #include "agent/check/padding.h"
 
 #include "agent/check/guards.h"
+#include "agent/system.h"
 
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define ZONE_PATTERN 0xfbfbfbfbfbfbfbfbu
@@ -52,7 +52,8 @@ void padding_poison(HeapBlock block)
 {
     /* A program may free a stack of its own making with the guard page still in it. */
     if (block.address % SMALLEST_PAGE == 0 && block.size >= SMALLEST_PAGE)
-        syscall(SYS_mprotect, block.address, block.size & -SMALLEST_PAGE, PROT_READ | PROT_WRITE);
+        system_call(SYS_mprotect, block.address, block.size & -SMALLEST_PAGE,
+                    PROT_READ | PROT_WRITE);
     memset((void *)block.address, (uint8_t)FREED_PATTERN, poisoned_size(block));
 }
 

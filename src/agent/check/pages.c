@@ -3,7 +3,6 @@
 #include "agent/system.h"
 
 #include <fcntl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define COPY_SIZE (128 << 10)
@@ -22,7 +21,7 @@ PageReader *pages_open(void)
     PageReader *reader = system_map(sizeof *reader);
     if (reader) {
         reader->pagemap =
-            syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
+            system_call(SYS_openat, AT_FDCWD, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
         reader->page_size = getpagesize();
     }
     return reader;
@@ -31,7 +30,7 @@ PageReader *pages_open(void)
 void pages_close(PageReader *reader)
 {
     if (reader && reader->pagemap >= 0)
-        syscall(SYS_close, reader->pagemap);
+        system_call(SYS_close, reader->pagemap);
     system_unmap(reader, sizeof *reader);
 }
 
@@ -62,8 +61,8 @@ void pages_read(PageReader *reader, Range range, WordsVisit *visit, void *data)
         uintptr_t first = at / reader->page_size;
         size_t count = least(ENTRIES, (end - 1) / reader->page_size - first + 1),
                size = count * sizeof(uint64_t);
-        if (syscall(SYS_pread64, reader->pagemap, reader->entries, size,
-                    first * sizeof(uint64_t)) != (long)size)
+        if (system_call(SYS_pread64, reader->pagemap, reader->entries, size,
+                        first * sizeof(uint64_t)) != (long)size)
             break;
         for (size_t page = 0; page < count;) {
             bool is_used = reader->entries[page] & PRESENT_OR_SWAPPED;

@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define TEXT_SIZE (64 << 10)
@@ -62,13 +61,13 @@ static void take_line(Maps *maps, char *line)
 bool procfs_read_maps(Maps *maps)
 {
     /* The process's own is empty once its main thread has ended. */
-    long fd = syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+    long fd = system_call(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return false;
     char *text = system_map(TEXT_SIZE);
     long length = -1;
     for (size_t kept = 0;
-         text && (length = syscall(SYS_read, fd, text + kept, TEXT_SIZE - kept)) > 0;) {
+         text && (length = system_call(SYS_read, fd, text + kept, TEXT_SIZE - kept)) > 0;) {
         char *line = text, *end = text + kept + length;
         for (char *stop; (stop = memchr(line, '\n', end - line)); line = stop + 1) {
             *stop = '\0';
@@ -78,7 +77,7 @@ bool procfs_read_maps(Maps *maps)
         memmove(text, line, kept);
     }
     system_unmap(text, TEXT_SIZE);
-    syscall(SYS_close, fd);
+    system_call(SYS_close, fd);
     return length == 0;
 }
 
@@ -92,12 +91,12 @@ void procfs_free_maps(Maps *maps)
 
 bool procfs_list(const char *folder, void (*visit)(int number, int own_fd, void *data), void *data)
 {
-    long fd = syscall(SYS_openat, AT_FDCWD, folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    long fd = system_call(SYS_openat, AT_FDCWD, folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0)
         return false;
     _Alignas(struct dirent64) char entries[1024];
     long length;
-    while ((length = syscall(SYS_getdents64, fd, entries, sizeof entries)) > 0) {
+    while ((length = system_call(SYS_getdents64, fd, entries, sizeof entries)) > 0) {
         for (const char *at = entries; at < entries + length;) {
             const struct dirent64 *entry = (const struct dirent64 *)at;
             if (entry->d_name[0] != '.')
@@ -105,7 +104,7 @@ bool procfs_list(const char *folder, void (*visit)(int number, int own_fd, void 
             at += entry->d_reclen;
         }
     }
-    syscall(SYS_close, fd);
+    system_call(SYS_close, fd);
     return length == 0;
 }
 

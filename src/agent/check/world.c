@@ -12,7 +12,6 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define MOST_THREADS 32768
@@ -36,10 +35,10 @@ bool world_takes_signal(const siginfo_t *info, const ucontext_t *context)
     self->lowest_in_use = self->registers.value[ARCH_SP] - ARCH_RED_ZONE;
     self->state = THREAD_PARKED;
     while (is_stopped)
-        syscall(SYS_futex, &is_stopped, FUTEX_WAIT_PRIVATE, true, NULL);
+        system_call(SYS_futex, &is_stopped, FUTEX_WAIT_PRIVATE, true, NULL);
     /* The process should be gone before the program sees an EINTR that it never gets alone. */
     if (context && machine_call_was_interrupted(context))
-        syscall(SYS_nanosleep, &(struct timespec){.tv_sec = 1}, NULL);
+        system_call(SYS_nanosleep, &(struct timespec){.tv_sec = 1}, NULL);
     return true;
 }
 
@@ -57,7 +56,7 @@ static void ask_to_stop(int tid, int own_fd, void *known_count)
     thread->tid = tid;
     siginfo_t request = {.si_signo = SAMPLE_SIGNAL, .si_code = SI_QUEUE};
     request.si_value.sival_ptr = thread;
-    if (syscall(SYS_rt_tgsigqueueinfo, getpid(), tid, SAMPLE_SIGNAL, &request) != 0)
+    if (system_call(SYS_rt_tgsigqueueinfo, system_pid(), tid, SAMPLE_SIGNAL, &request) != 0)
         thread->state = THREAD_GONE;
 }
 
@@ -113,7 +112,7 @@ static void describe_caller(StoppedThread *self, Registers *here)
     for (int i = 0; i < ARCH_REGISTERS; i++)
         if ((result->known & result->saved) >> i & 1)
             system_peek(result->value[i], &result->value[i], sizeof result->value[i]);
-    self->tid = (int)syscall(SYS_gettid);
+    self->tid = (int)system_call(SYS_gettid);
     self->lowest_in_use = result->value[ARCH_SP];
     self->state = THREAD_PARKED;
 }
@@ -146,5 +145,5 @@ World world_stop(void)
 void world_resume(void)
 {
     is_stopped = false;
-    syscall(SYS_futex, &is_stopped, FUTEX_WAKE_PRIVATE, INT_MAX);
+    system_call(SYS_futex, &is_stopped, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
