@@ -14,6 +14,7 @@ typedef struct {
     gboolean reaped_any;
     gboolean ignores_children; /* so the kernel reaps them, and drops their counters */
     guint64 faults;            /* its own, minor and major */
+    int priority, nice;
     guint threads;
     guint64 start_ticks;
     guint64 start_code;  /* 0 in the middle of an exec; 1 if we may not know */

@@ -30,6 +30,7 @@ void run_record_begin(Journal *journal, const CollectorOptions *options,
     if (sched_getaffinity(0, sizeof cpus, &cpus) == 0)
         PB_SET(&run, cpus, CPU_COUNT(&cpus));
     PB_SET(&run, page_size, getpagesize());
+    PB_SET(&run, host_memory, (guint64)sysconf(_SC_PHYS_PAGES) * getpagesize());
     run.check = options->check;
     if (options->trace)
         PB_SET(&run, trace, TRUE);

@@ -187,10 +187,12 @@ static void name_recording(Profile *profile, const Recording *recording, const N
                            GHashTable *problems)
 {
     /* Another tool's file has no folder, and so no cache. */
-    g_autofree char *path =
-        recording->folder ? g_build_filename(recording->folder, RECORDING_NAMES_FILE, NULL) : NULL;
+    g_autofree char *path = recording->folder && !options->kept
+                                ? g_build_filename(recording->folder, RECORDING_NAMES_FILE, NULL)
+                                : NULL;
     gboolean damaged;
-    g_autoptr(NameCache) cache = name_cache_read(path, &damaged);
+    g_autoptr(NameCache) stored = name_cache_read(path, &damaged);
+    NameCache *cache = options->kept ? options->kept : stored;
     if (damaged)
         profile_warn(profile, "damaged",
                      "%s is damaged; the names that it lost are looked up in the binaries", path);

@@ -1,6 +1,7 @@
 /* Gives the profile's locations their functions, files and lines. */
 #pragma once
 
+#include "profile/name_cache.h"
 #include "profile/profile.h"
 #include "symbols/binary.h"
 
@@ -8,6 +9,8 @@ typedef struct {
     BinarySearch search;
     gboolean resolve_again; /* also the addresses that are cached */
     char **source_maps;     /* "FROM=TO" each; NULL, or a list that ends with NULL */
+    /* If not NULL, it serves in place of the recordings' own caches, and no file is written. */
+    NameCache *kept;
 } NameOptions;
 
 /*

@@ -11,7 +11,7 @@
 struct Reader {
     FILE *file;
     guint64 size; /* when it was opened: what a running job adds later is left out */
-    guint64 offset;
+    guint64 offset, position;
     GByteArray *body;
     Assay__Record *record;
     Damage damage;
@@ -125,11 +125,22 @@ const Assay__Record *reader_next(Reader *reader)
         if (checksum_of(body->data, body->len) == header.body_checksum)
             reader->record = assay__record__unpack(NULL, body->len, body->data);
         if (reader->record)
-            reader->offset += sizeof header + header.length;
+            reader->position = reader->offset += sizeof header + header.length;
         else
             skip_damaged(reader, sizeof header + header.length);
     }
     return reader->record;
+}
+
+guint64 reader_position(const Reader *reader)
+{
+    return reader->position;
+}
+
+void reader_resume(Reader *reader, guint64 position)
+{
+    if (position && fseeko(reader->file, (off_t)position, SEEK_SET) == 0)
+        reader->position = reader->offset = position;
 }
 
 Damage reader_damage(const Reader *reader)

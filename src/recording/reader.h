@@ -34,5 +34,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reader, reader_free)
  */
 const Assay__Record *reader_next(Reader *reader);
 
+/* Where the latest intact record ends; 0 if there has been none. */
+guint64 reader_position(const Reader *reader);
+/* Before the first record: goes on from the position of an earlier reader of this file. */
+void reader_resume(Reader *reader, guint64 position);
+
 /* What was wrong with the part read so far. */
 Damage reader_damage(const Reader *reader);
