@@ -30,7 +30,8 @@ typedef struct {
 
 static gboolean was_ended_early(const Collector *collector)
 {
-    gboolean early = collector->stop_reason || collector->ending.kind != ENDING_EXITED;
+    gboolean early = collector->stop_reason ||
+                     (collector->ending.kind != ENDING_EXITED && !collector->is_joined);
     foreach(const Process, process, collector->processes)
         early |= process->ending.kind == ENDING_SIGNALLED;
     return early;

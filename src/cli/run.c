@@ -15,6 +15,8 @@
 typedef struct {
     char *output, *interval, *cpu, *rate, *event, *event_period, *heap, *limit_memory, *timeout;
     gboolean force, quiet;
+    char *pid;
+    Target target;
     CollectorOptions collector;
 } RunOptions;
 
@@ -25,6 +27,8 @@ static void run_options_clear(RunOptions *options)
                      options->heap,   options->limit_memory, options->timeout};
     for (gsize i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
+    g_free(options->pid);
+    target_clear(&options->target);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RunOptions, run_options_clear)
 
@@ -60,6 +64,45 @@ static gboolean interpret(RunOptions *options, GError **error)
     return TRUE;
 }
 
+static void announce_joining(const Target *target)
+{
+    g_autofree char *name = g_path_get_basename(target->command[0]);
+    complain("watching %s (pid %d) until it ends; Ctrl-C stops the watch and leaves it running",
+             name, target->pid);
+}
+
+static gboolean interpret_pid(RunOptions *options, GError **error)
+{
+    static const char needs_agent[] = "it needs Assay's agent, which is loaded only at the start";
+    CollectorOptions *collector = &options->collector;
+    const struct {
+        gboolean is_given;
+        const char *option, *reason;
+    } conflicts[] = {
+        {options->heap && collector->heap_mode != HEAP_MODE_OFF, "--heap", needs_agent},
+        {collector->trace, "--trace", needs_agent},
+        {options->limit_memory != NULL, "--limit-memory", "a joined process is never killed"},
+    };
+    if (collector->command[0])
+        return fail(error, ERROR_USAGE, "-p joins a program that runs already; drop -p, or '%s'",
+                    collector->command[0]);
+    for (gsize i = 0; i < G_N_ELEMENTS(conflicts); i++)
+        if (conflicts[i].is_given)
+            return fail(error, ERROR_USAGE,
+                        "%s does not work with -p: %s; drop it, or start the program under "
+                        "'assay run'",
+                        conflicts[i].option, conflicts[i].reason);
+    guint64 pid;
+    if (!parse_count("-p", options->pid, G_MAXINT, &pid, error) ||
+        !target_find(&options->target, pid, error))
+        return FALSE;
+    collector->target = &options->target;
+    collector->command = options->target.command;
+    collector->heap_mode = HEAP_MODE_OFF;
+    collector->on_joined = options->quiet ? NULL : announce_joining;
+    return TRUE;
+}
+
 static gboolean parse(RunOptions *options, int argc, char **argv, GError **error)
 {
     const GOptionEntry entries[] = {
@@ -67,6 +110,8 @@ static gboolean parse(RunOptions *options, int argc, char **argv, GError **error
          "Record here (default: assay-PROGRAM-RUNID)", "DIR"},
         {"force", 0, 0, G_OPTION_ARG_NONE, &options->force, "Replace the run that DIR holds", NULL},
         {"quiet", 'q', 0, G_OPTION_ARG_NONE, &options->quiet, "Print no summary", NULL},
+        {"pid", 'p', 0, G_OPTION_ARG_FILENAME, &options->pid,
+         "Join this running process and its descendants, until it ends or Ctrl-C", "PID"},
         {"interval", 'i', 0, G_OPTION_ARG_FILENAME, &options->interval,
          "Between resource readings (default: 0.1, then longer)", "SECONDS"},
         {"cpu", 0, 0, G_OPTION_ARG_FILENAME, &options->cpu, "Sample CPU stacks (default: on)",
@@ -84,13 +129,13 @@ static gboolean parse(RunOptions *options, int argc, char **argv, GError **error
         {"trace", 0, 0, G_OPTION_ARG_NONE, &options->collector.trace,
          "Also record when each of libassay's regions ran", NULL},
         {"timeout", 0, 0, G_OPTION_ARG_FILENAME, &options->timeout,
-         "End the job after this long, and say where it was", "TIME"},
+         "End the job (with -p, the watch) after this long, and say where it was", "TIME"},
         {"limit-memory", 0, 0, G_OPTION_ARG_FILENAME, &options->limit_memory,
          "Kill the job past this much memory, and say what held it", "SIZE"},
         {0},
     };
     g_set_prgname("assay run");
-    g_autoptr(GOptionContext) context = g_option_context_new("-- PROGRAM [ARGUMENT...]");
+    g_autoptr(GOptionContext) context = g_option_context_new("{-- PROGRAM [ARGUMENT...] | -p PID}");
     g_option_context_set_summary(
         context,
         "Runs a program, records where its time and memory go, and prints a summary on stderr.");
@@ -99,6 +144,8 @@ static gboolean parse(RunOptions *options, int argc, char **argv, GError **error
     if (!g_option_context_parse(context, &argc, &argv, error) || !interpret(options, error))
         return FALSE;
     options->collector.command = argv + (g_strcmp0(argv[1], "--") == 0 ? 2 : 1);
+    if (options->pid)
+        return interpret_pid(options, error);
     return options->collector.command[0] ||
            fail(error, ERROR_USAGE, "give a program to run, as in 'assay run -- ./solver input'");
 }

@@ -1,15 +1,9 @@
 #include "collect/collector.h"
 
 #include "base/error.h"
+#include "collect/collector_parts.h"
 #include "collect/launch.h"
-#include "collect/plan.h"
-#include "collect/relay.h"
-#include "collect/resident.h"
-#include "collect/resources.h"
-#include "collect/run_record.h"
-#include "collect/schedule.h"
 #include "collect/valgrind.h"
-#include "collect/vigil.h"
 #include "collect/xml_keeper.h"
 
 #include <glib-unix.h>
@@ -26,24 +20,6 @@
 #define TERMINATION_GRACE (5 * SECOND)
 #define DYING_GRACE SECOND
 #define NEVER G_MAXUINT64
-
-typedef struct {
-    Journal *journal;
-    Listener *listener;
-    Tree *tree;
-    Relay relay;
-    Resources resources;
-    Schedule schedule;
-    GSource *timer;
-    int write_error;
-
-    Scanner scanner;
-    guint64 memory_limit; /* that we enforce */
-    Vigil vigil;
-    guint64 timeout_ns, terminate_ns, kill_ns; /* the steps of --timeout, or NEVER */
-    gboolean has_peers, timed_out;
-    RunEnd end;
-} Collector;
 
 static void flush(Collector *collector, guint64 now)
 {
@@ -100,6 +76,10 @@ static void on_signal(int signal, gpointer data)
 
 static void enforce_timeout(Collector *collector)
 {
+    if (collector->tree->is_joined) {
+        collector->is_dismissed |= now_ns() >= collector->timeout_ns;
+        return;
+    }
     if (now_ns() >= collector->timeout_ns) {
         store_stop(collector, ASSAY__STOP__REASON__TIMED_OUT);
         collector->timed_out = TRUE;
@@ -118,7 +98,7 @@ static void enforce_timeout(Collector *collector)
     }
 }
 
-static void look(Collector *collector)
+void collector_look(Collector *collector)
 {
     Budget budget;
     budget_begin(&budget);
@@ -147,7 +127,7 @@ static void do_what_is_due(gpointer data)
 {
     Collector *collector = data;
     if (schedule_wants_look(&collector->schedule, now_ns()))
-        look(collector);
+        collector_look(collector);
     else
         tree_catch_up(collector->tree);
     vigil_keep(&collector->vigil, collector->tree, FALSE);
@@ -220,13 +200,24 @@ static gboolean on_signals(int fd, GIOCondition condition, gpointer data)
     return G_SOURCE_CONTINUE;
 }
 
-static void watch_until_end(Collector *collector)
+void collector_start_timer(Collector *collector)
 {
     static GSourceFuncs timer_functions = {.dispatch = on_timer};
     collector->timer = g_source_new(&timer_functions, sizeof(GSource));
     g_source_set_callback(collector->timer, G_SOURCE_FUNC(do_what_is_due), collector, NULL);
     g_source_set_ready_time(collector->timer, 0);
     g_source_attach(collector->timer, NULL);
+}
+
+void collector_stop_timer(Collector *collector)
+{
+    g_source_destroy(collector->timer);
+    g_source_unref(collector->timer);
+}
+
+static void watch_until_end(Collector *collector)
+{
+    collector_start_timer(collector);
     guint signal_watch = g_unix_fd_add_full(G_PRIORITY_HIGH, collector->relay.signals, G_IO_IN,
                                             on_signals, collector, NULL);
     listener_start(collector->listener,
@@ -234,8 +225,7 @@ static void watch_until_end(Collector *collector)
     while (!collector->end.time_ns)
         g_main_context_iteration(NULL, TRUE);
     g_source_remove(signal_watch);
-    g_source_destroy(collector->timer);
-    g_source_unref(collector->timer);
+    collector_stop_timer(collector);
 }
 
 static void note_unseen_ranks(const Collector *collector, const CollectorOptions *options,
@@ -296,7 +286,7 @@ static void await_dying_ranks(Collector *collector)
     reap_children(collector);
 }
 
-static void finish(Collector *collector, const CollectorOptions *options, const Folder *folder)
+static void settle_descendants(Collector *collector, const Folder *folder)
 {
     tree_look(collector->tree);
     if (collector->timed_out)
@@ -305,6 +295,13 @@ static void finish(Collector *collector, const CollectorOptions *options, const 
         await_dying_ranks(collector);
     if (collector->end.killed_at_memory || collector->timed_out)
         kill_stragglers(collector);
+}
+
+void collector_finish(Collector *collector, const CollectorOptions *options, const Folder *folder,
+                      const Allowance *allowance)
+{
+    collector->end.out_of_memory_kills =
+        collector->earlier_kills < 0 ? -1 : allowance_kills(allowance) - collector->earlier_kills;
     resources_store(&collector->resources, collector->tree, collector->end.time_ns);
     tree_leave(collector->tree, collector->end.time_ns);
     tree_drain(collector->tree, collector->end.time_ns);
@@ -322,21 +319,67 @@ static void raise_descriptor_limit(void)
     setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+Allowance collector_allowance(pid_t pid, char **environment)
+{
+    g_autofree char *cgroups = proc_read(pid, "cgroup", NULL),
+                    *mounts = proc_read(getpid(), "mountinfo", NULL);
+    return allowance_find(cgroups, mounts, environment);
+}
+
+Plan collector_plan(const CollectorOptions *options, guint64 channel, const Folder *folder)
+{
+    Plan plan = plan_measurement(options, channel);
+    for (guint i = 0; i < G_N_ELEMENTS(plan.refusals); i++)
+        if (plan.refusals[i].text && folder->rank.rank == 0)
+            complain("%s", plan.refusals[i].text);
+    return plan;
+}
+
+void collector_begin(Collector *collector, const CollectorOptions *options, const Plan *plan,
+                     Folder *folder, const Allowance *allowance, guint64 start_ns)
+{
+    raise_descriptor_limit();
+    folder_remove_other_run(folder);
+    collector->journal = journal_new(folder->fd, start_ns);
+    run_record_begin(collector->journal, options, &plan->settings, folder, allowance,
+                     clock_ns(CLOCK_REALTIME) - (now_ns() - start_ns));
+    for (guint i = 0; i < G_N_ELEMENTS(plan->refusals); i++)
+        if (plan->refusals[i].text)
+            journal_note(collector->journal, plan->refusals[i].code, "%s", plan->refusals[i].text);
+    writer_flush(journal_writer(collector->journal));
+    collector->timeout_ns =
+        options->timeout_ns ? start_ns + MIN(options->timeout_ns, G_MAXINT64) : NEVER;
+    collector->terminate_ns = collector->kill_ns = NEVER;
+    collector->vigil = vigil_start(start_ns, options->off_cpu);
+    collector->schedule = schedule_start(start_ns, options->interval_ns);
+    collector->schedule.is_hurried = options->memory_limit || options->trace || options->target;
+    collector->schedule.limit = options->memory_limit ? options->memory_limit : allowance->limit;
+}
+
+Outcome collector_free(Collector *collector)
+{
+    Outcome outcome = {.wait_status = collector->end.wait_status,
+                       .killed_at_memory = collector->end.killed_at_memory,
+                       .timed_out = collector->timed_out,
+                       .has_crash = journal_crash_count(collector->journal) > 0,
+                       .write_error = collector->write_error,
+                       .binaries = journal_pinned(collector->journal)};
+    tree_free(collector->tree);
+    journal_free(collector->journal);
+    return outcome;
+}
+
 gboolean collect(const CollectorOptions *options, Folder *folder, Outcome *outcome, GError **error)
 {
+    if (options->target)
+        return collect_joined(options, folder, outcome, error);
     Collector collector = {.memory_limit = options->memory_limit,
-
-                           .terminate_ns = NEVER,
-                           .kill_ns = NEVER,
                            .has_peers = folder->rank.known && folder->rank.count != 1,
                            .end = {.program = ASSAY__USAGE__INIT, .orphans = ASSAY__USAGE__INIT}};
     g_autoptr(Listener) listener = collector.listener = listener_new(error);
     if (!listener)
         return FALSE;
-    g_auto(Plan) plan = plan_measurement(options, listener_channel(listener));
-    for (guint i = 0; i < G_N_ELEMENTS(plan.refusals); i++)
-        if (plan.refusals[i].text && folder->rank.rank == 0)
-            complain("%s", plan.refusals[i].text);
+    g_auto(Plan) plan = collector_plan(options, listener_channel(listener), folder);
     gboolean uses_valgrind = valgrind_is_wanted(options->check);
     g_auto(GStrv) environment =
         uses_valgrind ? valgrind_environment() : launch_environment(&plan.settings, error);
@@ -348,13 +391,11 @@ gboolean collect(const CollectorOptions *options, Folder *folder, Outcome *outco
         (Outcome){.exec_error = uses_valgrind ? valgrind_exec_error(options->command[0]) : 0};
     if (outcome->exec_error)
         return TRUE;
-    g_autofree char *cgroups = proc_read(getpid(), "cgroup", NULL),
-                    *mounts = proc_read(getpid(), "mountinfo", NULL);
-    g_auto(Allowance) allowance = allowance_find(cgroups, mounts, environ);
-    gint64 earlier_kills = allowance_kills(&allowance);
+    g_auto(Allowance) allowance = collector_allowance(getpid(), environ);
+    collector.earlier_kills = allowance_kills(&allowance);
     /* A shell that execs us leaves us its children. */
     g_autoptr(GArray) strangers = proc_children(getpid());
-    guint64 start_ns = now_ns(), start_unix_ns = clock_ns(CLOCK_REALTIME);
+    guint64 start_ns = now_ns();
     Launch launch;
     if (!environment || !launch_fork(&launch, command, environment, error))
         return FALSE;
@@ -365,23 +406,9 @@ gboolean collect(const CollectorOptions *options, Folder *folder, Outcome *outco
         relay_finish(&collector.relay);
         return TRUE;
     }
-    raise_descriptor_limit();
-    folder_remove_other_run(folder);
-
-    collector.journal = journal_new(folder->fd, start_ns);
-    run_record_begin(collector.journal, options, &plan.settings, folder, &allowance, start_unix_ns);
-    for (guint i = 0; i < G_N_ELEMENTS(plan.refusals); i++)
-        if (plan.refusals[i].text)
-            journal_note(collector.journal, plan.refusals[i].code, "%s", plan.refusals[i].text);
-    writer_flush(journal_writer(collector.journal));
-    collector.timeout_ns =
-        options->timeout_ns ? start_ns + MIN(options->timeout_ns, G_MAXINT64) : NEVER;
+    collector_begin(&collector, options, &plan, folder, &allowance, start_ns);
     collector.relay.on_signal = on_signal;
     collector.relay.data = &collector;
-    collector.vigil = vigil_start(start_ns, options->off_cpu);
-    collector.schedule = schedule_start(start_ns, options->interval_ns);
-    collector.schedule.is_hurried = options->memory_limit || options->trace;
-    collector.schedule.limit = options->memory_limit ? options->memory_limit : allowance.limit;
     collector.tree = tree_new(collector.journal, &plan.settings, listener, launch.pid,
                               options->command, start_ns);
     g_array_append_val(strangers, collector.relay.witness);
@@ -391,19 +418,11 @@ gboolean collect(const CollectorOptions *options, Folder *folder, Outcome *outco
         xml_keeper_start(keeper, collector.journal, launch.pid, options->command[0]);
 
     watch_until_end(&collector);
-    collector.end.out_of_memory_kills =
-        earlier_kills < 0 ? -1 : allowance_kills(&allowance) - earlier_kills;
-    finish(&collector, options, folder);
+    settle_descendants(&collector, folder);
+    collector_finish(&collector, options, folder, &allowance);
     if (keeper)
         xml_keeper_catch_up(keeper);
-    *outcome = (Outcome){.wait_status = collector.end.wait_status,
-                         .killed_at_memory = collector.end.killed_at_memory,
-                         .timed_out = collector.timed_out,
-                         .has_crash = journal_crash_count(collector.journal) > 0,
-                         .write_error = collector.write_error,
-                         .binaries = journal_pinned(collector.journal)};
     relay_finish(&collector.relay);
-    tree_free(collector.tree);
-    journal_free(collector.journal);
+    *outcome = collector_free(&collector);
     return TRUE;
 }

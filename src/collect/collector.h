@@ -1,12 +1,16 @@
-/* Runs a program and records it. */
+/* Runs a program, or joins one that runs, and records it. */
 #pragma once
 
 #include "collect/folder.h"
 #include "collect/perf.h"
+#include "collect/target.h"
 #include "recording.pb-c.h"
 
 typedef struct {
     char **command;
+    const Target *target; /* NULL unless it runs already */
+    /* If not NULL, called once the target is being measured. */
+    void (*on_joined)(const Target *target);
     guint64 interval_ns;   /* between stored resource readings; 0: longer as the run ages */
     guint64 cpu_period_ns; /* 0: no CPU samples */
     gboolean rate_was_chosen;
@@ -30,6 +34,7 @@ typedef struct {
 
 /*
  * Returns when the program ends, with all signals blocked and `folder->fd` closed. Fails only if
- * the program was not started.
+ * the program was not started. The watch over a target also ends at the timeout or when we are told
+ * to end; its outcome is always that of a success.
  */
 gboolean collect(const CollectorOptions *options, Folder *folder, Outcome *outcome, GError **error);

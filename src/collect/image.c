@@ -37,6 +37,7 @@ static const Wording absence_wordings[] = {
     [ABSENCE_PRIVILEGED] = {"privileged-executable", "is setuid or otherwise closed to us"},
     [ABSENCE_NO_SEGMENT] = {"no-shared-memory",
                             "could not make shared memory (see ulimit -f, -n and -v)"},
+    [ABSENCE_JOINED] = {"not-sampled", "was joined as it ran"},
 };
 
 static gboolean samples_are_wanted(const AgentSettings *settings)
@@ -85,6 +86,15 @@ static gboolean read_header(Image *image)
     return image->heap_peak_ns != before;
 }
 
+static char *why_not_sampled(const Image *image)
+{
+    if (image->outside_error == ESRCH)
+        return g_strdup("it ended before it could be sampled from outside");
+    if (image->absence == ABSENCE_JOINED && !image->start_stack)
+        return g_strdup("it is another user's, or setuid");
+    return perf_explain(image->outside_error);
+}
+
 static void explain_absence(const Image *image)
 {
     gboolean lacks_heap = image->settings->heap_mode != HEAP_MODE_OFF;
@@ -93,9 +103,7 @@ static void explain_absence(const Image *image)
         return;
     Wording wording = absence_wordings[image->absence];
     g_autofree char *name = g_path_get_basename(image->executable);
-    g_autofree char *reason = image->outside_error == ESRCH
-                                  ? g_strdup("it ended before it could be sampled from outside")
-                                  : perf_explain(image->outside_error);
+    g_autofree char *reason = why_not_sampled(image);
     if (lacks_cpu)
         journal_note(image->journal, wording.code,
                      "%s %s, so its CPU stacks%s were not measured: %s.", name, wording.text,

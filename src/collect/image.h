@@ -18,6 +18,7 @@ typedef enum {
     ABSENCE_PRIVILEGED,
     ABSENCE_NO_SEGMENT,
     ABSENCE_INHERITED, /* a fork of an image that had none */
+    ABSENCE_JOINED,    /* its tree was not started by us */
 } Absence;
 
 typedef struct {

@@ -8,7 +8,8 @@ static char *plan_rate(const CollectorOptions *options, AgentSettings *settings)
     struct timespec tick;
     clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
     settings->cpu_period_ns = options->cpu_period_ns;
-    if (!options->cpu_period_ns || options->cpu_period_ns >= (guint64)tick.tv_nsec * 99 / 100)
+    if (!options->cpu_period_ns || options->target ||
+        options->cpu_period_ns >= (guint64)tick.tv_nsec * 99 / 100)
         return NULL;
     g_autofree char *refusal = options->rate_was_chosen
                                    ? perf_refusal(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK)

@@ -29,6 +29,8 @@ enum {
     STAT_START_CODE = 26,
     STAT_START_STACK = 28,
     STAT_IGNORED_SIGNALS = 33,
+    STAT_WAITS = 35,
+    STAT_EXIT_CODE = 52,
 };
 
 gboolean proc_is_usable(void)
@@ -82,8 +84,8 @@ gboolean proc_parse_stat(const char *text, ProcStat *stat)
         return FALSE;
     char state = next[2];
     next += 3;
-    guint64 field[STAT_IGNORED_SIGNALS + 1] = {0};
-    for (int i = STAT_PARENT; i <= STAT_IGNORED_SIGNALS; i++) {
+    guint64 field[STAT_EXIT_CODE + 1] = {0};
+    for (int i = STAT_PARENT; i <= STAT_EXIT_CODE; i++) {
         const char *start = next;
         field[i] = g_ascii_strtoull(start, &next, 10);
         if (next == start && i <= STAT_START_STACK)
@@ -97,7 +99,7 @@ gboolean proc_parse_stat(const char *text, ProcStat *stat)
         .system_ns = ticks_to_ns(field[STAT_SYSTEM]),
         .children_user_ns = ticks_to_ns(field[STAT_CHILDREN_USER]),
         .children_system_ns = ticks_to_ns(field[STAT_CHILDREN_SYSTEM]),
-        .reaped_any = field[STAT_CHILDREN_FAULTS] != 0,
+        .children_faults = field[STAT_CHILDREN_FAULTS],
         .ignores_children = (field[STAT_IGNORED_SIGNALS] >> (SIGCHLD - 1) & 1) != 0,
         .faults = field[STAT_MINOR_FAULTS] + field[STAT_MAJOR_FAULTS],
         .priority = (int)field[STAT_PRIORITY],
@@ -106,6 +108,8 @@ gboolean proc_parse_stat(const char *text, ProcStat *stat)
         .start_ticks = field[STAT_START],
         .start_code = field[STAT_START_CODE],
         .start_stack = field[STAT_START_STACK],
+        /* Both fields read 0 to those who may not know. */
+        .wait_status = field[STAT_WAITS] || field[STAT_EXIT_CODE] ? (int)field[STAT_EXIT_CODE] : -1,
     };
     return TRUE;
 }

@@ -11,7 +11,7 @@ typedef struct {
     gboolean never_execed; /* since its fork */
     guint64 user_ns, system_ns;
     guint64 children_user_ns, children_system_ns; /* of those that it reaped */
-    gboolean reaped_any;
+    guint64 children_faults;                      /* above 0 if it has reaped any */
     gboolean ignores_children; /* so the kernel reaps them, and drops their counters */
     guint64 faults;            /* its own, minor and major */
     int priority, nice;
@@ -19,6 +19,7 @@ typedef struct {
     guint64 start_ticks;
     guint64 start_code;  /* 0 in the middle of an exec; 1 if we may not know */
     guint64 start_stack; /* changes with every exec; 0 if we may not know */
+    int wait_status;     /* once it has ended; -1 if we may not know */
 } ProcStat;
 
 typedef struct {
@@ -76,6 +77,12 @@ guint64 proc_start_ns(const ProcStat *stat);
 static inline gboolean proc_has_ended(const ProcStat *stat)
 {
     return (stat->state == 'Z' || stat->state == 'X') && stat->threads <= 1;
+}
+
+/* Of a live process: it is another user's or setuid, and shows us only what it shows everyone. */
+static inline gboolean proc_is_closed(const ProcStat *stat)
+{
+    return stat->start_code == 1;
 }
 
 static inline gboolean proc_is_stopped(const ProcStat *stat)

@@ -42,6 +42,7 @@ static void forget_exec(Process *process)
 void process_free(Process *process)
 {
     forget_exec(process);
+    g_clear_pointer(&process->exit_watch, exit_watch_free);
     g_strfreev(process->command);
     g_free(process);
 }
@@ -180,8 +181,9 @@ gboolean process_seen(Process *process, const ProcStat *stat, guint64 now)
 {
     process->stat = *stat;
     process->seen_ns = now;
-    process->user_ns = MAX(process->user_ns, stat->user_ns);
-    process->system_ns = MAX(process->system_ns, stat->system_ns);
+    process->user_ns = MAX(process->user_ns, rise_from(process->before.user_ns, stat->user_ns));
+    process->system_ns =
+        MAX(process->system_ns, rise_from(process->before.system_ns, stat->system_ns));
     Image *image = process->image;
     if (!image || stat->state == 'Z' || !stat->start_code ||
         stat->start_stack == image->start_stack)
@@ -196,8 +198,24 @@ gboolean process_seen(Process *process, const ProcStat *stat, guint64 now)
     return FALSE;
 }
 
+void process_raise_peak(Process *process)
+{
+    /* A high-water mark that has not moved since we joined is from an earlier time. */
+    const ProcMemory *memory = &process->memory;
+    guint64 peak = memory->peak_rss > process->peak_before ? memory->peak_rss : memory->rss;
+    process->peak_rss = MAX(process->peak_rss, peak);
+}
+
+Spent process_spent(const Process *process)
+{
+    const ProcStat *stat = &process->stat;
+    return (Spent){stat->user_ns + stat->children_user_ns,
+                   stat->system_ns + stat->children_system_ns, process->io};
+}
+
 void process_replace_image(Process *process, guint64 now)
 {
+    process->peak_before = 0;
     if (!process->exec.time_ns)
         process->exec.time_ns = now;
     end_image(process, process->exec.time_ns, FALSE);
@@ -226,8 +244,27 @@ static Absence absence_after_exec(const Process *process)
     return ABSENCE_UNKNOWN;
 }
 
+/* No agent will come. If the main thread has exited, another one stands in for it. */
+static void begin_joined_image(Process *process)
+{
+    pid_t thread = proc_live_thread(process->pid, &process->stat);
+    ProcStat stat;
+    if (process->borrows_memory || !proc_stat(thread, &stat) || !stat.start_code)
+        return;
+    process->stat.start_stack = stat.start_stack;
+    g_autofree char *name = proc_executable(thread);
+    if (!name)
+        name = proc_thread_name(process->pid, process->pid);
+    begin_image_without_agent(process, name ? name : "", ABSENCE_JOINED, thread);
+}
+
 void process_decide_image(Process *process, guint64 now)
 {
+    if (process->exit_watch) {
+        if (!process->image && !process->end_ns)
+            begin_joined_image(process);
+        return;
+    }
     gboolean forked = process->stat.never_execed;
     if (process->image || process->end_ns || !process->stat.start_code ||
         (forked && (process->exec.time_ns || process->borrows_memory)))
@@ -284,6 +321,10 @@ void process_end(Process *process, guint64 now)
     } else {
         name_missed_image(process, now, TRUE);
     }
+    int status;
+    if (process->exit_watch && !process->ending.has_kind &&
+        exit_watch_status(process->exit_watch, &status))
+        process_set_wait_status(process, status);
     /* Its parent may reap it, and be killed too before it can tell us. */
     if (!process->ending.has_kind && process->was_killed)
         process_set_wait_status(process, W_EXITCODE(0, SIGKILL));

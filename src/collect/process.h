@@ -1,9 +1,10 @@
 /* One process of the tree, and the succession of its images. */
 #pragma once
 
+#include "collect/exit_watch.h"
 #include "collect/image.h"
 #include "collect/launcher.h"
-#include "collect/proc.h"
+#include "collect/spent.h"
 
 /* An exec that was announced or noticed, and whose image is not yet known. */
 typedef struct {
@@ -45,6 +46,11 @@ typedef struct {
     Assay__Reading stored;
     guint refusals; /* in a row, to let us watch its threads */
 
+    /* In a tree that was joined. The figures above, but for `stat` and `io`, leave its past out. */
+    ExitWatch *exit_watch; /* NULL in a tree that we started */
+    Spent before;          /* without its children's CPU time */
+    guint64 peak_before;
+
     guint64 end_ns;  /* 0 while it runs */
     guint64 gone_ns; /* when its pid was known to be free; 0 until then */
     gboolean was_reaped;
@@ -69,6 +75,12 @@ void process_exec_failed(Process *process);
 
 /* Takes in a fresh `stat`. Returns whether the process no longer runs the image that it had. */
 gboolean process_seen(Process *process, const ProcStat *stat, guint64 now);
+
+/* Takes in a fresh `memory`. */
+void process_raise_peak(Process *process);
+
+/* Since its start, with the children that it has reaped. */
+Spent process_spent(const Process *process);
 
 /* Ends the current image, after an exec. */
 void process_replace_image(Process *process, guint64 now);

@@ -88,12 +88,12 @@ guint64 resources_footprint_against(Resources *resources, Tree *tree, guint64 li
     return resources_footprint(tree);
 }
 
-static void set_io(Assay__Reading *reading, const ProcIo *io)
+static void set_io(Assay__Reading *reading, ProcIo io)
 {
-    PB_SET(reading, read_chars, reading->read_chars + io->read_chars);
-    PB_SET(reading, written_chars, reading->written_chars + io->written_chars);
-    PB_SET(reading, read_bytes, reading->read_bytes + io->read_bytes);
-    PB_SET(reading, written_bytes, reading->written_bytes + io->written_bytes);
+    PB_SET(reading, read_chars, io.read_chars);
+    PB_SET(reading, written_chars, io.written_chars);
+    PB_SET(reading, read_bytes, io.read_bytes);
+    PB_SET(reading, written_bytes, io.written_bytes);
 }
 
 static void add_levels(Assay__Reading *reading, const Process *process, gboolean with_pss)
@@ -117,7 +117,7 @@ static gboolean update_reading(Process *process, gboolean with_pss)
     PB_SET(&reading, user_ns, process->user_ns);
     PB_SET(&reading, system_ns, process->system_ns);
     if (process->has_io)
-        set_io(&reading, &process->io);
+        set_io(&reading, spent_since(process->before, process_spent(process)).io);
     gboolean changed =
         !stored->has_process || stored->vsize != reading.vsize || stored->rss != reading.rss ||
         stored->memory != reading.memory || stored->swap != reading.swap ||
@@ -134,25 +134,28 @@ static Assay__Reading read_tree(const Tree *tree, gboolean with_pss)
     add_levels(&total, &(Process){0}, with_pss);
     PB_SET(&total, memory, resources_memory(tree));
     PB_SET(&total, peak_rss, tree->peak_rss);
-    PB_SET(&total, user_ns, tree->reaped_user_ns);
-    PB_SET(&total, system_ns, tree->reaped_system_ns);
     PB_SET(&total, process_count, 0);
-    if (tree->has_reaped_io)
-        set_io(&total, &tree->reaped_io);
+    Spent all = tree->reaped, own = tree->gone;
+    gboolean has_io = tree->has_reaped_io;
     const Process *process;
     FOR_EACH_PROCESS(process, tree) {
         /* Once it is gone, its counters are in whoever reaped it. */
         if (process->gone_ns)
             continue;
-        total.user_ns += process->stat.user_ns + process->stat.children_user_ns;
-        total.system_ns += process->stat.system_ns + process->stat.children_system_ns;
-        if (process->has_io)
-            set_io(&total, &process->io);
+        spent_add(&all, process_spent(process));
+        spent_add(&own, (Spent){.user_ns = process->user_ns, .system_ns = process->system_ns});
+        has_io |= process->has_io;
         if (is_live(process)) {
             add_levels(&total, process, with_pss);
             total.process_count++;
         }
     }
+    all = spent_since(tree->before, all);
+    /* We cannot reap for a joined tree, so an orphan may take its counters along unnoticed. */
+    PB_SET(&total, user_ns, MAX(all.user_ns, tree->is_joined ? own.user_ns : 0));
+    PB_SET(&total, system_ns, MAX(all.system_ns, tree->is_joined ? own.system_ns : 0));
+    if (has_io)
+        set_io(&total, all.io);
     return total;
 }
 

@@ -27,11 +27,13 @@ void run_record_begin(Journal *journal, const CollectorOptions *options,
     if (folder->rank.count)
         PB_SET(&run, rank_count, folder->rank.count);
     cpu_set_t cpus;
-    if (sched_getaffinity(0, sizeof cpus, &cpus) == 0)
+    if (sched_getaffinity(options->target ? options->target->pid : 0, sizeof cpus, &cpus) == 0)
         PB_SET(&run, cpus, CPU_COUNT(&cpus));
     PB_SET(&run, page_size, getpagesize());
     PB_SET(&run, host_memory, (guint64)sysconf(_SC_PHYS_PAGES) * getpagesize());
     run.check = options->check;
+    if (options->target)
+        PB_SET(&run, joined_pid, options->target->pid);
     if (options->trace)
         PB_SET(&run, trace, TRUE);
     if (options->off_cpu)
@@ -74,8 +76,8 @@ void run_record_end(Journal *journal, RunEnd *end)
     ending_from_wait_status(&ending, end->wait_status);
     Assay__End record = ASSAY__END__INIT;
     PB_SET(&record, time_ns, journal_time(journal, end->time_ns));
-    record.ending = &ending;
-    record.usage = &end->program;
+    record.ending = end->ending ? end->ending : &ending;
+    record.usage = end->ending ? NULL : &end->program;
     record.orphans = end->orphans.has_user_ns ? &end->orphans : NULL;
     if (end->killed_at_memory)
         PB_SET(&record, killed_at_memory, end->killed_at_memory);

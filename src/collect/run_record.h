@@ -17,6 +17,7 @@ void usage_add(Assay__Usage *usage, const struct rusage *reaped);
 typedef struct {
     guint64 time_ns; /* 0 while the program runs */
     int wait_status;
+    Assay__Ending *ending; /* in its place, for a program that is not our child */
     Assay__Usage program, orphans;
     guint64 killed_at_memory;   /* 0 unless we killed it */
     gint64 out_of_memory_kills; /* -1: unknown */

@@ -49,8 +49,7 @@ static void clear_event(gpointer event)
     g_free(((Event *)event)->path);
 }
 
-Tree *tree_new(Journal *journal, const AgentSettings *settings, Listener *listener, pid_t program,
-               char **command, guint64 start_ns)
+static Tree *new_empty_tree(Journal *journal, const AgentSettings *settings, Listener *listener)
 {
     Tree *tree = g_new(Tree, 1);
     *tree = (Tree){.journal = journal,
@@ -62,6 +61,13 @@ Tree *tree_new(Journal *journal, const AgentSettings *settings, Listener *listen
                    .ranks = g_hash_table_new(NULL, NULL),
                    .events = g_array_new(FALSE, FALSE, sizeof(Event))};
     g_array_set_clear_func(tree->events, clear_event);
+    return tree;
+}
+
+Tree *tree_new(Journal *journal, const AgentSettings *settings, Listener *listener, pid_t program,
+               char **command, guint64 start_ns)
+{
+    Tree *tree = new_empty_tree(journal, settings, listener);
     Process *process = add(tree, program, 0, start_ns);
     process->command = g_strdupv(command);
     process->rank = launcher_rank(environ);
@@ -182,6 +188,8 @@ static void act_on(Tree *tree, Event event)
 /* Whoever an event speaks of had registered before it, so registrations are taken in between. */
 static void hear_agents(Tree *tree)
 {
+    if (tree->is_joined)
+        return;
     listener_catch_up(tree->listener);
     do {
         Process *process;
@@ -218,6 +226,19 @@ static gboolean is_descendant(const Tree *tree, pid_t pid, pid_t parent)
     return FALSE;
 }
 
+/* In a joined tree. Its counters go with it, unless an ancestor is left who has taken them. */
+static void keep_counters(Tree *tree, const Process *process)
+{
+    spent_add(&tree->gone, (Spent){.user_ns = process->user_ns, .system_ns = process->system_ns});
+    const Process *heir = process;
+    for (guint steps = 0; heir && heir->gone_ns && steps < tree->processes->len; steps++)
+        heir = find(tree, heir->stat.parent);
+    if (heir && !heir->gone_ns && !heir->stat.ignores_children)
+        return;
+    spent_add(&tree->reaped, process_spent(process));
+    tree->has_reaped_io |= process->has_io;
+}
+
 /* Returns whether it still runs, as far as /proc shows. */
 static gboolean check(Tree *tree, Process *process)
 {
@@ -230,6 +251,7 @@ static gboolean check(Tree *tree, Process *process)
                                         : is_descendant(tree, process->pid, stat.parent));
     const Image *image = process->image;
     guint32 image_id = image ? image->id : 0;
+    tree->has_reaper |= exists && stat.children_faults > process->stat.children_faults;
     gboolean replaced = exists && process_seen(process, &stat, now);
     gboolean runs = exists && !proc_has_ended(&stat);
     if (runs && image && !replaced)
@@ -241,8 +263,11 @@ static gboolean check(Tree *tree, Process *process)
             return FALSE;
     }
     if (!runs) {
-        end(tree, process, exists || !last_seen_ns ? now : last_seen_ns);
+        guint64 exit_ns = process->exit_watch ? exit_watch_time(process->exit_watch) : 0;
+        end(tree, process, exit_ns ? exit_ns : exists || !last_seen_ns ? now : last_seen_ns);
         process->gone_ns = exists ? 0 : now;
+        if (tree->is_joined && !exists)
+            keep_counters(tree, process);
         return FALSE;
     }
     if (replaced && process->image && process->image->id == image_id)
@@ -252,8 +277,25 @@ static gboolean check(Tree *tree, Process *process)
     return TRUE;
 }
 
+static void hear_exit(gpointer tree)
+{
+    ((Tree *)tree)->has_exits = TRUE;
+}
+
+/* Until its parent reaps a process, /proc has its final CPU time. */
+static void take_exits(Tree *tree)
+{
+    tree->has_exits = FALSE;
+    Process *process;
+    FOR_EACH_PROCESS(process, tree)
+        if (!process->end_ns && exit_watch_time(process->exit_watch))
+            check(tree, process);
+}
+
 void tree_catch_up(Tree *tree)
 {
+    if (tree->has_exits)
+        take_exits(tree);
     hear_agents(tree);
     Process *process;
     FOR_EACH_PROCESS(process, tree) {
@@ -276,6 +318,15 @@ guint64 tree_next_check_ns(const Tree *tree, guint64 now)
     return next;
 }
 
+/* Being seen at once, it cannot be mistaken for a later process with its pid. */
+static void add_joined(Tree *tree, pid_t pid, pid_t parent, const ProcStat *stat, guint64 start_ns)
+{
+    Process *process = add(tree, pid, parent, start_ns);
+    process->stat = *stat;
+    process->seen_ns = now_ns();
+    process->exit_watch = exit_watch_new(pid, stat, hear_exit, tree);
+}
+
 static void find_children(Tree *tree, pid_t parent)
 {
     g_autoptr(GArray) children = proc_children(parent);
@@ -286,8 +337,43 @@ static void find_children(Tree *tree, pid_t parent)
         if ((known && !known->gone_ns) ||
             g_hash_table_contains(tree->strangers, GINT_TO_POINTER(pid)) || !proc_stat(pid, &stat))
             continue;
-        add(tree, pid, parent, proc_start_ns(&stat));
+        if (!tree->is_joined)
+            add(tree, pid, parent, proc_start_ns(&stat));
+        else if (stat.parent == parent)
+            add_joined(tree, pid, parent, &stat, proc_start_ns(&stat));
     }
+}
+
+static void set_past_aside(Tree *tree, Process *process)
+{
+    pid_t thread = proc_live_thread(process->pid, &process->stat);
+    process->has_io = proc_io(thread, &process->io, NULL);
+    ProcMemory memory;
+    process->peak_before = proc_memory(thread, &memory) ? memory.peak_rss : 0;
+    process->before = (Spent){process->stat.user_ns, process->stat.system_ns, process->io};
+    spent_add(&tree->before, process_spent(process));
+}
+
+Tree *tree_join(Journal *journal, const AgentSettings *settings, const Target *target,
+                guint64 start_ns)
+{
+    Tree *tree = new_empty_tree(journal, settings, NULL);
+    tree->is_joined = TRUE;
+    /* The target may be the shell that runs us. */
+    tree_ignore(tree, getpid());
+    ProcStat stat;
+    if (!proc_stat(target->pid, &stat) || stat.start_ticks != target->stat.start_ticks)
+        stat = target->stat;
+    add_joined(tree, target->pid, 0, &stat, start_ns);
+    tree_root(tree)->command = g_strdupv(target->command);
+    /* In one quick pass: a child that is reaped meanwhile brings all its past into our time. */
+    Process *process;
+    FOR_EACH_PROCESS(process, tree) {
+        process->start_ns = start_ns;
+        set_past_aside(tree, process);
+        find_children(tree, process->pid);
+    }
+    return tree;
 }
 
 static void read_counters(Tree *tree, Process *process)
@@ -300,7 +386,7 @@ static void read_counters(Tree *tree, Process *process)
         process->memory = (ProcMemory){0};
         return;
     }
-    process->peak_rss = MAX(process->peak_rss, process->memory.peak_rss);
+    process_raise_peak(process);
     tree->peak_rss = MAX(tree->peak_rss, process->peak_rss);
     /* Until PSS says otherwise, what a fork inherited is still its parent's. */
     const Process *parent = find(tree, process->stat.parent);
@@ -319,7 +405,8 @@ static void read_counters(Tree *tree, Process *process)
 void tree_look(Tree *tree)
 {
     hear_agents(tree);
-    find_children(tree, getpid());
+    if (!tree->is_joined)
+        find_children(tree, getpid());
     /* Parents first: a child that is reaped meanwhile is then missed once, never counted twice. */
     Process *process;
     FOR_EACH_PROCESS(process, tree) {
@@ -342,11 +429,11 @@ gboolean tree_reap(Tree *tree, pid_t pid, int *status, struct rusage *usage)
     hear_agents(tree);
     Process *process = find_or_add(tree, pid, 0, now);
     check(tree, process);
-    tree->has_reaped_io |= proc_reap(pid, status, usage, &tree->reaped_io);
-    tree->reaped_user_ns += timeval_to_ns(usage->ru_utime);
-    tree->reaped_system_ns += timeval_to_ns(usage->ru_stime);
+    tree->has_reaped_io |= proc_reap(pid, status, usage, &tree->reaped.io);
+    tree->reaped.user_ns += timeval_to_ns(usage->ru_utime);
+    tree->reaped.system_ns += timeval_to_ns(usage->ru_stime);
     /* With no children in them, these are its own figures, and better than the last look's. */
-    if (process->seen_ns && !process->stat.reaped_any) {
+    if (process->seen_ns && !process->stat.children_faults) {
         process->user_ns = timeval_to_ns(usage->ru_utime);
         process->system_ns = timeval_to_ns(usage->ru_stime);
         if (process->id == 1)
@@ -427,7 +514,7 @@ void tree_drain(Tree *tree, guint64 now)
             g_hash_table_add(tree->ranks, GUINT_TO_POINTER(process->rank.rank));
         tree->rank_count = MAX(tree->rank_count, process->rank.count);
         /* A second after it went, no news of it can still be on the way. */
-        if (!process->gone_ns || process->gone_ns + SECOND > now) {
+        if (process->id == 1 || !process->gone_ns || process->gone_ns + SECOND > now) {
             tree->processes->pdata[index] = tree->processes->pdata[kept];
             tree->processes->pdata[kept++] = process;
         } else if (find(tree, process->pid) == process) {
@@ -439,6 +526,7 @@ void tree_drain(Tree *tree, guint64 now)
 
 void tree_leave(Tree *tree, guint64 now)
 {
+    gboolean root_has_ended = tree_root(tree)->end_ns != 0;
     g_autoptr(GString) names = g_string_new(NULL);
     guint count = 0;
     Process *process;
@@ -455,7 +543,7 @@ void tree_leave(Tree *tree, guint64 now)
     }
     if (count > MAX_NAMED_SURVIVORS)
         g_string_append_printf(names, " and %u more", count - MAX_NAMED_SURVIVORS);
-    if (count)
+    if (count && root_has_ended)
         journal_note(tree->journal, "left-running",
                      "Still running when the program ended, and not measured from then on: %s.",
                      names->str);

@@ -3,13 +3,14 @@
 
 #include "collect/listener.h"
 #include "collect/process.h"
+#include "collect/target.h"
 
 #include <sys/resource.h>
 
 typedef struct {
     Journal *journal;
     const AgentSettings *settings;
-    Listener *listener;
+    Listener *listener; /* NULL if the tree was joined */
     GPtrArray
         *processes;     /* parents before children; those that are gone stay until a later flush */
     GHashTable *by_pid; /* the latest process with each pid */
@@ -19,11 +20,16 @@ typedef struct {
     guint32 last_id;
     GArray *events; /* read from segments, not yet acted on */
 
-    /* Of the processes that we reaped ourselves, with all that they had reaped. */
-    guint64 reaped_user_ns, reaped_system_ns;
-    ProcIo reaped_io;
+    /* Of the processes that we, or others outside the tree, reaped; with all that they reaped. */
+    Spent reaped;
     gboolean has_reaped_io;
     guint64 peak_rss; /* of the largest process */
+
+    gboolean is_joined;  /* the rest is for such a tree only */
+    Spent before;        /* by the time of joining */
+    Spent gone;          /* since then, by each process itself that is now gone */
+    gboolean has_exits;  /* that the next catching up will take in */
+    gboolean has_reaper; /* a process was seen to reap a child */
 } Tree;
 
 /* Processes that are added meanwhile are visited too. */
@@ -34,7 +40,16 @@ typedef struct {
 /* Borrows its arguments. */
 Tree *tree_new(Journal *journal, const AgentSettings *settings, Listener *listener, pid_t program,
                char **command, guint64 start_ns);
+/* For the tree under a process that runs already. We only ever read it. */
+Tree *tree_join(Journal *journal, const AgentSettings *settings, const Target *target,
+                guint64 start_ns);
 void tree_free(Tree *tree);
+
+/* The process that was launched or joined. */
+static inline Process *tree_root(const Tree *tree)
+{
+    return tree->processes->pdata[0];
+}
 
 /* Marks a child of ours as no part of the program. */
 void tree_ignore(Tree *tree, pid_t stranger);

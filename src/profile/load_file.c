@@ -98,6 +98,7 @@ static void load_run(FileLoader *loader, const Assay__Run *run)
     loader->heap_on = run->heap_mode != ASSAY__HEAP_MODE__HEAP_OFF;
     loader->heap_exact = run->heap_mode == ASSAY__HEAP_MODE__HEAP_EXACT;
     collector->is_traced = run->trace;
+    collector->is_joined = run->has_joined_pid;
     if (run->check && (guint)run->check->engine <= ENGINE_HELGRIND)
         collector->engine = (Engine)run->check->engine;
     loader->off_cpu = run->off_cpu;
@@ -170,6 +171,7 @@ static void load_thread(FileLoader *loader, const Assay__Thread *record)
 
 static void load_note(FileLoader *loader, const Assay__Note *note)
 {
+    loader->was_watch_denied |= g_strcmp0(note->code, "watch-denied") == 0;
     if (note->text)
         profile_note(loader->profile, note->code ? note->code : "", "%s", note->text);
 }

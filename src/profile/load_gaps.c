@@ -60,17 +60,17 @@ static const char *why_no_heap(const Process *process)
     return only_just_started(process) ? NULL : why_no_samples(process) ? NOT_FOLLOWED : HEAP_UNSEEN;
 }
 
+static gboolean file_has_values(const FileLoader *loader, const Metric *metric)
+{
+    const GArray *samples = metric->samples;
+    const Sample *latest = samples->len ? &g_array_index(samples, Sample, samples->len - 1) : NULL;
+    return latest && profile_process_of(loader->profile, latest)->collector == loader->collector;
+}
+
 /* Without the Run record, only a metric's own values show that it was switched on. */
 static const char *why_off(const FileLoader *loader, const Metric *metric, const char *reason)
 {
-    if (loader->has_run)
-        return reason;
-    const GArray *samples = metric->samples;
-    if (!samples->len)
-        return START_LOST;
-    const Sample *latest = &g_array_index(samples, Sample, samples->len - 1);
-    return profile_process_of(loader->profile, latest)->collector == loader->collector ? NULL
-                                                                                       : START_LOST;
+    return loader->has_run ? reason : file_has_values(loader, metric) ? NULL : START_LOST;
 }
 
 static void explain_metrics(FileLoader *loader, const Process *process)
@@ -84,6 +84,8 @@ static void explain_metrics(FileLoader *loader, const Process *process)
     if (!loader->off_cpu)
         set_unmeasured(metrics[METRIC_OFF_CPU], process,
                        why_off(loader, metrics[METRIC_OFF_CPU], "the run did not have --off-cpu"));
+    else if (loader->was_watch_denied && !file_has_values(loader, metrics[METRIC_OFF_CPU]))
+        set_unmeasured(metrics[METRIC_OFF_CPU], process, "Assay may not trace the program");
     if (loader->event)
         set_unmeasured(loader->event, process, why_no_samples(process));
     for (gsize i = 0; i < G_N_ELEMENTS(heap_metrics); i++) {

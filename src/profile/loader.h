@@ -7,8 +7,10 @@
 
 #define PB_FIGURE(message, field) ((message)->has_##field ? (message)->field : NOT_MEASURED)
 
-#define HEAP_WAS_OFF(loader) \
-    ((loader)->collector->check.is_on ? "the program ran under Valgrind" : "the run had --heap off")
+#define HEAP_WAS_OFF(loader)                                                              \
+    ((loader)->collector->check.is_on ? "the program ran under Valgrind"                  \
+     : (loader)->collector->is_joined ? "the program was joined with -p, after its start" \
+                                      : "the run had --heap off")
 
 typedef struct Tally Tally;
 typedef struct Annotated Annotated;
@@ -20,7 +22,7 @@ typedef struct {
     Recording *recording; /* in `profile`; the collector's own is not to be touched from a part */
     Collector *collector;
     /* From the Run record. */
-    gboolean has_run, heap_on, heap_exact, off_cpu;
+    gboolean has_run, heap_on, heap_exact, off_cpu, was_watch_denied;
     guint64 cpu_period_ns, event_period;
     Metric *event;
     guint32 collector_pid;

@@ -139,7 +139,8 @@ typedef struct {
     guint64 last_ns;         /* up to which there is data */
     Ending ending;
     gboolean is_traced;
-    Engine engine; /* ENGINE_NATIVE also where the run was no check */
+    gboolean is_joined; /* with -p */
+    Engine engine;      /* ENGINE_NATIVE also where the run was no check */
     CheckSettings check;
     StopReason stop_reason;
     guint64 stop_ns; /* if there is a reason */

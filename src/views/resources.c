@@ -117,7 +117,7 @@ static void build_resources(const ViewRequest *request, json_t *document)
     if (totals.usage[USAGE_MINOR_FAULTS] == NOT_MEASURED)
         profile_note(query->profile, "no-usage",
                      "the kernel gives faults, switches and blocks only for the whole of a run "
-                     "that has ended");
+                     "that Assay started, and that has ended");
 }
 
 static const char *show_cpu(Page *page, const json_t *row, G_GNUC_UNUSED const char *key)
