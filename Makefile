@@ -55,6 +55,7 @@ bench:
 	$(CXX) -O2 -g -o $(BUILD)/churn bench/workloads/churn.cpp
 	$(CXX) -O2 -g -o $(BUILD)/grow bench/workloads/grow.cpp
 	$(CC) -O2 -g -o $(BUILD)/live_blocks bench/workloads/live_blocks.c
+	$(CC) -O2 -g -pg -pthread -o $(BUILD)/calls bench/workloads/calls.c
 	$(CC) -O2 -g -fopenmp -Iinclude -o $(BUILD)/region_cost bench/workloads/region_cost.c \
 	    -L$(BUILD)/lib -Wl,-rpath,$(abspath $(BUILD))/lib -lassay
 	sed 's/^run .*/run 50/' bench/workloads/in.imbalanced > $(BUILD)/in.shorter

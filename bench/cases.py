@@ -102,6 +102,12 @@ def all_cases(build: Path) -> dict[str, Case]:
             {Figure.BYTES_A_BLOCK: 40},
             cap=10,
         ),
+        "calls": Case(
+            "assay run --calls -- calls, which makes nothing else, against that -pg program alone",
+            paired([str(build / "calls")], [assay, "run", "-q", "--calls", str(build / "calls")]),
+            {Figure.CPU: 2},
+            cap=20,
+        ),
         "check-churn": Case(
             "assay check -- churn, against memcheck",
             against_memcheck(assay, [], [churn[0], "5000"]),

@@ -5,7 +5,7 @@ add_library(agent_core OBJECT
   tallies.c teams.c threads.c ${CMAKE_SYSTEM_PROCESSOR}.c)
 assay_injected(agent_core)
 
-# assay_agent(NAME FOLDER source...): one of the two builds of libassay-agent.so.
+# assay_agent(NAME FOLDER source...): one of the builds of libassay-agent.so.
 function(assay_agent name folder)
   add_library(${name} MODULE ${ARGN} $<TARGET_OBJECTS:agent_core> $<TARGET_OBJECTS:agent_unwind>)
   assay_injected(${name})
@@ -17,13 +17,15 @@ function(assay_agent name folder)
   install(TARGETS ${name} LIBRARY DESTINATION ${folder})
 endfunction()
 
-assay_agent(agent lib/assay malloc.c new.c no_checker.c)
+assay_agent(agent lib/assay malloc.c new.c no_checker.c no_counter.c)
+assay_agent(counter lib/assay/calls malloc.c new.c no_checker.c
+  calls/hooks.c calls/pairs.c calls/${CMAKE_SYSTEM_PROCESSOR}.c)
 assay_agent(checker lib/assay/check
   check/allocator.c check/books.c check/census.c check/checker.c check/descriptors.c check/forks.c
   check/found.c check/guards.c check/interior.c check/leaks.c check/malloc.c check/new.c
   check/padding.c check/pages.c check/procfs.c check/quarantine.c check/ranges.c check/roots.c
-  check/strays.c check/world.c)
-add_dependencies(agent checker)
+  check/strays.c check/world.c no_counter.c)
+add_dependencies(agent checker counter)
 # Each block passes through five of these files. Clang would need a plugin for the linker.
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
   set_target_properties(checker PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)

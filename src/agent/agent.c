@@ -4,6 +4,7 @@
 #include "agent/arena.h"
 #include "agent/channel.h"
 #include "agent/checker.h"
+#include "agent/counter.h"
 #include "agent/crash_record.h"
 #include "agent/exit.h"
 #include "agent/heap.h"
@@ -121,6 +122,7 @@ void agent_start(void)
     this_thread.busy = true;
     start_image();
     checker_start();
+    counter_start();
     this_thread.busy = false;
     errno = saved_errno;
 }
@@ -151,7 +153,11 @@ static void after_fork_in_child(void)
         seed = scramble(seed) + forks;
         threads_forget_parent();
         callers_forget();
-        arena_release();
+        /* It may also have interrupted the counting of a call, which does not mark the thread. */
+        if (settings.calls)
+            arena_abandon();
+        else
+            arena_release();
         if (register_image(true)) {
             threads_continue_in_child();
             checker_continue_in_child();

@@ -28,7 +28,8 @@ typedef struct {
     uint32_t heap_looks;
     int tid; /* 0 before it is known */
     bool heap_has_gap;
-    bool busy; /* inside the agent, whose own allocations are not the program's */
+    bool busy;     /* inside the agent, whose own allocations are not the program's */
+    bool counting; /* a call that its table of pairs does not have */
     bool in_mapping_call;
     bool lifting_shield; /* a sample that comes now was held back by us */
     bool ended;
@@ -68,7 +69,10 @@ typedef struct {
     _Atomic uint32_t loader_visits, forks_under_way;
     /* Not in a fork until it loads a library: another thread may have left the loader locked. */
     _Atomic bool may_visit_loader;
-    Ledger ledger; /* every live block, for --heap exact */
+    /* What is known of an address holds while the epoch stays. A fork or a dlclose sets it to 0. */
+    _Atomic uint64_t code_epoch;
+    _Atomic int32_t closings; /* calls of dlclose that are under way */
+    Ledger ledger;            /* every live block, for --heap exact */
 } ImageState;
 
 extern ImageState *this_image; /* NULL without a collector */

@@ -48,6 +48,13 @@ void arena_release(void)
     arena.newest = 0;
 }
 
+void arena_abandon(void)
+{
+    for (uint32_t view = 0; view < ARENA_VIEWS && arena.views[view]; view++)
+        system_map_over(atomic_exchange(&arena.views[view], NULL), view_size(view));
+    arena.newest = 0;
+}
+
 /* With an old size of 0, mremap maps a shared file anew: growth needs no descriptor. */
 static bool outgrow(uint32_t view)
 {

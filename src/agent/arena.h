@@ -18,6 +18,9 @@ int arena_create(void);
 /* Unmaps the segment, which nobody in this process may be using. */
 void arena_release(void);
 
+/* Puts private memory in its place, so that a write that is under way does no harm. */
+void arena_abandon(void);
+
 static inline void *arena_at(Ref ref)
 {
     uint32_t newest = atomic_load_explicit(&arena.newest, memory_order_acquire);

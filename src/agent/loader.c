@@ -7,6 +7,7 @@
 
 #include "agent/callers.h"
 #include "agent/checker.h"
+#include "agent/counter.h"
 #include "agent/crashes.h"
 #include "agent/heap.h"
 #include "agent/loads.h"
@@ -148,6 +149,8 @@ __attribute__((noinline)) static void expect_plugin(int mode)
     saw_deepbind |= (mode & RTLD_DEEPBIND) != 0;
     if (mode & RTLD_DEEPBIND && agent_is_active() && settings.heap_mode != HEAP_MODE_OFF)
         checker_expect_deepbind();
+    if (mode & RTLD_DEEPBIND && agent_is_active())
+        counter_expect_deepbind();
     if (agent_is_active())
         this_image->may_visit_loader = true;
 }
@@ -181,13 +184,23 @@ void loader_start(void)
     meet_new_modules();
 }
 
+/* Code may be gone. The order is the reverse of that in which calls/pairs.c reads these. */
+static void mark_closing(int step)
+{
+    callers_forget();
+    if (this_image) {
+        this_image->closings += step;
+        this_image->code_epoch = 0;
+    }
+}
+
 EXPORTED int dlclose(void *handle)
 {
     agent_start();
     loads_doubt(((const struct link_map *)handle)->l_addr);
-    callers_forget();
+    mark_closing(1);
     int result = next.dlclose(handle);
-    callers_forget();
+    mark_closing(-1);
     if (agent_enter()) {
         int saved_errno = errno;
         mappings_unlabel_unloaded_plugins();

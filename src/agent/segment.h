@@ -88,6 +88,7 @@ typedef enum {
     TALLY_EVENT,  /* one value: samples */
     TALLY_HEAP,   /* HEAP_VALUES values */
     TALLY_MAPPED, /* one value: bytes that are mapped now */
+    TALLY_PAIR,   /* one value: calls */
     TALLY_CALL,   /* only names a stack, such as the one that opened an OpenMP region */
 } TallyKind;
 
@@ -241,6 +242,8 @@ typedef enum {
     TROUBLE_NO_MEMORY = 1 << 8,
     TROUBLE_LEDGER_FULL = 1 << 9,
     TROUBLE_SIGNAL_BLOCKED = 1 << 10,
+    TROUBLE_OWN_HOOKS = 1 << 11,
+    TROUBLE_UNCOUNTED_PLUGIN = 1 << 12,
 } Trouble;
 
 typedef struct {

@@ -35,8 +35,9 @@ typedef union {
         uint64_t event_period; /* 0: no event */
         uint64_t trace;        /* of libassay's regions */
         uint64_t checks;       /* a bit for each CheckFlag */
+        uint64_t calls;        /* the build that counts them is loaded */
     };
-    uint64_t fields[9];
+    uint64_t fields[10];
 } AgentSettings;
 
 /* An event that an ordinary user may sample in their own threads. */

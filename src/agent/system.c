@@ -87,6 +87,13 @@ void *system_map_array(size_t size)
     return array;
 }
 
+void system_map_over(void *address, size_t size)
+{
+    if (system_call(SYS_mmap, address, size, checker_own_protection,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0L) == -1)
+        system_unmap(address, size);
+}
+
 void system_unmap(void *address, size_t size)
 {
     if (address)

@@ -38,6 +38,8 @@ uint64_t system_clock_ns(clockid_t clock);
 void *system_map(size_t size);
 /* The same for an array that will be filled, in huge pages where the kernel has them. */
 void *system_map_array(size_t size);
+/* The same in the place of a mapping. If that fails, it is unmapped. */
+void system_map_over(void *address, size_t size);
 /* NULL is ignored. */
 void system_unmap(void *address, size_t size);
 

@@ -77,14 +77,19 @@ static Ref add_record(int tid)
     return ref;
 }
 
+Ref threads_shared_record(void)
+{
+    if (!this_image->other_threads)
+        this_image->other_threads = add_record(0);
+    return this_image->other_threads;
+}
+
 static Ref find_record(const AgentThread *thread)
 {
     if (thread->ordinal < SEGMENT_MAX_THREADS)
         return add_record(thread->tid);
     agent_report(TROUBLE_MANY_THREADS);
-    if (!this_image->other_threads)
-        this_image->other_threads = add_record(0);
-    return this_image->other_threads;
+    return threads_shared_record();
 }
 
 /* NULL for a thread that shares its record. */

@@ -31,6 +31,7 @@ typedef struct AgentThread {
     Sampler sampler;
     struct Memo *memos; /* of stacks, for --heap exact and OpenMP regions */
     uint32_t memo_misses;
+    struct PairTable *pairs; /* for --calls */
     siginfo_t last_fault;
     uintptr_t last_fault_pc;
     Ref suspicion;                 /* the SharedCrash that the program's handler is about */
@@ -46,6 +47,9 @@ void threads_adopt(void);
 /* A spare AgentThread, or NULL; for a thread that allocates after its own was given back. */
 AgentThread *threads_borrow(void);
 void threads_give_back(AgentThread *thread);
+
+/* The SharedThread of all threads that have none of their own. */
+Ref threads_shared_record(void);
 
 /* The list of all, in use or not. */
 const AgentThread *threads_newest(void);

@@ -81,6 +81,7 @@ static gboolean interpret_pid(RunOptions *options, GError **error)
     } conflicts[] = {
         {options->heap && collector->heap_mode != HEAP_MODE_OFF, "--heap", needs_agent},
         {collector->trace, "--trace", needs_agent},
+        {collector->calls, "--calls", needs_agent},
         {options->limit_memory != NULL, "--limit-memory", "a joined process is never killed"},
     };
     if (collector->command[0])
@@ -126,6 +127,8 @@ static gboolean parse(RunOptions *options, int argc, char **argv, GError **error
          "Record allocations (default: sampled)", "sampled|exact|off"},
         {"off-cpu", 0, 0, G_OPTION_ARG_NONE, &options->collector.off_cpu,
          "Also record where threads are blocked: locks, I/O, sleep", NULL},
+        {"calls", 0, 0, G_OPTION_ARG_NONE, &options->collector.calls,
+         "Also count calls, in code built with -pg or -finstrument-functions", NULL},
         {"trace", 0, 0, G_OPTION_ARG_NONE, &options->collector.trace,
          "Also record when each of libassay's regions ran", NULL},
         {"timeout", 0, 0, G_OPTION_ARG_FILENAME, &options->timeout,

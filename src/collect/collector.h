@@ -20,6 +20,7 @@ typedef struct {
     guint64 memory_limit; /* at which to kill the job; 0: none */
     guint64 timeout_ns;   /* 0: none */
     gboolean off_cpu, trace;
+    gboolean calls;
     Assay__Check *check; /* NULL but for `assay check` */
 } CollectorOptions;
 

@@ -23,6 +23,7 @@ static const Column columns[][MAX_COLUMNS] = {
                     [HEAP_TEMPORARY] = {ASSAY__METRIC__METRIC_TEMPORARY, FALSE},
                     [HEAP_LARGEST] = {ASSAY__METRIC__METRIC_LARGEST, TRUE}},
     [TALLY_MAPPED] = {{ASSAY__METRIC__METRIC_MAPPED, TRUE}},
+    [TALLY_PAIR] = {{ASSAY__METRIC__METRIC_CALLS, FALSE}},
 };
 
 typedef struct {

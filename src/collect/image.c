@@ -27,6 +27,9 @@ static const Wording trouble_wordings[] = {
     {"ledger-full", "has blocks that are missing from its live heap: there was no memory to list "
                     "them (raise ulimit -v)."},
     {"signal-blocked", "blocked SIGURG by a way that Assay cannot see; that time reads [unknown]."},
+    {"own-hooks", "defines mcount or __cyg_profile_func_enter itself, so the calls that go there "
+                  "were not counted."},
+    {"uncounted-plugin", "loaded a library with RTLD_DEEPBIND, whose calls were not counted."},
 };
 
 static const Wording absence_wordings[] = {

@@ -17,7 +17,7 @@ static char **prepend(char **environment, const char *name, const char *value)
     return g_environ_setenv(environment, name, joined, TRUE);
 }
 
-/* That of an Assay around us, which may be the other build. */
+/* That of an Assay around us, which may be another build. */
 static char **drop_outer_agent(char **environment)
 {
     const char *preloaded = g_environ_getenv(environment, "LD_PRELOAD");
@@ -41,8 +41,10 @@ char **launch_environment(const AgentSettings *settings, GError **error)
 {
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *bin = g_path_get_dirname(self ? self : "");
-    g_autofree char *folder = g_canonicalize_filename(
-        settings->checks ? "../lib/assay/check" : "../lib/assay", self ? bin : NULL);
+    const char *build = settings->checks  ? "../lib/assay/check"
+                        : settings->calls ? "../lib/assay/calls"
+                                          : "../lib/assay";
+    g_autofree char *folder = g_canonicalize_filename(build, self ? bin : NULL);
     g_autofree char *agent = g_build_filename(folder, AGENT_FILE_NAME, NULL);
     if (access(agent, R_OK) != 0) {
         fail(error, ERROR_START, "cannot read the agent %s: %s; keep bin/ and lib/ side by side",

@@ -47,6 +47,7 @@ Plan plan_measurement(const CollectorOptions *options, guint64 channel)
     Plan plan = {.settings = {.channel = channel,
                               .heap_mode = options->heap_mode,
                               .trace = options->trace,
+                              .calls = options->calls,
                               .checks = plan_checks(options->check)},
                  .refusals = {{"rate-denied", NULL}, {"event-denied", NULL}}};
     plan.refusals[0].text = plan_rate(options, &plan.settings);

@@ -36,6 +36,8 @@ void run_record_begin(Journal *journal, const CollectorOptions *options,
         PB_SET(&run, joined_pid, options->target->pid);
     if (options->trace)
         PB_SET(&run, trace, TRUE);
+    if (options->calls)
+        PB_SET(&run, calls, TRUE);
     if (options->off_cpu)
         PB_SET(&run, off_cpu, TRUE);
     if (settings->cpu_period_ns)

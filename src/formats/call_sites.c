@@ -1,6 +1,7 @@
 #include "formats/call_sites.h"
 
 #include "base/containers.h"
+#include "profile/call_counts.h"
 #include "profile/call_graph.h"
 
 typedef struct {
@@ -132,6 +133,18 @@ static void add_call(const Builder *builder, const Call *call)
         site->calls += call->count == NOT_MEASURED ? 0 : call->count;
 }
 
+static void add_counts(const Builder *builder)
+{
+    g_autoptr(GArray) counts = call_counts_new(builder->query);
+    for (guint i = 0; i < counts->len; i++) {
+        const CallCount *call = &g_array_index(counts, CallCount, i);
+        if (call->caller && call->is_chosen)
+            site_of(builder, routine_of(builder, call->caller), call->caller,
+                    routine_of(builder, call->callee))
+                ->calls += call->count;
+    }
+}
+
 static GHashTable *labels_in_focus(Query *query)
 {
     if (!query->profile->has_only_pairs || !query->filter->focus)
@@ -157,5 +170,6 @@ GPtrArray *call_sites_new(Query *query, const GPtrArray *metrics)
         for (guint i = 0; i < metric->calls->len; i++)
             add_call(&builder, &g_array_index(metric->calls, Call, i));
     }
+    add_counts(&builder);
     return builder.routines;
 }

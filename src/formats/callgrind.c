@@ -130,7 +130,11 @@ static void write_head(const Writer *writer, Query *query)
     if (only && only->pid)
         fprintf(file, "pid: %u\n", only->pid);
     const GArray *calls = query->metric->calls;
-    if (!calls->len || g_array_index(calls, Call, 0).count == NOT_MEASURED)
+    if (!query->profile->has_only_pairs &&
+        !query_unmeasured(query, query->profile->metrics->pdata[METRIC_CALLS]))
+        fputs("desc: Note: each place that calls a function without instrumentation shows 1\n",
+              file);
+    else if (!calls->len || g_array_index(calls, Call, 0).count == NOT_MEASURED)
         fputs("desc: " CALLS_NOT_COUNTED "\n", file);
     g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
     foreach(const Metric, metric, writer->metrics)

@@ -114,21 +114,37 @@ static void hang_all_that_can(const Pruner *pruner)
     }
 }
 
-static void attach_all(const Pruner *pruner)
+static gboolean has_loose_caller(const Pruner *pruner, const GraphNode *node)
 {
-    PrunedGraph *pruned = pruner->pruned;
-    foreach(const GraphNode, node, pruned->nodes)
-        if (!has_caller(node, NULL))
-            attach_with_callees(pruner, node);
-    hang_all_that_can(pruner);
-    foreach(GraphNode, node, pruned->nodes) {
-        if (pruner->states[node->index] != LOOSE)
+    foreach(const GraphEdge, edge, node->callers)
+        if (edge->caller != node && pruner->states[edge->caller->index] == LOOSE)
+            return TRUE;
+    return FALSE;
+}
+
+/* In counts of calls, a callee may outweigh its caller: it can wait to hang from that. */
+static void attach_the_rest(const Pruner *pruner, gboolean may_wait)
+{
+    foreach(GraphNode, node, pruner->pruned->nodes) {
+        gboolean is_orphan = !has_caller(node, pruner->edges);
+        if (pruner->states[node->index] != LOOSE ||
+            (is_orphan && may_wait && has_loose_caller(pruner, node)))
             continue;
-        if (!has_caller(node, pruner->edges))
-            g_ptr_array_add(pruned->orphans, node);
+        if (is_orphan)
+            g_ptr_array_add(pruner->pruned->orphans, node);
         attach_with_callees(pruner, node);
         hang_all_that_can(pruner);
     }
+}
+
+static void attach_all(const Pruner *pruner)
+{
+    foreach(const GraphNode, node, pruner->pruned->nodes)
+        if (!has_caller(node, NULL))
+            attach_with_callees(pruner, node);
+    hang_all_that_can(pruner);
+    attach_the_rest(pruner, TRUE);
+    attach_the_rest(pruner, FALSE);
 }
 
 PrunedGraph *pruned_graph_new(const CallGraph *graph, const Pruning *pruning, guint64 whole)

@@ -1,6 +1,7 @@
 #include "profile/call_graph.h"
 
 #include "base/containers.h"
+#include "profile/call_counts.h"
 #include "profile/call_pairs.h"
 
 #include <string.h>
@@ -108,6 +109,57 @@ static void add_call(const Builder *builder, const Call *call)
     callee->calls = figure_sum(callee->calls, call->count);
 }
 
+static GraphNode *find_node(const Builder *builder, const Frame *frame)
+{
+    return frame
+               ? g_hash_table_lookup(builder->graph->node_index, query_label(builder->query, frame))
+               : NULL;
+}
+
+static GraphEdge *find_edge(const Builder *builder, const CallCount *call)
+{
+    const GraphNode *caller = find_node(builder, call->caller),
+                    *callee = find_node(builder, call->callee);
+    return caller && callee ? g_hash_table_lookup(builder->graph->edge_index,
+                                                  pair_key(caller->index, callee->index))
+                            : NULL;
+}
+
+/* Most calls are too short to be in a sample. */
+static void add_unsampled(const Builder *builder, const CallCount *call)
+{
+    GraphNode *callee = &node_of(builder, call->callee)->node;
+    if (call->caller && !find_edge(builder, call))
+        edge_of(builder->graph, &node_of(builder, call->caller)->node, callee)->edge.is_inlined =
+            FALSE;
+}
+
+static void add_counts(const Builder *builder, const Metric *metric)
+{
+    g_autoptr(GArray) counts = call_counts_new(builder->query);
+    for (guint i = counts->len; i-- > 0;) {
+        const CallCount *call = &g_array_index(counts, CallCount, i);
+        if (call->caller && query_joins(builder->query, call->callee, call->caller))
+            g_array_remove_index_fast(counts, i);
+        else if (call->is_chosen && !metric->of_heap)
+            add_unsampled(builder, call);
+    }
+    for (guint i = 0; i < counts->len; i++) {
+        const CallCount *call = &g_array_index(counts, CallCount, i);
+        GraphNode *callee = find_node(builder, call->callee);
+        GraphEdge *edge = find_edge(builder, call);
+        if (callee)
+            callee->calls = figure_sum(callee->calls, call->count);
+        if (edge)
+            edge->calls = figure_sum(edge->calls, call->count);
+    }
+}
+
+int call_graph_by_calls(guint64 a, guint64 b)
+{
+    return COMPARE(b == NOT_MEASURED ? 0 : b, a == NOT_MEASURED ? 0 : a);
+}
+
 static int by_total(gconstpointer left, gconstpointer right)
 {
     const GraphNode *a = *(GraphNode *const *)left, *b = *(GraphNode *const *)right;
@@ -119,6 +171,7 @@ static int by_weight(gconstpointer left, gconstpointer right)
 {
     const GraphEdge *a = *(GraphEdge *const *)left, *b = *(GraphEdge *const *)right;
     int order = COMPARE(b->weight.value, a->weight.value);
+    order = order ? order : call_graph_by_calls(a->calls, b->calls);
     order = order ? order : COMPARE(a->caller->index, b->caller->index);
     return order ? order : COMPARE(a->callee->index, b->callee->index);
 }
@@ -135,6 +188,8 @@ CallGraph *call_graph_new(Query *query, const Metric *metric)
         add_call(&builder, &g_array_index(metric->calls, Call, i));
     if (query->profile->has_only_pairs)
         call_pairs_settle(graph, query);
+    else if (!query_unmeasured(query, metric))
+        add_counts(&builder, metric);
 
     g_ptr_array_sort(graph->nodes, by_total);
     foreach(GraphNode, node, graph->nodes)

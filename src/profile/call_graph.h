@@ -30,8 +30,11 @@ typedef struct {
 
 /*
  * Of bare pairs, --focus keeps the matching functions with all above and below them, at their
- * costs in the whole profile.
+ * costs in the whole profile. The counts of --calls are added to any metric's graph.
  */
 CallGraph *call_graph_new(Query *query, const Metric *metric);
 void call_graph_free(CallGraph *graph);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallGraph, call_graph_free)
+
+/* Orders two counts of calls: the higher first, and none last. */
+int call_graph_by_calls(guint64 a, guint64 b);

@@ -1,4 +1,5 @@
 #include "profile/load.h"
+#include "profile/call_stacks.h"
 
 #include "base/containers.h"
 #include "base/error.h"
@@ -115,6 +116,7 @@ gboolean profile_complete(Profile *profile, const LoadOptions *options, GError *
     progress_begin(progress, "resolving names", 0);
     profile_resolve_names(profile, &options->names);
     profile_assign_roles(profile);
+    call_stacks_settle(profile);
     defects_suppress(profile);
     derive_leaked(profile);
     profile_simplify_openmp(profile);

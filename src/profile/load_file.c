@@ -99,6 +99,7 @@ static void load_run(FileLoader *loader, const Assay__Run *run)
     loader->heap_exact = run->heap_mode == ASSAY__HEAP_MODE__HEAP_EXACT;
     collector->is_traced = run->trace;
     collector->is_joined = run->has_joined_pid;
+    collector->counts_calls = run->calls;
     if (run->check && (guint)run->check->engine <= ENGINE_HELGRIND)
         collector->engine = (Engine)run->check->engine;
     loader->off_cpu = run->off_cpu;
@@ -150,6 +151,7 @@ static void load_image(FileLoader *loader, const Assay__Image *record)
                  : record->watch == ASSAY__IMAGE__WATCH__OUTSIDE ? WATCH_OUTSIDE
                                                                  : WATCH_NONE,
         .heap_measured = record->heap_measured != 0,
+        .has_calls = loaded->image->has_calls,
         .heap_peak_ns = OPTIONAL_TIME(loader, record, heap_peak_ns),
     };
 }

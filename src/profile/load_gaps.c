@@ -12,6 +12,11 @@
     "Assay could not watch the program's allocator (it may be static or setuid, or have lost the " \
     "agent)"
 
+#define NOT_INSTRUMENTED                                                                           \
+    "no function reported a call: build the program with -pg or -finstrument-functions, and link " \
+    "it dynamically; or run it under 'valgrind --tool=callgrind' and give callgrind.out.PID to "   \
+    "'assay report'"
+
 static const MetricId heap_metrics[] = {METRIC_HEAP_PEAK,   METRIC_HEAP_LIVE, METRIC_ALLOCATED,
                                         METRIC_ALLOCATIONS, METRIC_TEMPORARY, METRIC_GROWTH};
 
@@ -99,6 +104,29 @@ static void explain_metrics(FileLoader *loader, const Process *process)
     }
 }
 
+/* A fork of an instrumented program may well make no call. */
+static void explain_calls(FileLoader *loader)
+{
+    const Collector *collector = loader->collector;
+    Metric *metric = loader->profile->metrics->pdata[METRIC_CALLS];
+    g_autoptr(GHashTable) instrumented = g_hash_table_new(NULL, NULL);
+    foreach(const Process, process, collector->processes)
+        foreach(const Image, image, process->images)
+            if (image->has_calls)
+                g_hash_table_add(instrumented, (gpointer)image->executable);
+    const char *reason = collector->counts_calls ? NOT_INSTRUMENTED
+                         : loader->has_run       ? "the run did not have --calls"
+                                                 : START_LOST;
+    foreach(const Process, process, collector->processes) {
+        gboolean is_counted = FALSE;
+        foreach(const Image, image, process->images)
+            is_counted |=
+                image->has_calls || (image->watch == WATCH_AGENT &&
+                                     g_hash_table_contains(instrumented, image->executable));
+        set_unmeasured(metric, process, is_counted ? NULL : reason);
+    }
+}
+
 void explain_file(FileLoader *loader)
 {
     Collector *collector = loader->collector;
@@ -113,6 +141,7 @@ void explain_file(FileLoader *loader)
             process->ending.kind = ENDING_RUNNING;
         explain_metrics(loader, process);
     }
+    explain_calls(loader);
 }
 
 /* "REC, rank 3", "REC, ranks 0-7" or "REC" */

@@ -63,6 +63,7 @@ static Metric *metric_of(FileLoader *loader, guint32 stored)
         [ASSAY__METRIC__METRIC_HEAP_PEAK] = METRIC_HEAP_PEAK,
         [ASSAY__METRIC__METRIC_TEMPORARY] = METRIC_TEMPORARY,
         [ASSAY__METRIC__METRIC_OFF_CPU] = METRIC_OFF_CPU,
+        [ASSAY__METRIC__METRIC_CALLS] = METRIC_CALLS,
         /* These two only borrow that metric's slots. */
         [ASSAY__METRIC__METRIC_LARGEST] = METRIC_ALLOCATED,
         [ASSAY__METRIC__METRIC_MAPPED] = METRIC_GROWTH,
@@ -265,6 +266,8 @@ void load_flush(FileLoader *loader, const Assay__Flush *record)
         if (!metric)
             continue;
         Cursor cursor = cursor_on(loader, record->values[i], metric);
+        cursor.thread->image->image->has_calls |=
+            metric == known_metric(loader->profile, METRIC_CALLS);
         if (record->values[i]->metric == ASSAY__METRIC__METRIC_LARGEST)
             set_largest(&cursor, flush);
         else if (record->values[i]->metric == ASSAY__METRIC__METRIC_MAPPED)

@@ -16,12 +16,12 @@ const MetricType metric_types[METRIC_TYPE_COUNT] = {
     [METRIC_TIMERS] = {"timers", UNIT_NANOSECONDS, METRIC_FLOW, "Time in regions, of all threads",
                        NULL},
     [METRIC_LEAKED] = {"leaked", UNIT_BYTES, METRIC_LEVEL, "Leaked", NULL},
+    [METRIC_CALLS] = {"calls", UNIT_COUNT, METRIC_FLOW, "Calls", NULL},
 };
 
 const MetricType live_blocks_type = {"live-blocks", UNIT_COUNT, METRIC_LEVEL, "Blocks in use",
                                      NULL};
 const MetricType samples_type = {"samples", UNIT_COUNT, METRIC_FLOW, "Samples", NULL};
-const MetricType calls_type = {"calls", UNIT_COUNT, METRIC_FLOW, "Calls", NULL};
 
 const char *metric_name_of_pprof(const char *name)
 {

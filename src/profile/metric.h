@@ -36,12 +36,13 @@ typedef enum {
     METRIC_OFF_CPU,
     METRIC_TIMERS,
     METRIC_LEAKED,
+    METRIC_CALLS,
     METRIC_TYPE_COUNT,
 } MetricId;
 
 extern const MetricType metric_types[METRIC_TYPE_COUNT];
 /* Those that only other tools' files bring. */
-extern const MetricType live_blocks_type, calls_type, samples_type;
+extern const MetricType live_blocks_type, samples_type;
 
 /* Our name for one of pprof's types of value, such as inuse_space. Others come back. */
 const char *metric_name_of_pprof(const char *name);

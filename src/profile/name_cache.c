@@ -14,8 +14,8 @@ struct NameCache {
 struct NameTable {
     BinaryIdentity identity;
     GStringChunk *strings;
-    GHashTable *frames;   /* by address */
-    GHashTable *spinning; /* a set of addresses */
+    GHashTable *frames; /* by address */
+    GHashTable *traits; /* by address */
 };
 
 static const char *own(NameTable *table, const char *text)
@@ -28,7 +28,7 @@ static void free_table(gpointer data)
     NameTable *table = data;
     g_string_chunk_free(table->strings);
     g_hash_table_unref(table->frames);
-    g_hash_table_unref(table->spinning);
+    g_hash_table_unref(table->traits);
     g_free(table);
 }
 
@@ -48,7 +48,7 @@ NameTable *name_cache_table(NameCache *cache, const BinaryIdentity *identity)
     table = g_new(NameTable, 1);
     table->strings = g_string_chunk_new(1 << 12);
     table->frames = g_hash_table_new_full(wide_hash, NULL, NULL, (GDestroyNotify)g_array_unref);
-    table->spinning = g_hash_table_new(wide_hash, NULL);
+    table->traits = g_hash_table_new(wide_hash, NULL);
     table->identity = *identity;
     table->identity.path = own(table, identity->path);
     table->identity.build_id = own(table, identity->build_id);
@@ -76,14 +76,16 @@ void name_table_set(NameTable *table, guint64 address, const SourceFrame *frames
     g_hash_table_insert(table->frames, GSIZE_TO_POINTER(address), copies);
 }
 
-gboolean name_table_spins(const NameTable *table, guint64 address)
+gboolean name_table_has_trait(const NameTable *table, guint64 address, CodeTrait trait)
 {
-    return g_hash_table_contains(table->spinning, GSIZE_TO_POINTER(address));
+    return (lookup_uint(table->traits, GSIZE_TO_POINTER(address)) & trait) != 0;
 }
 
-void name_table_set_spinning(NameTable *table, guint64 address)
+void name_table_add_trait(NameTable *table, guint64 address, CodeTrait trait)
 {
-    g_hash_table_add(table->spinning, GSIZE_TO_POINTER(address));
+    gpointer key = GSIZE_TO_POINTER(address);
+    g_hash_table_insert(table->traits, key,
+                        GUINT_TO_POINTER(lookup_uint(table->traits, key) | trait));
 }
 
 static const char *file_at(const Assay__Names *names, guint32 index_plus_1)
@@ -119,7 +121,9 @@ static gboolean decode(NameCache *cache, const Assay__Names *names)
                                module->modified_unix_ns};
     NameTable *table = name_cache_table(cache, &identity);
     for (gsize i = 0; i < names->n_spinning; i++)
-        name_table_set_spinning(table, names->spinning[i]);
+        name_table_add_trait(table, names->spinning[i], CODE_SPINS);
+    for (gsize i = 0; i < names->n_parts; i++)
+        name_table_add_trait(table, names->parts[i], CODE_IS_PART);
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(SourceFrame));
     for (gsize i = 0, at = 0; i < names->n_addresses; i++) {
         g_array_set_size(frames, 0);
@@ -217,7 +221,9 @@ static void encode_frames(const NameTable *table, Dictionary *dictionary, Assay_
         const GArray *frames = value;
         names->addresses[names->n_addresses++] = GPOINTER_TO_SIZE(address);
         names->frame_counts[names->n_frame_counts++] = frames->len;
-        if (g_hash_table_contains(table->spinning, address))
+        if (lookup_uint(table->traits, address) & CODE_IS_PART)
+            names->parts[names->n_parts++] = GPOINTER_TO_SIZE(address);
+        if (lookup_uint(table->traits, address) & CODE_SPINS)
             names->spinning[names->n_spinning++] = GPOINTER_TO_SIZE(address);
         for (guint i = 0; i < frames->len; i++) {
             const SourceFrame *frame = &g_array_index(frames, SourceFrame, i);
@@ -243,11 +249,12 @@ static void write_table(G_GNUC_UNUSED gpointer key, gpointer value, gpointer wri
     PB_SET(&module, modified_unix_ns, table->identity.modified_unix_ns);
 
     Assay__Names names = ASSAY__NAMES__INIT;
-    g_autofree guint64 *addresses = g_new(guint64, 2 * count);
+    g_autofree guint64 *addresses = g_new(guint64, 3 * count);
     g_autofree guint32 *columns = g_new(guint32, 4 * count);
     names.module = &module;
     names.addresses = addresses;
     names.spinning = addresses + count;
+    names.parts = addresses + 2 * count;
     names.frame_counts = columns;
     names.frame_functions = columns + count;
     names.frame_files = columns + 2 * count;

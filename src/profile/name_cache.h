@@ -24,6 +24,11 @@ const GArray *name_table_get(const NameTable *table, guint64 address);
 /* Copies the frames and their strings. */
 void name_table_set(NameTable *table, guint64 address, const SourceFrame *frames, gsize count);
 
-/* Whether the function around an address has a spin loop. */
-gboolean name_table_spins(const NameTable *table, guint64 address);
-void name_table_set_spinning(NameTable *table, guint64 address);
+/* What else is known of the function around an address. */
+typedef enum {
+    CODE_SPINS = 1,
+    CODE_IS_PART = 2,
+} CodeTrait;
+
+gboolean name_table_has_trait(const NameTable *table, guint64 address, CodeTrait trait);
+void name_table_add_trait(NameTable *table, guint64 address, CodeTrait trait);

@@ -16,7 +16,7 @@ typedef struct {
     NameTable *table;
     GPtrArray *locations;
     GArray *addresses; /* that are to be resolved */
-    gboolean is_openmp, resolved;
+    gboolean is_openmp, counts_calls, resolved;
     GError *error;
     char *warning; /* about its debug information */
 } Lookup;
@@ -94,6 +94,9 @@ static GPtrArray *plan_lookups(const Profile *profile, const Recording *recordin
 {
     GPtrArray *lookups = g_ptr_array_new_with_free_func(free_lookup);
     g_autoptr(GPtrArray) locations = sorted_locations(profile, recording);
+    gboolean counts_calls = FALSE;
+    foreach(const Collector, collector, recording->collectors)
+        counts_calls |= collector->counts_calls;
     Lookup *lookup = NULL;
     foreach(Location, location, locations) {
         if (!lookup || lookup->module != location->module) {
@@ -101,6 +104,7 @@ static GPtrArray *plan_lookups(const Profile *profile, const Recording *recordin
             lookup = APPEND_NEW(Lookup, lookups);
             lookup->module = location->module;
             lookup->is_openmp = module_role(location->module) == ROLE_OPENMP;
+            lookup->counts_calls = counts_calls;
             lookup->table = name_cache_table(cache, &identity);
             lookup->locations = g_ptr_array_new();
             lookup->addresses = g_array_new(FALSE, FALSE, sizeof(guint64));
@@ -137,9 +141,12 @@ static void resolve(gpointer data, gpointer search)
     binary_resolve(binary, (const guint64 *)lookup->addresses->data, lookup->addresses->len,
                    keep_if_no_worse, lookup);
     const guint64 *addresses = (const guint64 *)lookup->addresses->data;
-    for (guint i = 0; lookup->is_openmp && i < lookup->addresses->len; i++)
-        if (binary_spins_at(binary, addresses[i]))
-            name_table_set_spinning(lookup->table, addresses[i]);
+    for (guint i = 0; i < lookup->addresses->len; i++) {
+        if (lookup->is_openmp && binary_spins_at(binary, addresses[i]))
+            name_table_add_trait(lookup->table, addresses[i], CODE_SPINS);
+        if (lookup->counts_calls && binary_is_part_at(binary, addresses[i]))
+            name_table_add_trait(lookup->table, addresses[i], CODE_IS_PART);
+    }
     lookup->resolved = TRUE;
     lookup->warning = g_strdup(binary_warning(binary));
 }
@@ -206,7 +213,9 @@ static void name_recording(Profile *profile, const Recording *recording, const N
             const GArray *found = name_table_get(lookup->table, location->address);
             if (found && !location->frames)
                 give_frames(profile, location, found, options->source_maps);
-            location->spins |= name_table_spins(lookup->table, location->address);
+            location->spins |= name_table_has_trait(lookup->table, location->address, CODE_SPINS);
+            location->is_part |=
+                name_table_has_trait(lookup->table, location->address, CODE_IS_PART);
         }
         if (lookup->warning)
             profile_note(profile, "bad-debug-info", "%s", lookup->warning);

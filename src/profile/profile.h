@@ -82,6 +82,7 @@ struct Location {
     guint64 address;
     Frame *frames;         /* innermost inlined first */
     gboolean spins;        /* in an OpenMP runtime: its function has a spin loop */
+    gboolean is_part;      /* with --calls: in a part that gcc has split off its function */
     gboolean opens_region; /* it is the call that opens an OpenMP region */
 };
 
@@ -140,7 +141,8 @@ typedef struct {
     Ending ending;
     gboolean is_traced;
     gboolean is_joined; /* with -p */
-    Engine engine;      /* ENGINE_NATIVE also where the run was no check */
+    gboolean counts_calls;
+    Engine engine; /* ENGINE_NATIVE also where the run was no check */
     CheckSettings check;
     StopReason stop_reason;
     guint64 stop_ns; /* if there is a reason */
@@ -180,6 +182,7 @@ typedef struct Image {
     guint64 start_ns, end_ns;
     Watch watch;
     gboolean heap_measured;
+    gboolean has_calls; /* that were counted, at any time */
     guint64 heap_peak_ns;
 } Image;
 

@@ -246,6 +246,11 @@ void query_note_caveats(Query *query, const Metric *metric)
         return;
     if (query_sums_several_peaks(query, metric))
         profile_note(profile, "not-simultaneous", "%s", metric->type.sum_caveat);
+    if (metric == query->metric && metric == profile->metrics->pdata[METRIC_CALLS] &&
+        !profile->has_only_pairs)
+        profile_note(profile, "calls-by-pair",
+                     "calls are counted by caller and callee: Self is how often an instrumented "
+                     "function was called, and Total adds the calls that it made itself");
 
     guint missing = 0;
     const char *reason = NULL;

@@ -156,6 +156,12 @@ gboolean binary_spins_at(Binary *binary, guint64 address)
            spin_is_in(binary->files.code, range);
 }
 
+gboolean binary_is_part_at(Binary *binary, guint64 address)
+{
+    const Symbol *symbol = symbol_table_holding(symbols_of(binary), address);
+    return symbol && strstr(symbol->name, ".part.");
+}
+
 /* A function or stub, as far as the binary tells without DWARF. */
 typedef struct {
     guint64 start;

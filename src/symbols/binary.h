@@ -79,6 +79,8 @@ void binary_each_function(Binary *binary, FunctionFound found, gpointer data);
 
 /* Whether the function around `address` has the instruction with which spin loops rest the CPU. */
 gboolean binary_spins_at(Binary *binary, guint64 address);
+/* Whether the code at `address` is a part that gcc has split off a function, and calls. */
+gboolean binary_is_part_at(Binary *binary, guint64 address);
 /* Whether the file has instructions at `address`. */
 gboolean binary_has_code_at(const Binary *binary, guint64 address);
 

@@ -26,6 +26,7 @@ static int by_self(gconstpointer left, gconstpointer right)
 {
     const GraphNode *a = *(GraphNode *const *)left, *b = *(GraphNode *const *)right;
     int order = COMPARE(b->self.value, a->self.value);
+    order = order ? order : call_graph_by_calls(a->calls, b->calls);
     return order ? order : COMPARE(a->index, b->index);
 }
 

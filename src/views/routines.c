@@ -1,6 +1,7 @@
 #include "views/routines.h"
 
 #include "base/containers.h"
+#include "profile/call_counts.h"
 #include "profile/call_graph.h"
 #include "profile/roles.h"
 
@@ -60,13 +61,19 @@ static const Frame *outermost(const Location *location)
     return &location->frames[location->frame_count - 1];
 }
 
+static Routine *known_routine(const Builder *builder, const Frame *frame)
+{
+    return g_hash_table_lookup(builder->known_routines,
+                               builder->by_address ? outermost(frame->location) : frame);
+}
+
 static Place place_of(const Builder *builder, const Frame *seen)
 {
     Place *place = &builder->places[seen->id];
     if (place->routine)
         return *place;
     const Frame *frame = builder->by_address ? outermost(seen->location) : seen;
-    Routine *routine = g_hash_table_lookup(builder->known_routines, frame);
+    Routine *routine = known_routine(builder, frame);
     if (!routine) {
         routine = APPEND_NEW(Routine, builder->routines);
         routine->whole = (Spot){.frame = frame, .calls = NOT_MEASURED};
@@ -184,6 +191,22 @@ static void add_call(const Builder *builder, const Call *call)
     }
 }
 
+/* Also on lines that no sample met, but only in functions that one did. */
+static void add_counts(const Builder *builder)
+{
+    g_autoptr(GArray) counts = call_counts_new(builder->query);
+    for (guint i = 0; i < counts->len; i++) {
+        const CallCount *call = &g_array_index(counts, CallCount, i);
+        Routine *callee = known_routine(builder, call->callee);
+        if (callee)
+            callee->whole.calls = figure_sum(callee->whole.calls, call->count);
+        if (call->caller && known_routine(builder, call->caller)) {
+            Spot *spot = place_of(builder, call->caller).spot;
+            spot->calls = figure_sum(spot->calls, call->count);
+        }
+    }
+}
+
 /* Calls in a cycle count the same cost on each round, and the call graph knows a bound for that. */
 static void bound_totals(const Builder *builder)
 {
@@ -273,6 +296,7 @@ static void add_costs(const Builder *builder)
     }
     if (query->profile->has_only_pairs)
         bound_totals(builder);
+    add_counts(builder);
 }
 
 static GPtrArray *find_routines(Query *query, gboolean addresses)

@@ -146,6 +146,19 @@ static void put_events(json_t *events, Query *query)
         put_metric(append_object(events), query, metrics->pdata[i]);
 }
 
+/* Only for a run with --calls. */
+static void put_calls(json_t *document, Query *query)
+{
+    gboolean was_asked = FALSE;
+    foreach(const Process, process, query->processes)
+        was_asked |= process->collector->counts_calls;
+    if (was_asked)
+        put_metric(put_object(document, "calls"), query,
+                   query->profile->metrics->pdata[METRIC_CALLS]);
+    else
+        put_text(document, "calls", NULL);
+}
+
 /* The call tree, of what killed the job or of an event that the user asked for; failing stacks, the
  * resources. */
 static char *suggest_costs(const json_t *document, const Query *query)
@@ -155,6 +168,8 @@ static char *suggest_costs(const json_t *document, const Query *query)
     const char *of_interest = memory_metric_of_interest(document);
     if (!query->filter->metric && of_interest)
         metric = profile_find_metric(query->profile, of_interest);
+    else if (!query->filter->metric && !query_unmeasured(query, metrics->pdata[METRIC_CALLS]))
+        return g_strdup("report --view callers");
     else if (!query->filter->metric && metrics->len > METRIC_TYPE_COUNT)
         metric = metrics->pdata[METRIC_TYPE_COUNT];
     else if (!query->filter->metric && !query_unmeasured(query, metrics->pdata[METRIC_OFF_CPU]))
@@ -240,6 +255,7 @@ static void build_recording_summary(const ViewRequest *request, json_t *document
     put_trouble(document, request, study->balance);
     put_metric(put_object(document, "off_cpu"), query,
                query->profile->metrics->pdata[METRIC_OFF_CPU]);
+    put_calls(document, query);
     put_flag(document, "has_timers", query->profile->timers->len > 0);
     put_flag(document, "has_marks", query->profile->marks->len > 0);
     put_events(put_array(document, "events"), query);

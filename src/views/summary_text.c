@@ -88,6 +88,16 @@ static const char *describe_heap(Page *page, const json_t *heap)
     return page_format(page, "%s %s; %s allocated (~: estimated)", peak, when, allocated);
 }
 
+static const char *describe_calls(Page *page, const json_t *calls)
+{
+    const char *reason = get_text(calls, "not_measured"), *total = show_count(page, calls, "total");
+    if (reason)
+        return page_format(page, "not measured: %s", reason);
+    return total
+               ? page_format(page, "%s; '--view flat --metric calls' lists them by function", total)
+               : NULL;
+}
+
 static void print_facts(const ViewRequest *request, const json_t *document, Page *page)
 {
     const char *command = show_command(page, document, "command");
@@ -109,6 +119,7 @@ static void print_facts(const ViewRequest *request, const json_t *document, Page
     const char *blocked = show_duration(page, json_object_get(document, "off_cpu"), "total");
     if (blocked)
         print_field(page, "Blocked", page_format(page, "%s, summed over all threads", blocked));
+    print_if_any(page, "Calls", describe_calls(page, json_object_get(document, "calls")));
     print_unless_found(page, "Balance", describe_ranks, document, CODES("rank-imbalance"));
     print_unless_found(page, "OpenMP", describe_openmp, document,
                        CODES("openmp-imbalance", "serial-phase"));

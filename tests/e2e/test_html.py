@@ -328,6 +328,15 @@ def test_imports_and_bare_pairs(job, show):
     assert [row[:2] for row in page.rows(".source")] == [["10", "10"], ["", "90"]]
 
 
+def test_counted_calls_stand_beside_the_time(job, show):
+    program = job.compile("calls/graph.c", "-finstrument-functions")
+    job.record(program, 60000000, flags=["-q", "--calls"], to="counted")
+    page = show("counted", at="#view=functions&function=main")
+    assert page.values("#functions")["spin"][-1] == 3
+    assert {row[0]: row[1] for row in page.rows("#callees") if row[1].strip("–-")} == {
+        "spin": "3", "twice": "1,007", "ping": "1", "fibonacci": "1"}
+
+
 def test_a_comparison(job, show):
     (job.path / "before").write_text("main;solve 300\nmain;old 100\n")
     (job.path / "after").write_text("main;solve 900\nmain;fresh 50\n")

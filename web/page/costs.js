@@ -1,6 +1,6 @@
 // From the chosen stacks to costs by function, by pair of caller and callee, and by line.
 /** @import { Graph, Metric } from "./data.js" */
-import { PRUNED, page, part, placesOf, theCode } from "./data.js";
+import { PRUNED, metrics, page, part, placesOf, theCode } from "./data.js";
 import { asCount, asPercent, counted, formatOf, sumOf } from "./format.js";
 import { isFiltered, select } from "./selection.js";
 import { chosen } from "./state.js";
@@ -9,8 +9,8 @@ import { chosen } from "./state.js";
 /** @typedef {{ stacks: Stack[], total: number, remarks: string[], missing?: string }} Stacks */
 /** @typedef {{ id: number, self: number, total: number, calls: number | null }} Cost */
 
-/** @type {{ key: string, found: Stacks } | null} */
-let latestStacks = null;
+/** @type {{ key: string, found: Stacks }[]} those of a metric, and of the calls beside it */
+const latestStacks = [];
 
 /** @param {number} share */
 export function prunedRemark(share) {
@@ -44,8 +44,9 @@ function findStacks(metric) {
 export function stacksOf(metric) {
     const filters = ["from", "to", "rank", "thread", "region"].map(chosen);
     const key = JSON.stringify([metric.metric, filters]);
-    if (latestStacks?.key !== key) latestStacks = { key, found: findStacks(metric) };
-    return latestStacks.found;
+    const slot = Number(metric.metric === "calls");
+    if (latestStacks[slot]?.key !== key) latestStacks[slot] = { key, found: findStacks(metric) };
+    return latestStacks[slot].found;
 }
 
 /** "4.17 s in 1,055 samples" @param {Metric} metric @param {number} total */
@@ -82,6 +83,28 @@ function tally(stacks, keyAt) {
     return [...costs.values()];
 }
 
+/**
+ * The counts of --calls, by key. Pruned ones would be too low.
+ * @param {(caller: number | undefined, callee: number) => number | undefined} keyOf of functions
+ */
+function callCounts(keyOf) {
+    const calls = metrics.find((metric) => metric.metric === "calls"),
+        { places } = theCode();
+    /** @type {Map<number, number>} */
+    const counts = new Map();
+    for (const stack of calls && !calls.pruned ? stacksOf(calls).stacks : []) {
+        const [callee, caller] = stack.places.map((place) => places[place][0]).reverse();
+        const key = keyOf(caller, callee);
+        if (key !== undefined) counts.set(key, (counts.get(key) ?? 0) + stack.value);
+    }
+    return counts;
+}
+
+/** @param {Cost[]} costs @param {Map<number, number>} counts */
+function withCalls(costs, counts) {
+    return costs.map((cost) => ({ ...cost, calls: counts.get(cost.id) ?? null }));
+}
+
 /** @param {Metric} metric @returns {Omit<Stacks, "stacks"> & { costs: Cost[] }} */
 export function functionCosts(metric) {
     if (metric.graph && (page.has_only_pairs || !isFiltered())) {
@@ -100,7 +123,9 @@ export function functionCosts(metric) {
     }
     const { places } = theCode(),
         found = stacksOf(metric);
-    return { ...found, costs: tally(found.stacks, (own, depth) => places[own[depth]][0]) };
+    const costs = tally(found.stacks, (own, depth) => places[own[depth]][0]),
+        counts = callCounts((_, callee) => callee);
+    return { ...found, costs: withCalls(costs, counts) };
 }
 
 /**
@@ -116,9 +141,18 @@ export function neighbourCosts(metric, routine, side) {
             .map((edge) => ({ id: Number(edge[other]), self: 0, total: edge[2], calls: edge[3] }));
     }
     const { places } = theCode();
-    return tally(stacksOf(metric).stacks, (own, depth) =>
+    const costs = tally(stacksOf(metric).stacks, (own, depth) =>
         places[own[depth - side]]?.[0] === routine ? places[own[depth]][0] : -1,
     );
+    const counts = callCounts((caller, callee) => {
+        const [own, other] = side < 0 ? [callee, caller] : [caller, callee];
+        return own === routine ? other : undefined;
+    });
+    // Most calls are too short to be in a sample.
+    const sampled = new Set(costs.map((cost) => cost.id));
+    for (const id of counts.keys())
+        if (!sampled.has(id)) costs.push({ id, self: 0, total: 0, calls: null });
+    return withCalls(costs, counts);
 }
 
 /**

@@ -112,6 +112,9 @@ export function functionsSection() {
         !missing && el("span", { id: "total" }, describeTotal(metric, total)),
         remarks([
             ...said,
+            metric.metric === "calls" &&
+                !page.has_only_pairs &&
+                "Self is how often a function was called, and Total adds the calls that it made.",
             chosen("function") !== "" &&
                 !named.length &&
                 all.length > 0 &&

@@ -261,7 +261,7 @@ static void read_gmon(Import *import)
         .arcs = arcs,
         .pairs = pairs,
     };
-    gmon.calls = import_column(import, calls_type, FALSE);
+    gmon.calls = import_column(import, metric_types[METRIC_CALLS], FALSE);
     import_set_command(import, gmon.module->path);
     import_check_age(import, gmon.module->path);
     read_records(&gmon);

@@ -1,0 +1,196 @@
+/*
+ * Each thread has a private table from addresses to the counts in the segment. A signal's handler
+ * may call in at any point of a look-up, so a row never changes its key, and a table that was
+ * outgrown stays mapped. Rows are written with signals blocked.
+ */
+#include "agent/calls/pairs.h"
+
+#include "agent/arena.h"
+#include "agent/calls/hooks.h"
+#include "agent/calls/x86_64.h"
+#include "agent/loads.h"
+#include "agent/mappings.h"
+#include "agent/system.h"
+#include "agent/tallies.h"
+#include "agent/threads.h"
+
+#include <errno.h>
+
+#define FIRST_TABLE_BITS 8
+/* A fault is fatal while its signal is blocked. */
+#define HELD_SIGNALS \
+    (ALL_SIGNALS & ~(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGSYS)))
+
+typedef struct {
+    uintptr_t site, entry, function; /* the entry is 0 in a free row */
+    uint32_t context;
+} Pair;
+
+/* It is good for one thread, in one epoch of the image's code. */
+typedef struct {
+    Pair pair;
+    uint64_t epoch;
+    _Atomic uint64_t *count;
+    Ref thread;
+} Row;
+
+typedef struct PairTable {
+    unsigned bits;
+    size_t used;
+    Row rows[];
+} PairTable;
+
+static inline size_t home_of(const PairTable *table, Pair pair)
+{
+    return bucket_of((pair.site << 21 ^ pair.entry) + ((uint64_t)pair.context << 40), table->bits);
+}
+
+static inline size_t after(const PairTable *table, size_t index)
+{
+    return (index + 1) & (((size_t)1 << table->bits) - 1);
+}
+
+static inline Row *find_row(PairTable *table, Pair pair)
+{
+    for (size_t index = home_of(table, pair);; index = after(table, index)) {
+        Row *row = &table->rows[index];
+        if (LIKELY(row->pair.entry == pair.entry && row->pair.site == pair.site &&
+                   row->pair.function == pair.function && row->pair.context == pair.context))
+            return row;
+        if (!row->pair.entry)
+            return NULL;
+    }
+}
+
+static inline bool is_good(const Row *row)
+{
+    return row->epoch == atomic_load_explicit(&this_image->code_epoch, memory_order_acquire) &&
+           row->thread == this_thread.record;
+}
+
+static void add_row(PairTable *table, const Row *row)
+{
+    size_t index = home_of(table, row->pair);
+    while (table->rows[index].pair.entry)
+        index = after(table, index);
+    table->rows[index] = *row;
+    table->used++;
+}
+
+/* Keeps the table at most half full. False if there is no memory for that. */
+static bool make_room(AgentThread *thread)
+{
+    const PairTable *old = thread->pairs;
+    if (old && old->used < (size_t)1 << (old->bits - 1))
+        return true;
+    unsigned bits = old ? old->bits + 1 : FIRST_TABLE_BITS;
+    size_t size = sizeof(PairTable) + (sizeof(Row) << bits);
+    PairTable *table = system_map(size);
+    if (!table)
+        return false;
+    mappings_label((uintptr_t)table, size, FRAME_ASSAY);
+    table->bits = bits;
+    for (size_t i = 0; old && i < (size_t)1 << old->bits; i++)
+        if (old->rows[i].pair.entry && is_good(&old->rows[i]))
+            add_row(table, &old->rows[i]);
+    thread->pairs = table;
+    return true;
+}
+
+static void remember(AgentThread *thread, const Row *row)
+{
+    Row *stale = thread->pairs ? find_row(thread->pairs, row->pair) : NULL;
+    if (stale)
+        *stale = *row;
+    else if (make_room(thread))
+        add_row(thread->pairs, row);
+}
+
+/* A number that no row had before the latest fork or dlclose. */
+static uint64_t current_epoch(void)
+{
+    static _Atomic uint64_t latest;
+    uint64_t epoch = this_image->code_epoch;
+    if (epoch)
+        return epoch;
+    uint64_t fresh = ++latest;
+    return atomic_compare_exchange_strong(&this_image->code_epoch, &epoch, fresh) ? fresh : epoch;
+}
+
+static Frame frame_at(uintptr_t pc)
+{
+    Peeker peeker;
+    UnwindModule module;
+    if (pc < FRAME_LEAST_ADDRESS || pc != FRAME_ADDRESS(pc))
+        return FRAME_UNKNOWN;
+    return FRAME(loads_find(pc, &peeker, &module) ? module.id : 0, pc);
+}
+
+/* The stack is as METRIC_CALLS in recording.proto has it. */
+static Ref find_tally(Pair pair)
+{
+    Frame frames[3];
+    uint32_t length = 0;
+    if (pair.function)
+        frames[length++] = frame_at(pair.function);
+    frames[length++] = frame_at(pair.entry - 1);
+    bool is_ours = loads_initial_id(pair.site - 1) == loads_agent_id();
+    frames[length++] = is_ours ? FRAME_ASSAY : frame_at(pair.site - 1);
+
+    /* A pair has no root; and libc starts some threads behind our back. */
+    Ref origin = this_thread.origin, record = this_thread.record;
+    this_thread.origin = 0;
+    this_thread.record = record ? record : threads_shared_record();
+    Ref tally = tallies_find(TALLY_PAIR, frames, length);
+    this_thread.origin = origin;
+    this_thread.record = record;
+    return tally;
+}
+
+static void count_new_pair(const void *argument)
+{
+    int saved_errno = errno;
+    uint64_t mask = system_mask_signals(SIG_BLOCK, HELD_SIGNALS);
+    bool was_busy = this_thread.busy;
+    this_thread.counting = this_thread.busy = true;
+    Row row = {*(const Pair *)argument, current_epoch(), .thread = this_thread.record};
+    /* Another library may take the place of one that is closing, before the epoch can end. */
+    bool will_last = this_image->closings <= 0 ||
+                     (loads_initial_id(row.pair.site) && loads_initial_id(row.pair.entry));
+    /* A handler may have forked since we looked. */
+    Ref tally = agent_is_active() ? find_tally(row.pair) : 0;
+    if (tally) {
+        row.count = ((SharedTally *)arena_at(tally))->values;
+        ++*row.count;
+        if (will_last && this_thread.thread && row.thread)
+            remember(this_thread.thread, &row);
+    }
+    this_thread.counting = false;
+    this_thread.busy = was_busy;
+    system_mask_signals(SIG_SETMASK, mask);
+    errno = saved_errno;
+}
+
+__attribute__((noinline)) static void count_slowly(uintptr_t site, uintptr_t entry,
+                                                   uintptr_t function)
+{
+    if (!this_image)
+        hooks_start_early();
+    /* A program may have instrumented its own memcpy, and our calls of that are not its calls. */
+    if (agent_is_active() && !this_thread.counting)
+        hooks_keep_vectors(count_new_pair, &(Pair){site, entry, function, this_thread.context});
+}
+
+void pairs_count(uintptr_t site, uintptr_t entry, uintptr_t function)
+{
+    const AgentThread *thread = this_image ? this_thread.thread : NULL;
+    PairTable *table = thread ? thread->pairs : NULL;
+    const Row *row =
+        table ? find_row(table, (Pair){site, entry, function, this_thread.context}) : NULL;
+    if (!LIKELY(row && is_good(row)))
+        count_slowly(site, entry, function);
+    else if (LIKELY(thread->ordinal < SEGMENT_MAX_THREADS))
+        increment_own(row->count);
+    else
+        ++*row->count;
+}

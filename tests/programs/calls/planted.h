@@ -1,0 +1,9 @@
+#pragma once
+
+/* Is really called, and really returns to its caller. */
+#ifdef __clang__
+#define CALLED __attribute__((noinline, disable_tail_calls))
+#else
+#define CALLED __attribute__((noipa, optimize("no-optimize-sibling-calls")))
+#endif
+#define KEEP() __asm__ volatile("" ::: "memory")
