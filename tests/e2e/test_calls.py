@@ -151,9 +151,11 @@ def test_arguments_and_errno_pass_the_hooks(work, build, kind):
     program = build("registers.c", *kind)
     # With these, libc's string functions clear the upper halves of the vector registers.
     older = {"GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX512VL,-AVX512F"}
-    alone = work.run(program).stdout
-    assert alone.startswith("33 1015\n11\n")
-    assert count(work, program, env=older).stdout == alone
+    for width in "xyz":
+        alone = work.run(program, width).stdout
+        assert alone.endswith("33 1015\n11\n")
+        counted = count(work, program, width, flags=["--cpu", "off", "--heap", "off"], env=older)
+        assert counted.stdout == alone
     assert pairs(work)["main", "scalars"] == 3
 
 
@@ -294,6 +296,11 @@ def test_other_programs_are_told_what_to_do(work, build, flags):
     assert re.search("Calls not measured: .*-pg or -finstrument-functions.*dynamically.*"
                      "valgrind --tool=callgrind.*callgrind.out", said)
     assert work.report("summary")["calls"]["total"] is None
+
+
+def test_a_running_process_cannot_be_counted(work):
+    said = work.assay("run", "--calls", "-p", 999999999, status=2).stderr
+    assert "--calls does not work with -p" in said
 
 
 @pytest.fixture(scope="module")

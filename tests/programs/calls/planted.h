@@ -6,4 +6,5 @@
 #else
 #define CALLED __attribute__((noipa, optimize("no-optimize-sibling-calls")))
 #endif
+#define PLAIN __attribute__((no_instrument_function))
 #define KEEP() __asm__ volatile("" ::: "memory")

@@ -1,4 +1,7 @@
-/* Arguments in every kind of register, at the first call of a pair and at later ones. */
+/*
+ * registers x|y|z: arguments in every kind of register. Those of that width are in the very first
+ * call, for which the agent does the most.
+ */
 #include "planted.h"
 
 #include <errno.h>
@@ -30,7 +33,7 @@ CALLED static double variadic(int count, ...)
     {                                                                                        \
         return a + 2 * b + 3 * c + 4 * d + 5 * e + 6 * f + 7 * g + 8 * h;                    \
     }                                                                                        \
-    __attribute__((target(feature))) static void print_##name(void)                          \
+    PLAIN __attribute__((target(feature))) static void print_##name(void)                    \
     {                                                                                        \
         Type x = {0};                                                                        \
         for (size_t i = 0; i < sizeof x / sizeof(double); i++)                               \
@@ -42,17 +45,17 @@ CALLED static double variadic(int count, ...)
 VECTORS(wide, __m256d, "avx")
 VECTORS(widest, __m512d, "avx512f")
 
-int main(void)
+PLAIN int main(int argc, char **argv)
 {
-    for (int round = 0; round < 3; round++) {
+    for (int round = 0; argc > 1 && round < 3; round++) {
+        if (argv[1][0] == 'z' && __builtin_cpu_supports("avx512f"))
+            print_widest();
+        if (argv[1][0] == 'y' && __builtin_cpu_supports("avx"))
+            print_wide();
         errno = EDOM;
         double sum = scalars(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14);
         printf("%d %g\n", errno, sum);
         printf("%g\n", variadic(3, 1.0, 2.0, 3.0));
-        if (__builtin_cpu_supports("avx"))
-            print_wide();
-        if (__builtin_cpu_supports("avx512f"))
-            print_widest();
     }
     return 0;
 }

@@ -139,6 +139,9 @@ static void signals(void)
 
 static void forks_in_handler(void)
 {
+    /* So that the counts lie beyond what a child maps anew. */
+    for (int i = 0; i < 1000; i++)
+        start_four(0);
     interrupt(forking_handler, 40);
 }
 

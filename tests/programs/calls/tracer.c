@@ -1,7 +1,7 @@
 /* Hooks of the program's own, linked in or as a library. */
-#include <stdio.h>
+#include "planted.h"
 
-#define PLAIN __attribute__((no_instrument_function))
+#include <stdio.h>
 
 static long entries, exits;
 
