@@ -73,7 +73,9 @@ static size_t measure_area(void)
 void hooks_keep_vectors(void (*work)(const void *), const void *argument)
 {
     static _Atomic size_t known_size;
-    size_t size = known_size ? known_size : (known_size = measure_area());
+    size_t size = known_size;
+    if (!size)
+        known_size = size = measure_area();
     char *area = __builtin_alloca_with_align(size, AREA_ALIGNMENT_BITS);
     if (size == LEGACY_AREA_SIZE) {
         __asm__ volatile("fxsave64 (%0)" : : "r"(area) : "memory");

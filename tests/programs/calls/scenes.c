@@ -15,6 +15,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#define FORKS 200
+
 void work(int times);
 
 CALLED static void leaf(void)
@@ -108,7 +110,7 @@ CALLED static void forking_handler(int signal)
 {
     (void)signal;
     int status = 0;
-    if (is_child || handled == 40)
+    if (is_child || handled == FORKS)
         return;
     if (fork() == 0)
         is_child = 1;
@@ -140,9 +142,9 @@ static void signals(void)
 static void forks_in_handler(void)
 {
     /* So that the counts lie beyond what a child maps anew. */
-    for (int i = 0; i < 1000; i++)
+    for (int i = 0; i < 1500; i++)
         start_four(0);
-    interrupt(forking_handler, 40);
+    interrupt(forking_handler, FORKS);
 }
 
 static void killed(void)
