@@ -12,6 +12,7 @@ add_executable(assay
   run.c
   stacks.c
   symbolize.c
+  top.c
 )
 target_link_libraries(assay PRIVATE
   collect
@@ -21,6 +22,7 @@ target_link_libraries(assay PRIVATE
   pprof
   recording
   symbols
+  top
   views
 )
 set_target_properties(assay PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

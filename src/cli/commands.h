@@ -6,6 +6,7 @@ int command_check(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_diff(int argc, char **argv);
 int command_export(int argc, char **argv);
+int command_top(int argc, char **argv);
 int command_stacks(int argc, char **argv);
 int command_symbolize(int argc, char **argv);
 int command_pprof(int argc, char **argv);

@@ -16,6 +16,7 @@ static const Command commands[] = {
     {"report", command_report, "Show a recording, or another tool's profile"},
     {"diff", command_diff, "Show what changed between two recordings"},
     {"export", command_export, "Convert a recording for other tools"},
+    {"top", command_top, "Watch a running job, or the whole host, as a live table"},
     {"stacks", command_stacks, "Show where every thread is, in a running job or a recording"},
     {"pprof", command_pprof, "Take the flags of pprof, and print in its layout"},
     {"symbolize", command_symbolize, "Turn addresses into functions, files and lines"},

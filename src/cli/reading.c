@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/ranges.h"
 #include "base/units.h"
+#include "collect/proc.h"
 #include "formats/import/load_any.h"
 #include "profile/inputs.h"
 #include "views/views.h"
@@ -248,6 +249,15 @@ void profile_print_warnings(const Profile *profile, guint notes_from)
             complain("%s: %s", note->warning ? "warning" : "note", note->text);
     if (count > MOST_WARNINGS)
         complain("%u more warnings; 'assay report --limit 0' shows all", count - MOST_WARNINGS);
+}
+
+pid_t pid_of_inputs(char **inputs)
+{
+    guint64 pid;
+    ProcStat stat;
+    if (!inputs || inputs[1] || !g_ascii_string_to_unsigned(*inputs, 10, 1, G_MAXINT, &pid, NULL))
+        return 0;
+    return proc_stat(pid, &stat) || !g_file_test(*inputs, G_FILE_TEST_EXISTS) ? (pid_t)pid : 0;
 }
 
 gboolean parse_limit(const char *text, int *limit, GError **error)

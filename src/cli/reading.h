@@ -5,6 +5,7 @@
 #include "profile/query.h"
 
 #include <stdio.h>
+#include <sys/types.h>
 
 typedef struct {
     /* As typed. */
@@ -37,6 +38,9 @@ GPtrArray *reading_arguments(const Reading *reading);
 /* Prints the profile's warnings on stderr, and all of its notes from the index `notes_from` on. */
 void reading_warn(const Reading *reading, guint notes_from);
 void profile_print_warnings(const Profile *profile, guint notes_from);
+
+/* 0 unless the one input is a number. A folder of that name counts only if no process has it. */
+pid_t pid_of_inputs(char **inputs);
 
 /* For ViewRequest, from the value of --limit or NULL. */
 gboolean parse_limit(const char *text, int *limit, GError **error);

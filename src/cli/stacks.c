@@ -1,22 +1,11 @@
 #include "base/error.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
-#include "collect/proc.h"
 #include "collect/snapshot.h"
 #include "recording/reader.h"
 #include "views/views.h"
 #include <fcntl.h>
 #include <glib/gstdio.h>
-
-/* 0 unless the input is a number. A folder of that name counts only if no process has it. */
-static pid_t pid_of(char **inputs)
-{
-    guint64 pid;
-    ProcStat stat;
-    if (!inputs || inputs[1] || !g_ascii_string_to_unsigned(*inputs, 10, 1, G_MAXINT, &pid, NULL))
-        return 0;
-    return proc_stat(pid, &stat) || !g_file_test(*inputs, G_FILE_TEST_EXISTS) ? (pid_t)pid : 0;
-}
 
 static void add_binaries(Reading *reading, char **binaries)
 {
@@ -82,7 +71,7 @@ static gboolean stacks(int argc, char **argv, GError **error)
             NULL, error) ||
         !parse_limit(limit, &request.limit, error))
         return FALSE;
-    pid_t pid = pid_of(reading.inputs);
+    pid_t pid = pid_of_inputs(reading.inputs);
     if (!(pid ? load_process_tree(&reading, pid, error) : reading_load(&reading, FALSE, error)))
         return FALSE;
     reading_warn(&reading, pid ? 0 : G_MAXUINT);

@@ -1,4 +1,4 @@
-/* What the load_*.c files share. They alone, and the name cache, know the stored format. */
+/* What the load_*.c files share. They, the name cache and top/tail.c know the stored format. */
 #pragma once
 
 #include "base/progress.h"

@@ -1,0 +1,117 @@
+#include "base/error.h"
+#include "cli/commands.h"
+#include "cli/reading.h"
+#include "cli/recording.h"
+#include "top/follow.h"
+#include "top/live.h"
+#include "top/meter.h"
+#include "top/session.h"
+
+#include <locale.h>
+
+#define SCREEN_INTERVAL SECOND
+#define PRINT_INTERVAL (500 * MILLISECOND)
+
+typedef struct {
+    char **inputs;
+    char *interval, *sort, *filter;
+    gboolean once, tree, list, threads, no_threads;
+} TopOptions;
+
+static void top_options_clear(TopOptions *options)
+{
+    g_strfreev(options->inputs);
+    g_free(options->interval);
+    g_free(options->sort);
+    g_free(options->filter);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(TopOptions, top_options_clear)
+
+static gboolean parse(TopOptions *options, int argc, char **argv, GError **error)
+{
+    const GOptionEntry entries[] = {
+        {"interval", 'i', 0, G_OPTION_ARG_FILENAME, &options->interval,
+         "Between looks (default: 1; for a printed frame, 0.5)", "SECONDS"},
+        {"sort", 's', 0, G_OPTION_ARG_FILENAME, &options->sort,
+         "Sort the processes by a column, such as cpu, res or time", "COLUMN"},
+        {"filter", 0, 0, G_OPTION_ARG_FILENAME, &options->filter,
+         "Only the rows that hold this text", "TEXT"},
+        {"tree", 0, 0, G_OPTION_ARG_NONE, &options->tree, "As a tree (default for a job)", NULL},
+        {"list", 0, 0, G_OPTION_ARG_NONE, &options->list, "As a list (default for the host)", NULL},
+        {"threads", 0, 0, G_OPTION_ARG_NONE, &options->threads, "With threads (default for a job)",
+         NULL},
+        {"no-threads", 0, 0, G_OPTION_ARG_NONE, &options->no_threads, "Without threads", NULL},
+        {"once", 0, 0, G_OPTION_ARG_NONE, &options->once,
+         "Print one frame, as it does without a terminal", NULL},
+        {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->inputs, NULL,
+         "[PID|RECORDING]"},
+        {0},
+    };
+    g_set_prgname("assay top");
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_option_context_set_summary(
+        context, "Shows a process and its descendants, a recording in progress with its nodes and\n"
+                 "hot spots, or else all of the host's processes. Press h for the keys.");
+    g_option_context_add_main_entries(context, entries, NULL);
+    g_autoptr(GError) problem = NULL;
+    if (!g_option_context_parse(context, &argc, &argv, &problem))
+        return fail(error, ERROR_USAGE, "%s; 'assay top --help' lists the options",
+                    problem->message);
+    if (options->inputs && options->inputs[1])
+        return fail(error, ERROR_USAGE, "top watches one PID or recording: leave out '%s'",
+                    options->inputs[1]);
+    return !(options->tree && options->list) && !(options->threads && options->no_threads)
+               ? TRUE
+               : fail(error, ERROR_USAGE, "give only one of %s",
+                      options->tree && options->list ? "--tree and --list"
+                                                     : "--threads and --no-threads");
+}
+
+static gboolean choose_outlook(const TopOptions *options, Outlook *outlook, GError **error)
+{
+    gboolean is_job = options->inputs != NULL;
+    *outlook = (Outlook){.is_tree = options->tree || (is_job && !options->list),
+                         .shows_threads = options->threads || (is_job && !options->no_threads)};
+    for (PaneId pane = 0; pane < PANE_COUNT; pane++)
+        outlook->panes[pane].sort = panes[pane].first_sort;
+    const char *name = options->sort ? options->sort : is_job ? "rank" : "cpu";
+    int field = pane_find_field(PANE_PROCESSES, name);
+    if (field < 0)
+        return fail(error, ERROR_USAGE,
+                    "--sort takes a column's title, such as pid, cpu, res or time, not '%s'", name);
+    outlook->panes[PANE_PROCESSES].sort = field;
+    return !options->filter ||
+           g_strlcpy(outlook->filter, options->filter, sizeof outlook->filter) <= LONGEST_FILTER ||
+           fail(error, ERROR_USAGE, "--filter takes at most %d bytes", LONGEST_FILTER);
+}
+
+static gboolean top(int argc, char **argv, GError **error)
+{
+    g_auto(TopOptions) options = {0};
+    Outlook outlook;
+    guint64 interval_ns = 0;
+    setlocale(LC_CTYPE, "");
+    if (!parse(&options, argc, argv, error) || !choose_outlook(&options, &outlook, error) ||
+        (options.interval && !parse_interval(options.interval, &interval_ns, error)))
+        return FALSE;
+    if (options.interval && interval_ns < METER_SPAN)
+        return fail(error, ERROR_USAGE, "CPU%% cannot be told in less than 0.4 s: raise -i");
+    pid_t pid = pid_of_inputs(options.inputs);
+    g_autoptr(Feed) feed = pid || !options.inputs ? live_feed_new(pid, error)
+                                                  : follow_feed_new(*options.inputs, error);
+    if (!feed)
+        return FALSE;
+    if (!options.once &&
+        session_watch(feed, &outlook, interval_ns ? interval_ns : SCREEN_INTERVAL)) {
+        feed = NULL;
+        return TRUE;
+    }
+    session_print(feed, &outlook, interval_ns ? interval_ns : PRINT_INTERVAL, stdout);
+    return finish_output(stdout, "standard output", error);
+}
+
+int command_top(int argc, char **argv)
+{
+    g_autoptr(GError) error = NULL;
+    return top(argc, argv, &error) ? 0 : error_exit_status(error);
+}

@@ -1,0 +1,207 @@
+#include "top/layout.h"
+
+#include "base/containers.h"
+#include "base/units.h"
+#include "top/chart.h"
+#include "top/grid.h"
+#include "top/keys.h"
+
+#define PRINTED_CHART_WIDTH 100
+#define PRINTED_CHART_HEIGHT 4
+/* Above a pane's rows: a gap, its title and its heading. */
+#define PANE_LINES 3
+#define FEWEST_ROWS 2
+#define MOST_NOTES 2
+
+static void add_title(const Scene *scene, GPtrArray *lines, guint width)
+{
+    Line *line = lines_add(lines, width);
+    line_add(line, scene->has_ended ? STYLE_WARNING : STYLE_STRONG, "assay top");
+    line_printf(line, scene->has_ended ? STYLE_WARNING : STYLE_PLAIN, " (%s) ", scene->status);
+    line_add(line, STYLE_STRONG, scene->subject);
+}
+
+static void add_figure(Line *line, const char *label, const char *prefix, const char *figure)
+{
+    line_printf(line, STYLE_PLAIN, "%s%s ", line->width ? "   " : "", label);
+    line_printf(line, STYLE_STRONG, "%s%s", figure && prefix ? prefix : "", figure ? figure : "-");
+}
+
+static char *format_known(char *(*format)(guint64), double figure)
+{
+    return isnan(figure) ? NULL : format(CLAMP(figure, 0, 0x1p63));
+}
+
+static void add_totals(const Scene *scene, GPtrArray *lines, guint width)
+{
+    Line *line = lines_add(lines, width);
+    g_autofree char *cpu = isnan(scene->cpu) ? NULL : g_strdup_printf("%.0f%%", 100 * scene->cpu);
+    g_autofree char *memory = format_known(format_size, scene->memory);
+    g_autofree char *capacity = format_known(format_size, scene->capacity);
+    g_autofree char *processes = format_known(format_count, scene->processes);
+    g_autofree char *threads = format_known(format_count, scene->threads);
+    add_figure(line, "CPU", NULL, cpu);
+    add_figure(line, "Memory", scene->memory_caveat, memory);
+    if (memory && capacity)
+        line_printf(line, STYLE_PLAIN, " of %s", capacity);
+    add_figure(line, "Processes", NULL, processes);
+    add_figure(line, "Threads", NULL, threads);
+}
+
+static void add_notes(const Scene *scene, GPtrArray *lines, guint width, guint most)
+{
+    foreach(const char, note, scene->notes) {
+        if (note_index == most)
+            break;
+        guint more = note_index + 1 == most ? scene->notes->len - most : 0;
+        Line *line = lines_add(lines, width);
+        if (more)
+            line_printf(line, STYLE_WARNING, "Note (and %u more, with --once): %s", more, note);
+        else
+            line_printf(line, STYLE_WARNING, "Note: %s", note);
+    }
+}
+
+/* Returns how many there are. */
+static guint make_grids(const Scene *scene, Outlook *outlook, Grid *grids)
+{
+    guint count = 0;
+    for (PaneId pane = 0; pane < PANE_COUNT; pane++) {
+        const Table *table = scene->tables[pane];
+        outlook->panes[pane].is_present = table != NULL;
+        if (!table)
+            continue;
+        outlook->panes[pane].hidden_fields = table->hidden_fields;
+        grids[count++] = (Grid){table, pane, order_rows(table, pane, outlook), TRUE,
+                                .has_focus = pane == outlook->focus};
+    }
+    return count;
+}
+
+static void free_grids(Grid *grids, guint count)
+{
+    for (guint i = 0; i < count; i++)
+        g_array_unref(grids[i].placed);
+}
+
+/* In turns, with two for the processes, until there is no room or no pane wants more. */
+static void share_rows(Grid *grids, guint count, guint room)
+{
+    for (guint before = G_MAXUINT; room && room != before;) {
+        before = room;
+        for (Grid *grid = grids; grid < grids + count; grid++) {
+            guint turn = grid->pane == PANE_PROCESSES ? 2 : 1;
+            turn = MIN(MIN(turn, room), grid->placed->len - grid->height);
+            grid->height += turn;
+            room -= turn;
+        }
+    }
+}
+
+static void add_panes(Grid *grids, guint count, Outlook *outlook, GPtrArray *lines, guint width,
+                      guint room)
+{
+    if (outlook->is_zoomed || room < count * (PANE_LINES + FEWEST_ROWS) - 1) {
+        while (--count && grids->pane != outlook->focus)
+            grids++;
+        count = 1;
+    }
+    /* The first pane has no gap, and on a tiny screen no title. */
+    grids->has_title = room > PANE_LINES + FEWEST_ROWS;
+    guint framing = count * PANE_LINES - 1 - !grids->has_title;
+    share_rows(grids, count, room - MIN(room, framing));
+    for (const Grid *grid = grids; room && grid < grids + count; grid++) {
+        if (grid > grids)
+            lines_add(lines, width);
+        grid_lay_out(grid, &outlook->panes[grid->pane], lines, width);
+    }
+}
+
+static void add_scene(const Scene *scene, Outlook *outlook, GPtrArray *lines, guint width,
+                      guint height)
+{
+    if (height >= 3)
+        add_title(scene, lines, width);
+    if (height >= 6 && !scene->has_ended)
+        add_totals(scene, lines, width);
+    if (height >= 14 && !outlook->is_zoomed)
+        chart_lay_out(&scene->history, lines, width, CLAMP(height / 10, 1, 6));
+    if (height >= 14)
+        add_notes(scene, lines, width, height >= 30 ? MOST_NOTES : 1);
+    Grid grids[PANE_COUNT];
+    guint count = make_grids(scene, outlook, grids);
+    if (count)
+        add_panes(grids, count, outlook, lines, width, height - lines->len);
+    free_grids(grids, count);
+}
+
+static void add_help(Outlook *outlook, GPtrArray *lines, guint width, guint height)
+{
+    keys_lay_out_help(outlook, lines, width);
+    int hidden = (int)lines->len - (int)height;
+    outlook->first_help_line = CLAMP(outlook->first_help_line, 0, MAX(hidden, 0));
+    g_ptr_array_remove_range(lines, 0, outlook->first_help_line);
+}
+
+static void add_footer(const Scene *scene, const Outlook *outlook, Line *line)
+{
+    if (outlook->is_typing) {
+        line_printf(line, STYLE_STRONG, "Filter: %s_", outlook->filter);
+        line_add(line, STYLE_FAINT, "   Enter keeps it, Esc drops it");
+        return;
+    }
+    keys_lay_out_hints(outlook, line);
+    const Table *table = scene && !outlook->shows_help ? scene->tables[outlook->focus] : NULL;
+    if (!table)
+        return;
+    const PaneOutlook *pane = &outlook->panes[outlook->focus];
+    if (*outlook->filter)
+        line_printf(line, STYLE_WARNING, " only '%s'", outlook->filter);
+    if (!(table->hidden_fields >> pane->sort & 1))
+        line_printf(line, STYLE_FAINT, " by %s, %s", table->fields[pane->sort].title,
+                    order_is_falling(table, pane) ? "falling" : "rising");
+}
+
+GPtrArray *layout_screen(const Scene *scene, Outlook *outlook, guint width, guint height)
+{
+    GPtrArray *lines = lines_new();
+    gboolean has_footer = height >= 5 || (height && outlook->is_typing);
+    guint room = height - has_footer;
+    if (outlook->shows_help)
+        add_help(outlook, lines, width, room);
+    else if (scene)
+        add_scene(scene, outlook, lines, width, room);
+    else
+        line_add(lines_add(lines, width), STYLE_PLAIN, "Reading...");
+    if (lines->len > room)
+        g_ptr_array_set_size(lines, room);
+    while (lines->len < room)
+        lines_add(lines, width);
+    if (has_footer)
+        add_footer(scene, outlook, lines_add(lines, width));
+    return lines;
+}
+
+GPtrArray *layout_print(const Scene *scene, Outlook *outlook)
+{
+    GPtrArray *lines = lines_new();
+    add_title(scene, lines, UNLIMITED);
+    if (!scene->has_ended)
+        add_totals(scene, lines, UNLIMITED);
+    /* Only a recording knows what came before. */
+    if (scene->recorded_ns)
+        chart_lay_out(&scene->history, lines, PRINTED_CHART_WIDTH, PRINTED_CHART_HEIGHT);
+    Grid grids[PANE_COUNT];
+    guint count = make_grids(scene, outlook, grids);
+    for (Grid *grid = grids; grid < grids + count; grid++) {
+        guint most = panes[grid->pane].printed_rows;
+        grid->height = most ? most : UNLIMITED;
+        lines_add(lines, UNLIMITED);
+        grid_lay_out(grid, &outlook->panes[grid->pane], lines, UNLIMITED);
+    }
+    free_grids(grids, count);
+    if (scene->notes->len)
+        lines_add(lines, UNLIMITED);
+    add_notes(scene, lines, UNLIMITED, UNLIMITED);
+    return lines;
+}

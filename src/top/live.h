@@ -1,0 +1,9 @@
+/* Scenes of what runs on this host. */
+#pragma once
+
+#include "top/scene.h"
+
+#include <sys/types.h>
+
+/* The process and its descendants; with 0, all of the host's processes. */
+Feed *live_feed_new(pid_t root, GError **error);

@@ -1,0 +1,213 @@
+/* Looks are taken on other threads, so that keys are answered while /proc or a file is slow. */
+#include "top/session.h"
+
+#include "base/containers.h"
+#include "top/hot_spots.h"
+#include "top/keys.h"
+#include "top/layout.h"
+#include "top/meter.h"
+#include "top/terminal.h"
+
+#include <string.h>
+
+/* Each chore rests until it has used no more than one such part of a core. */
+#define LOOK_PARTS 20
+#define HOT_SPOT_PARTS 10
+/* Waiting for a file server costs it, if not us. */
+#define WAITING_PARTS 3
+/* The second look comes early, since the first cannot know CPU%. */
+#define SECOND_LOOK (METER_SPAN + 100 * MILLISECOND)
+
+typedef struct Session Session;
+
+/* Makes scenes, one at a time. From its start until `is_done`, all of it is its thread's. */
+typedef struct {
+    Session *session;
+    Scene *(*make)(Session *session);
+    clockid_t clock; /* that shows its cost */
+    guint parts;
+    GThread *thread;
+    gboolean is_busy;
+    gint is_done;
+    Scene *made;
+    guint64 started_ns, rested_ns;
+} Chore;
+
+struct Session {
+    Feed *feed;
+    HotSpots *spots; /* NULL without a recording */
+    guint64 interval_ns;
+    Chore looking, ranking;
+    guint looks;
+    /* What the chores were last asked for. */
+    gboolean with_threads;
+    guint64 from_ns, ranked_bytes;
+    Scene *scene, *hot; /* the latest of each, or NULL */
+};
+
+static Scene *look(Session *session)
+{
+    return session->feed->look(session->feed, session->with_threads);
+}
+
+static Scene *rank(Session *session)
+{
+    return hot_spots_look(session->spots, session->from_ns);
+}
+
+static gpointer do_chore(gpointer data)
+{
+    Chore *chore = data;
+    guint64 cpu_ns = clock_ns(chore->clock);
+    chore->made = chore->make(chore->session);
+    guint64 spent_ns = clock_ns(chore->clock) - cpu_ns, taken_ns = now_ns() - chore->started_ns;
+    chore->rested_ns = chore->started_ns + MAX(spent_ns * chore->parts, taken_ns * WAITING_PARTS);
+    g_atomic_int_set(&chore->is_done, TRUE);
+    terminal_wake();
+    return NULL;
+}
+
+static void start_chore(Chore *chore)
+{
+    chore->is_busy = TRUE;
+    chore->is_done = FALSE;
+    chore->started_ns = now_ns();
+    /* A user at the limit of processes is just the one who wants to see them. */
+    chore->thread = g_thread_try_new("look", do_chore, chore, NULL);
+    if (!chore->thread)
+        do_chore(chore);
+}
+
+/* Returns whether it has just finished, and then puts what it made in place of `*scene`. */
+static gboolean finish_chore(Chore *chore, Scene **scene)
+{
+    if (!chore->is_busy || !g_atomic_int_get(&chore->is_done))
+        return FALSE;
+    if (chore->thread)
+        g_thread_join(chore->thread);
+    chore->is_busy = FALSE;
+    if (chore->made) {
+        g_clear_pointer(scene, scene_free);
+        *scene = chore->made;
+    }
+    return TRUE;
+}
+
+static guint64 next_look_ns(const Session *session, const Outlook *outlook)
+{
+    const Chore *chore = &session->looking;
+    if (chore->is_busy)
+        return G_MAXUINT64;
+    if (!session->looks || (outlook->shows_threads && !session->with_threads))
+        return 0;
+    /* The first has paid for all that the job did before. */
+    if (session->looks == 1)
+        return chore->started_ns + SECOND_LOOK;
+    return MAX(chore->started_ns + session->interval_ns, chore->rested_ns);
+}
+
+static guint64 next_ranking_ns(const Session *session)
+{
+    const Scene *scene = session->scene;
+    if (!session->spots || !scene || session->ranking.is_busy ||
+        (session->hot && scene->recorded_bytes == session->ranked_bytes &&
+         hot_spots_start(scene) == session->from_ns))
+        return G_MAXUINT64;
+    /* The job's end brings the last one, which need not wait. */
+    return scene->has_ended && session->from_ns ? 0 : session->ranking.rested_ns;
+}
+
+/* Returns for how many milliseconds nothing is due, or -1. */
+static int tend_chores(Session *session, const Outlook *outlook)
+{
+    gboolean looked = finish_chore(&session->looking, &session->scene);
+    gboolean ranked = finish_chore(&session->ranking, &session->hot);
+    session->looks += looked;
+    if ((looked || ranked) && session->hot)
+        scene_merge(session->scene, session->hot);
+
+    guint64 now = now_ns();
+    if (next_look_ns(session, outlook) <= now) {
+        session->with_threads = outlook->shows_threads;
+        start_chore(&session->looking);
+    }
+    if (next_ranking_ns(session) <= now) {
+        session->from_ns = hot_spots_start(session->scene);
+        session->ranked_bytes = session->scene->recorded_bytes;
+        start_chore(&session->ranking);
+    }
+    guint64 next = MIN(next_look_ns(session, outlook), next_ranking_ns(session));
+    return next == G_MAXUINT64 ? -1 : (int)MIN((next - now) / MILLISECOND + 1, G_MAXINT);
+}
+
+static void draw(const Session *session, Outlook *outlook)
+{
+    guint width, height;
+    terminal_size(&width, &height);
+    g_autoptr(GPtrArray) lines = layout_screen(session->scene, outlook, width, height);
+    terminal_draw(lines);
+}
+
+/* Returns FALSE to quit. */
+static gboolean answer_keys(Outlook *outlook)
+{
+    for (gunichar key; (key = terminal_key());)
+        if (!keys_press(outlook, key))
+            return FALSE;
+    return TRUE;
+}
+
+/* A chore that is still busy is not waited for, and keeps the session until the program exits. */
+static void end_session(Session *session)
+{
+    finish_chore(&session->looking, &session->scene);
+    finish_chore(&session->ranking, &session->hot);
+    if (session->looking.is_busy || session->ranking.is_busy)
+        return;
+    g_clear_pointer(&session->scene, scene_free);
+    g_clear_pointer(&session->hot, scene_free);
+    g_clear_pointer(&session->spots, hot_spots_free);
+    feed_free(session->feed);
+    g_free(session);
+}
+
+gboolean session_watch(Feed *feed, Outlook *outlook, guint64 interval_ns)
+{
+    if (!terminal_open())
+        return FALSE;
+    Session *session = g_new(Session, 1);
+    *session = (Session){
+        .feed = feed,
+        .spots = feed->recording ? hot_spots_new(feed->recording) : NULL,
+        .interval_ns = interval_ns,
+        .looking = {session, look, CLOCK_THREAD_CPUTIME_ID, .parts = LOOK_PARTS},
+        /* Names are resolved on further threads. */
+        .ranking = {session, rank, CLOCK_PROCESS_CPUTIME_ID, .parts = HOT_SPOT_PARTS},
+    };
+    int timeout_ms;
+    do {
+        timeout_ms = tend_chores(session, outlook);
+        draw(session, outlook);
+    } while (terminal_wait(timeout_ms) && answer_keys(outlook));
+    terminal_close();
+    end_session(session);
+    return TRUE;
+}
+
+void session_print(Feed *feed, Outlook *outlook, guint64 interval_ns, FILE *file)
+{
+    g_autoptr(Scene) scene = feed->look(feed, outlook->shows_threads);
+    if (!scene->has_ended) {
+        g_usleep(interval_ns / 1000);
+        scene_free(scene);
+        scene = feed->look(feed, outlook->shows_threads);
+    }
+    if (feed->recording) {
+        g_autoptr(HotSpots) spots = hot_spots_new(feed->recording);
+        g_autoptr(Scene) hot = hot_spots_look(spots, hot_spots_start(scene));
+        scene_merge(scene, hot);
+    }
+    g_autoptr(GPtrArray) lines = layout_print(scene, outlook);
+    foreach(Line, line, lines)
+        fprintf(file, "%s\n", g_strchomp(line->text->str));
+}
