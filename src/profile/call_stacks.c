@@ -150,7 +150,7 @@ static guint32 settle(const Settler *settler, Seen seen)
 {
     Profile *profile = settler->profile;
     guint32 host = find_host(settler, seen);
-    gboolean is_inlined = host < seen.entry->frame_count;
+    gboolean is_inlined = seen.function && host < seen.entry->frame_count;
     const Location *caller = is_inlined ? cut(settler, seen.entry, host) : seen.site;
     gboolean is_part = !seen.function && seen.entry->is_part;
     const Location *callee = is_part

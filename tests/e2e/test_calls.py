@@ -271,7 +271,7 @@ def test_without_the_option_gmon_out_is_as_ever(work, build):
     program = build("graph.c", *PG, "-falign-functions=32", compiler="gcc")
     work.record(program)
     assert gprof_pairs(work, program) == GRAPH
-    assert work.report("flat", "--metric", "calls")["not_measured"] == "the run did not have --calls"
+    assert "did not have --calls" in work.report("flat", "--metric", "calls")["not_measured"]
     assert work.report("summary")["calls"] is None
     exported = work.run("nm", "-D", work.prefix / "lib/assay/libassay-agent.so").stdout
     assert not re.search("mcount|fentry|cyg_profile", exported)

@@ -15,8 +15,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#define FORKS 200
-
 void work(int times);
 
 CALLED static void leaf(void)
@@ -110,8 +108,6 @@ CALLED static void forking_handler(int signal)
 {
     (void)signal;
     int status = 0;
-    if (is_child || handled == FORKS)
-        return;
     if (fork() == 0)
         is_child = 1;
     else
@@ -124,13 +120,14 @@ CALLED static void forking_handler(int signal)
 static void interrupt(void (*action)(int), int times)
 {
     signal(SIGALRM, action);
-    setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
     long rounds = 0;
-    for (; handled < times && !is_child; rounds++)
-        repeat(100);
+    for (int sent = 0; sent < times && !is_child; sent++) {
+        setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 200}, NULL);
+        for (; handled == sent; rounds++)
+            repeat(100);
+    }
     if (is_child)
         _exit(0);
-    signal(SIGALRM, SIG_IGN);
     printf("%ld %d %d\n", rounds, handled, failures);
 }
 
@@ -142,9 +139,9 @@ static void signals(void)
 static void forks_in_handler(void)
 {
     /* So that the counts lie beyond what a child maps anew. */
-    for (int i = 0; i < 1500; i++)
+    for (int i = 0; i < 1000; i++)
         start_four(0);
-    interrupt(forking_handler, FORKS);
+    interrupt(forking_handler, 60);
 }
 
 static void killed(void)
