@@ -47,6 +47,10 @@ void counter_start(void)
         if (agent_is_active() && !loads_is_ours(next_lookup(RTLD_DEFAULT, hooks[i].name)))
             agent_report(TROUBLE_OWN_HOOKS);
     }
+    /* That of libc does nothing. */
+    if (loads_initial_id((uintptr_t)next_enter) ==
+        loads_initial_id((uintptr_t)gnu_get_libc_version))
+        next_enter = NULL;
     hooks_have_started = true;
 }
 

@@ -171,8 +171,8 @@ static void count_new_pair(const void *argument)
     errno = saved_errno;
 }
 
-__attribute__((noinline)) static void count_slowly(uintptr_t site, uintptr_t entry,
-                                                   uintptr_t function)
+__attribute__((noinline)) ALIGNS_STACK static void count_slowly(uintptr_t site, uintptr_t entry,
+                                                                uintptr_t function)
 {
     if (!this_image)
         hooks_start_early();

@@ -4,39 +4,35 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define PUSH(name) "push %" name "; .cfi_adjust_cfa_offset 8\n"
+#define POP(name) "pop %" name "; .cfi_adjust_cfa_offset -8\n"
+
 /*
  * A hook of -pg runs in its caller's prologue, with any alignment of the stack. It has only to save
  * the general registers, since pairs_count touches no others. `find_site` loads that function's own
  * return address, with the hook's in %rsi.
  */
-#define HOOK(name, find_site)                                        \
-    ".globl hook_" name "; .hidden hook_" name "\n"                  \
-    ".type hook_" name ", @function; .p2align 4\n"                   \
-    "hook_" name ": .cfi_startproc\n"                                \
-    "   endbr64\n"                                                   \
-    "   push %rbp; .cfi_def_cfa_offset 16; .cfi_offset %rbp, -16\n"  \
-    "   mov %rsp, %rbp; .cfi_def_cfa_register %rbp\n"                \
-    "   sub $80, %rsp; and $-16, %rsp\n"                             \
-    "   mov %rax, (%rsp); mov %rcx, 8(%rsp); mov %rdx, 16(%rsp)\n"   \
-    "   mov %rsi, 24(%rsp); mov %rdi, 32(%rsp); mov %r8, 40(%rsp)\n" \
-    "   mov %r9, 48(%rsp); mov %r10, 56(%rsp); mov %r11, 64(%rsp)\n" \
-    "   mov 8(%rbp), %rsi\n" find_site "\n"                          \
-    "   xor %edx, %edx; call pairs_count\n"                          \
-    "   mov (%rsp), %rax; mov 8(%rsp), %rcx; mov 16(%rsp), %rdx\n"   \
-    "   mov 24(%rsp), %rsi; mov 32(%rsp), %rdi; mov 40(%rsp), %r8\n" \
-    "   mov 48(%rsp), %r9; mov 56(%rsp), %r10; mov 64(%rsp), %r11\n" \
-    "   leave; .cfi_def_cfa %rsp, 8; .cfi_restore %rbp\n"            \
-    "   cmpb $0, hooks_have_started(%rip); je 9f\n"                  \
-    "   jmp *next_" name "(%rip)\n"                                  \
-    "9: ret; .cfi_endproc\n"                                         \
+/* clang-format off */
+#define HOOK(name, find_site)                                 \
+    ".globl hook_" name "; .hidden hook_" name "\n"           \
+    ".type hook_" name ", @function; .p2align 4\n"            \
+    "hook_" name ": .cfi_startproc; endbr64\n"                \
+    PUSH("rax") PUSH("rcx") PUSH("rdx") PUSH("rsi") PUSH("rdi") \
+    PUSH("r8") PUSH("r9") PUSH("r10") PUSH("r11")             \
+    "   mov 72(%rsp), %rsi\n" find_site "\n"                  \
+    "   xor %edx, %edx; call pairs_count\n"                   \
+    POP("r11") POP("r10") POP("r9") POP("r8")                 \
+    POP("rdi") POP("rsi") POP("rdx") POP("rcx") POP("rax")    \
+    "   cmpb $0, hooks_have_started(%rip); je 9f\n"           \
+    "   jmp *next_" name "(%rip)\n"                           \
+    "9: ret; .cfi_endproc\n"                                  \
     ".size hook_" name ", . - hook_" name "\n"
 
 /* The function has set up its frame. */
-#define SITE_ABOVE_FRAME "mov (%rbp), %rdi; mov 8(%rdi), %rdi"
+#define SITE_ABOVE_FRAME "mov 8(%rbp), %rdi"
 /* It has not; but gcc wraps the call in a push and pop of %r10, if that holds a static chain. */
-#define SITE_ON_STACK "mov 16(%rbp), %rdi; cmpw $0x5a41, (%rsi); cmove 24(%rbp), %rdi"
+#define SITE_ON_STACK "mov 80(%rsp), %rdi; cmpw $0x5a41, (%rsi); cmove 88(%rsp), %rdi"
 
-/* clang-format off */
 __asm__(".pushsection .text\n"
         HOOK("mcount", SITE_ABOVE_FRAME)
         HOOK("fentry", SITE_ON_STACK)
