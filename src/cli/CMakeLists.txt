@@ -5,6 +5,7 @@ add_executable(assay
   diff.c
   export.c
   main.c
+  plot.c
   pprof.c
   reading.c
   recording.c
@@ -19,6 +20,7 @@ target_link_libraries(assay PRIVATE
   formats
   html
   import
+  plot
   pprof
   recording
   symbols

@@ -9,4 +9,5 @@ int command_export(int argc, char **argv);
 int command_top(int argc, char **argv);
 int command_stacks(int argc, char **argv);
 int command_symbolize(int argc, char **argv);
+int command_plot(int argc, char **argv);
 int command_pprof(int argc, char **argv);

@@ -87,6 +87,24 @@ static void print_help(const char *text)
     fputs(plain, stdout);
 }
 
+gboolean parse_command_line(int argc, char **argv, const GOptionEntry *const *tables,
+                            const char *summary, const char *description, GError **error)
+{
+    g_autofree char *name = g_strconcat("assay ", argv[0], NULL);
+    g_set_prgname(name);
+    g_set_print_handler(print_help);
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_option_context_set_summary(context, summary);
+    g_option_context_set_description(context, description);
+    for (; *tables; tables++)
+        g_option_context_add_main_entries(context, *tables, NULL);
+    g_autoptr(GError) problem = NULL;
+    if (!g_option_context_parse(context, &argc, &argv, &problem))
+        return fail(error, ERROR_USAGE, "%s; '%s --help' lists the options", problem->message,
+                    name);
+    return TRUE;
+}
+
 gboolean reading_parse(Reading *reading, int argc, char **argv, const GOptionEntry *own,
                        const char *summary, const char *description, GError **error)
 {
@@ -100,18 +118,9 @@ gboolean reading_parse(Reading *reading, int argc, char **argv, const GOptionEnt
             .arg_description =
                 *option->name || !reading->inputs_help ? option->value : reading->inputs_help,
         };
-    g_autofree char *name = g_strconcat("assay ", argv[0], NULL);
-    g_set_prgname(name);
-    g_set_print_handler(print_help);
-    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
-    g_option_context_set_summary(context, summary);
-    g_option_context_set_description(context, description);
-    g_option_context_add_main_entries(context, own, NULL);
-    g_option_context_add_main_entries(context, entries, NULL);
-    g_autoptr(GError) problem = NULL;
-    if (!g_option_context_parse(context, &argc, &argv, &problem))
-        return fail(error, ERROR_USAGE, "%s; '%s --help' lists the options", problem->message,
-                    name);
+    if (!parse_command_line(argc, argv, (const GOptionEntry *[]){own, entries, NULL}, summary,
+                            description, error))
+        return FALSE;
     guard_dashes(reading->inputs);
     return TRUE;
 }

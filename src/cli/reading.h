@@ -26,6 +26,10 @@ typedef struct {
 void reading_clear(Reading *reading);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reading, reading_clear)
 
+/* For a command without the shared options. `tables` ends with NULL. */
+gboolean parse_command_line(int argc, char **argv, const GOptionEntry *const *tables,
+                            const char *summary, const char *description, GError **error);
+
 /* Parses a command line that has the shared options, the command's `own` ones, and inputs. */
 gboolean reading_parse(Reading *reading, int argc, char **argv, const GOptionEntry *own,
                        const char *summary, const char *description, GError **error);

@@ -79,7 +79,7 @@ static gboolean report(int argc, char **argv, GError **error)
         return FALSE;
 
     foreach(const Recording, recording, reading.profile->recordings)
-        if (!view_name && recording->format)
+        if (!view_name && recording->format && !reading.profile->has_only_resources)
             view = &flat_view;
     if (!view_name && profile_is_check(reading.profile))
         view = &errors_view;

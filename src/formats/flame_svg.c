@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "flame_graph_script.h"
 #include "formats/caption.h"
+#include "formats/markup.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -54,16 +55,6 @@ typedef struct {
     guint rows;
 } Census;
 
-/* As fprintf(), with each argument escaped for XML. */
-static G_GNUC_PRINTF(2, 3) void put(FILE *file, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_markup_vprintf_escaped(format, arguments);
-    va_end(arguments);
-    fputs(text, file);
-}
-
 static char *name_of(const FlamePath *path)
 {
     return text_clipped(path->label ? path->label->name : "all", LONGEST_NAME);
@@ -83,11 +74,11 @@ static void open_box(const Canvas *canvas, const char *classes, const char *titl
                      guint64 width, guint depth)
 {
     double pixels = width * canvas->scale;
-    put(canvas->file,
-        "<g class=\"%s\"><title>%s</title>"
-        "<rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\"/>",
-        classes, title, MARGIN + start * canvas->scale, HEAD + depth * ROW,
-        pixels - MIN(1, pixels / 4), ROW - 1);
+    put_markup(canvas->file,
+               "<g class=\"%s\"><title>%s</title>"
+               "<rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\"/>",
+               classes, title, MARGIN + start * canvas->scale, HEAD + depth * ROW,
+               pixels - MIN(1, pixels / 4), ROW - 1);
 }
 
 static void draw_box(const Canvas *canvas, const FlamePath *path, guint64 start)
@@ -100,8 +91,9 @@ static void draw_box(const Canvas *canvas, const FlamePath *path, guint64 start)
     int columns = (path->width * canvas->scale - 2 * PADDING) / COLUMN;
     if (columns >= MIN(FEWEST_COLUMNS, (int)text_width(name))) {
         g_autofree char *text = caption_name(name, columns);
-        put(canvas->file, "<text x=\"%.2f\" y=\"%u\">%s</text>",
-            MARGIN + start * canvas->scale + PADDING, HEAD + path->depth * ROW + ROW - 6, text);
+        put_markup(canvas->file, "<text x=\"%.2f\" y=\"%u\">%s</text>",
+                   MARGIN + start * canvas->scale + PADDING, HEAD + path->depth * ROW + ROW - 6,
+                   text);
     }
     fputs("</g>\n", canvas->file);
 }
@@ -167,7 +159,7 @@ static char *describe_census(const Canvas *canvas, Census census)
 static void draw_line(FILE *file, const char *id, int y, const char *text, guint columns)
 {
     g_autofree char *clipped = text_clipped(text, columns);
-    put(file, "<text id=\"%s\" x=\"%d\" y=\"%d\">%s</text>\n", id, MARGIN, y, clipped);
+    put_markup(file, "<text id=\"%s\" x=\"%d\" y=\"%d\">%s</text>\n", id, MARGIN, y, clipped);
 }
 
 static double draw_swatch(FILE *file, const Swatch *swatch, double x)
@@ -177,12 +169,12 @@ static double draw_swatch(FILE *file, const Swatch *swatch, double x)
         SIDE = 12,
         GAP = 16
     };
-    put(file, "<g class=\"%s\"><rect x=\"%.1f\" y=\"%d\" width=\"%d\" height=\"%d\"/>",
-        swatch->class, x, TOP, SIDE, SIDE);
+    put_markup(file, "<g class=\"%s\"><rect x=\"%.1f\" y=\"%d\" width=\"%d\" height=\"%d\"/>",
+               swatch->class, x, TOP, SIDE, SIDE);
     x += SIDE + 1;
     if (swatch->meaning) {
-        put(file, "<text x=\"%.1f\" y=\"%d\">%s</text>", x + PADDING, TOP + SIDE - 2,
-            swatch->meaning);
+        put_markup(file, "<text x=\"%.1f\" y=\"%d\">%s</text>", x + PADDING, TOP + SIDE - 2,
+                   swatch->meaning);
         x += text_width(swatch->meaning) * COLUMN + GAP;
     }
     fputs("</g>\n", file);
@@ -193,7 +185,8 @@ static void draw_head(const Canvas *canvas, Census census)
 {
     const Flame *flame = canvas->flame;
     FILE *file = canvas->file;
-    put(file, "<g id=\"head\"><rect width=\"100%%\" height=\"%d\" fill=\"#fff\"/>\n", HEAD - 2);
+    put_markup(file, "<g id=\"head\"><rect width=\"100%%\" height=\"%d\" fill=\"#fff\"/>\n",
+               HEAD - 2);
     draw_line(file, "title", 24, flame->title, TITLE_COLUMNS);
     draw_line(file, "subtitle", 44, flame->subtitle, LINE_COLUMNS * 11 / 13);
     fputs("<g id=\"legend\">\n", file);
@@ -209,10 +202,11 @@ static void draw_head(const Canvas *canvas, Census census)
 
 static void draw_notes(FILE *file, const GPtrArray *notes, guint top)
 {
-    put(file, "<g id=\"notes\" transform=\"translate(0 %u)\">\n", top);
+    put_markup(file, "<g id=\"notes\" transform=\"translate(0 %u)\">\n", top);
     foreach(const char, note, notes) {
         g_autofree char *clipped = text_clipped(note, LINE_COLUMNS);
-        put(file, "<text x=\"%d\" y=\"%u\">%s</text>\n", MARGIN, (note_index + 1) * ROW, clipped);
+        put_markup(file, "<text x=\"%d\" y=\"%u\">%s</text>\n", MARGIN, (note_index + 1) * ROW,
+                   clipped);
     }
     fputs("</g>\n", file);
 }
@@ -266,7 +260,7 @@ static void write_paths(const Flame *flame, const Texts *texts, FILE *file)
 {
     const GArray *tree = flame->tree;
     guint64 cutoff = flame_tree_cutoff(tree, 1, MOST_PATHS, G_MAXUINT);
-    put(file, "<metadata id=\"paths\" data-count=\"%u\">", tree->len - 1);
+    put_markup(file, "<metadata id=\"paths\" data-count=\"%u\">", tree->len - 1);
     guint32 index = 0, count = 0;
     do {
         const FlamePath *path = flame_path(tree, index);
@@ -290,11 +284,12 @@ static void write_script(const Flame *flame, FILE *file)
     write_paths(flame, &(Texts){lines, numbers}, file);
     fputs("<metadata id=\"texts\">", file);
     foreach(const char, line, lines) {
-        put(file, "%s", line);
+        put_markup(file, "%s", line);
         end_line(file, line_index + 1);
     }
     fputs("</metadata>\n", file);
-    put(file,
+    put_markup(
+        file,
         "<metadata id=\"layout\" data-margin=\"%d\" data-head=\"%d\" data-row=\"%d\" "
         "data-padding=\"%d\" data-column=\"%g\" data-narrowest=\"%g\" data-fewest-columns=\"%d\" "
         "data-most-rows=\"%d\" data-most-boxes=\"%d\"/>\n",
@@ -305,11 +300,11 @@ static void write_script(const Flame *flame, FILE *file)
 static void open_picture(const Flame *flame, guint height, FILE *file)
 {
     g_autofree char *title = text_clipped(flame->title, TITLE_COLUMNS);
-    put(file,
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" "
-        "viewBox=\"0 0 %d %u\">\n<title>%s</title>\n<style>\n",
-        PAGE, height, PAGE, height, title);
+    put_markup(file,
+               "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+               "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" "
+               "viewBox=\"0 0 %d %u\">\n<title>%s</title>\n<style>\n",
+               PAGE, height, PAGE, height, title);
     for (const Swatch *swatch = flame->legend; swatch->class; swatch++)
         if (swatch->colour)
             fprintf(file, ".%.*s rect{fill:%s}\n", (int)strcspn(swatch->class, " "), swatch->class,

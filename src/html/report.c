@@ -146,6 +146,7 @@ static void put_page(json_t *page, const ViewRequest *request)
     put_text(page, "arguments", arguments);
     put_text(page, "by", grouping_names[query->filter->by]);
     put_flag(page, "has_only_pairs", profile->has_only_pairs);
+    put_flag(page, "has_only_resources", profile->has_only_resources);
     put_figure(page, "from_ns", profile->from_ns);
     put_figure(page, "to_ns", profile->from_ns + timeline_length(profile));
     put_text(page, "not_measured", query_unmeasured(query, query->metric));
@@ -163,8 +164,11 @@ gboolean html_save_report(const ViewRequest *request, gboolean with_source, cons
     json_t *page = put_object(parts, "page");
     put_page(page, request);
     gboolean is_import = get_text(page, "format") != NULL;
-    const char *timeless = is_import ? NULL : why_timeless(query);
-    if (is_import)
+    gboolean has_resources = !is_import || query->profile->has_only_resources;
+    const char *timeless = !has_resources ? NULL : why_timeless(query);
+    if (query->profile->has_only_resources)
+        put_view(parts, &summary_view, *request, SUMMARY_ROWS);
+    else if (is_import)
         put_import(parts, request);
     else
         put_recording(parts, request, with_source);
@@ -172,7 +176,7 @@ gboolean html_save_report(const ViewRequest *request, gboolean with_source, cons
         put_errors(parts, request, with_source);
     if (timeless)
         profile_note(query->profile, "no-timeline", "the page has no timeline: %s", timeless);
-    else if (!is_import)
+    else if (has_resources)
         put_gains(put_object(put_view(parts, &resources_view, *request, SERIES_ROWS), "gains"),
                   query);
     put_metric_parts(parts, query, !is_import && !timeless, with_source);

@@ -297,6 +297,8 @@ typedef struct {
     guint64 from_ns, to_ns;
     /* The input knows callers and callees, but no stacks: each sample has one location. */
     gboolean has_only_pairs;
+    /* Each input is another tool's, and has only its one collector's account. */
+    gboolean has_only_resources;
     GPtrArray *metrics;     /* the first METRIC_TYPE_COUNT are indexed by MetricId */
     Metric *default_metric; /* that of the first import; or NULL */
     /* As it was loaded with; borrowed. */

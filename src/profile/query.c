@@ -117,7 +117,8 @@ static gboolean choose_metric(Query *query, GError **error)
 gboolean profile_supports(const Profile *profile, Needs needs, const char *what, GError **error)
 {
     foreach(const Recording, recording, profile->recordings) {
-        if (recording->format && needs == NEEDS_RECORDING)
+        if (recording->format && (needs == NEEDS_RECORDING ||
+                                  (needs == NEEDS_RESOURCES && !profile->has_only_resources)))
             return fail(error, ERROR_INPUT,
                         "%s needs a recording by 'assay run', and %s is a %s file", what,
                         recording->path, recording->format);

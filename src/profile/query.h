@@ -63,6 +63,7 @@ typedef struct Query {
 /* What a view or an export takes from its input. */
 typedef enum {
     NEEDS_RECORDING, /* one of ours */
+    NEEDS_RESOURCES, /* over time, which a recording has too */
     NEEDS_STACKS,
     NEEDS_PAIRS, /* of caller and callee, which stacks give too */
 } Needs;

@@ -30,9 +30,7 @@ static guint64 highest_memory(const GPtrArray *accounts, guint64 from_ns)
     return peak;
 }
 
-/* From the last reading before the range to the last in it, or to the account's end. */
-static guint64 rise_in_range(const Profile *profile, const Account *account, SeriesId id,
-                             guint64 final)
+guint64 rise_in_range(const Profile *profile, const Account *account, SeriesId id, guint64 final)
 {
     const GArray *series = account->series[id];
     if (!series)

@@ -17,3 +17,7 @@ Totals query_totals(const Query *query);
  * are chosen, else theirs. The caller frees the array.
  */
 GPtrArray *query_accounts(const Query *query, const Recording *recording);
+
+/* Of a counter: from the last reading before the range to the last in it, or to `final` at the end.
+ */
+guint64 rise_in_range(const Profile *profile, const Account *account, SeriesId id, guint64 final);

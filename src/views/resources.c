@@ -114,7 +114,7 @@ static void build_resources(const ViewRequest *request, json_t *document)
     put_words(document, "never_filled", never_filled);
     put_series(document, query, request->limit);
     put_heap_series(put_object(document, "heap_series"), request->query);
-    if (totals.usage[USAGE_MINOR_FAULTS] == NOT_MEASURED)
+    if (totals.usage[USAGE_MINOR_FAULTS] == NOT_MEASURED && !query->profile->has_only_resources)
         profile_note(query->profile, "no-usage",
                      "the kernel gives faults, switches and blocks only for the whole of a run "
                      "that Assay started, and that has ended");
@@ -156,8 +156,7 @@ static void print_series(const json_t *document, Page *page)
                                     show_count(page, document, "readings")));
 }
 
-static void print_resources(G_GNUC_UNUSED const ViewRequest *request, const json_t *document,
-                            Page *page)
+static void print_resources(const ViewRequest *request, const json_t *document, Page *page)
 {
     static const Column fields[] = {
         {"Command", "command", show_command, TRUE, 0},
@@ -176,11 +175,15 @@ static void print_resources(G_GNUC_UNUSED const ViewRequest *request, const json
         {"File system outputs (512 B)", "blocks_out", show_count, FALSE, 0},
         {"Page size", "page_size", show_size, FALSE, 0},
     };
-    for (const Column *field = fields; field < fields + G_N_ELEMENTS(fields); field++)
-        page_field(page, field->heading, LABEL_WIDTH,
-                   or_not_measured(field->show(page, document, field->key)));
-    page_field(page, "Never filled by Linux", LABEL_WIDTH,
-               page_keep(page, g_strjoinv(", ", (char **)never_filled)));
+    gboolean is_recording = !request->query->profile->has_only_resources;
+    for (const Column *field = fields; field < fields + G_N_ELEMENTS(fields); field++) {
+        const char *text = field->show(page, document, field->key);
+        if (is_recording || (text && !field->is_text))
+            page_field(page, field->heading, LABEL_WIDTH, or_not_measured(text));
+    }
+    if (is_recording)
+        page_field(page, "Never filled by Linux", LABEL_WIDTH,
+                   page_keep(page, g_strjoinv(", ", (char **)never_filled)));
     print_series(document, page);
     print_heap_chart(json_object_get(document, "heap_series"), page);
 }
@@ -191,5 +194,6 @@ const View resources_view = {
     .build = build_resources,
     .print = print_resources,
     .text_rows = 20,
+    .needs = NEEDS_RESOURCES,
     .needs_series = TRUE,
 };

@@ -14,6 +14,7 @@
 #include "views/findings.h"
 #include "views/memory.h"
 #include "views/ranks.h"
+#include "views/resource_summary.h"
 #include "views/stacks.h"
 
 #define ENOUGH_COMPLETE 0.99
@@ -267,8 +268,10 @@ static void build_recording_summary(const ViewRequest *request, json_t *document
 
 static void build_summary(const ViewRequest *request, json_t *document)
 {
-    (has_imports(request->query->profile) ? build_import_summary
-                                          : build_recording_summary)(request, document);
+    const Profile *profile = request->query->profile;
+    (profile->has_only_resources ? build_resource_summary
+     : has_imports(profile)      ? build_import_summary
+                                 : build_recording_summary)(request, document);
 }
 
 const View summary_view = {

@@ -6,6 +6,7 @@
 #include "views/findings.h"
 #include "views/memory.h"
 #include "views/ranks.h"
+#include "views/resource_summary.h"
 #include "views/stacks.h"
 
 #define TEXT_WIDTH (PAGE_WIDTH - FACT_INDENT)
@@ -38,7 +39,7 @@ static void print_unless_found(Page *page, const char *label, Describe describe,
 
 #define CODES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-static const char *describe_cpu(Page *page, const json_t *document)
+const char *describe_cpu(Page *page, const json_t *document)
 {
     const json_t *cpu = json_object_get(document, "cpu");
     const char *total = show_duration(page, cpu, "accounted_ns");
@@ -250,6 +251,12 @@ static void print_trouble(const ViewRequest *request, const json_t *document, Pa
 
 void print_summary(const ViewRequest *request, const json_t *document, Page *page)
 {
+    if (request->query->profile->has_only_resources) {
+        print_resource_summary(document, page);
+        print_notes(document, request->limit, page);
+        page_verbatim_field(page, "Next", FACT_INDENT, get_text(document, "next"));
+        return;
+    }
     print_findings(document, request->limit, page);
     if (has_imports(request->query->profile)) {
         print_functions(request, json_object_get(document, "functions"), G_MAXSIZE, page);

@@ -337,6 +337,19 @@ def test_counted_calls_stand_beside_the_time(job, show):
         "spin": "3", "twice": "1,007", "ping": "1", "fibonacci": "1"}
 
 
+def test_a_prmon_file_has_its_timeline(job, show):
+    (job.path / "prmon.txt").write_text(
+        "wtime\tpss\tutime\tstime\n0\t1024\t0\t0\n10\t4096\t15\t1\n20\t2048\t28\t2\n")
+    page = show("prmon.txt")
+    assert page.sections() == ["Overview", "Timeline"]
+    figures = {"Wall time": "20.0 s", "CPU time": "30.0 s", "Peak memory": "4.00 MiB"}
+    assert page.figures() == figures
+    assert len(page.each(".plot")) == 1 and "Nothing stands out" not in page.text()
+    page.go("Timeline")
+    assert page.figures() == {**figures, "Read": "not measured", "Written": "not measured"}
+    assert len(page.each(".plot")) == 2
+
+
 def test_a_comparison(job, show):
     (job.path / "before").write_text("main;solve 300\nmain;old 100\n")
     (job.path / "after").write_text("main;solve 900\nmain;fresh 50\n")

@@ -14,6 +14,7 @@ function(assay_fuzzer name)
 endfunction()
 
 assay_fuzzer(import import every_way)
+assay_fuzzer(plot plot)
 assay_fuzzer(recording every_way)
 assay_fuzzer(binary symbols)
 assay_fuzzer(words pprof)

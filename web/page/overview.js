@@ -1,7 +1,7 @@
 // The section Overview: how the run ended, what to do next, and the key figures.
 /** @import { Metric, Row } from "./data.js" */
 import { describeTotal, functionCosts } from "./costs.js";
-import { hasPart, metrics, page, part } from "./data.js";
+import { hasPart, hasTime, metrics, page, part } from "./data.js";
 import { el, figure, panel, remarks, shellCommand } from "./dom.js";
 import { outcomePanel } from "./errors.js";
 import {
@@ -22,6 +22,7 @@ import { costRows, nameColumn } from "./functions.js";
 import { isFiltered } from "./selection.js";
 import { chosen, fragmentWith } from "./state.js";
 import { table } from "./table.js";
+import { memoryPanel } from "./timeline.js";
 
 const TOP_ROWS = 8;
 
@@ -116,6 +117,21 @@ function findingCard(finding, sections) {
     );
 }
 
+/** @param {Row[]} findings @param {Map<string, string>} sections */
+function findingsPanel(findings, sections) {
+    return panel(
+        "What to do next",
+        findings.length > 1 && "faults first, each kind by its cost",
+        findings.length
+            ? el(
+                  "ol",
+                  { id: "findings" },
+                  findings.map((finding) => findingCard(finding, sections)),
+              )
+            : el("p", { id: "findings", class: "healthy" }, "Nothing stands out."),
+    );
+}
+
 /** @param {Row} summary */
 function runHeading(summary) {
     /** @type {Row[]} */
@@ -164,10 +180,9 @@ function runHeading(summary) {
 
 /** @param {Row} summary */
 function keyFigures(summary) {
-    if (page.format)
+    if (page.format && !page.has_only_resources)
         return metrics.map((metric) => figure(metric.title, formatOf(metric)(metric.total)));
     const { cpu, heap, memory, balance, openmp, wall_ns: wall } = summary;
-    const heapSize = formatOf({ unit: "bytes", estimated: heap.estimated });
     return [
         figure(
             "Wall time",
@@ -184,18 +199,19 @@ function keyFigures(summary) {
         figure(
             "Peak memory",
             ifMeasured(asSize, summary.peak_memory),
-            memory.limit
+            memory?.limit
                 ? `the limit is ${asSize(memory.limit)}`
                 : summary.process_count > 1 && "in all processes at once",
         ),
-        figure(
-            "Heap peak",
-            ifMeasured(heapSize, heap.peak),
-            heap.not_measured ??
-                (heap.sums_peaks
-                    ? "sum of each process's own"
-                    : heap.estimated && "~ marks an estimate"),
-        ),
+        heap &&
+            figure(
+                "Heap peak",
+                ifMeasured(formatOf({ unit: "bytes", estimated: heap.estimated }), heap.peak),
+                heap.not_measured ??
+                    (heap.sums_peaks
+                        ? "sum of each process's own"
+                        : heap.estimated && "~ marks an estimate"),
+            ),
         typeof balance?.mpi_share === "number" &&
             figure("In MPI", asPercent(balance.mpi_share), "of the ranks' time"),
         typeof openmp?.wait_share === "number" &&
@@ -298,17 +314,7 @@ export function overviewSection(sections) {
                 "The figures above and the findings are of the whole run. " +
                     "The tables follow the filters.",
         ]),
-        panel(
-            "What to do next",
-            findings.length > 1 && "faults first, each kind by its cost",
-            findings.length
-                ? el(
-                      "ol",
-                      { id: "findings" },
-                      findings.map((finding) => findingCard(finding, sections)),
-                  )
-                : el("p", { id: "findings", class: "healthy" }, "Nothing stands out."),
-        ),
+        page.has_only_resources ? hasTime && memoryPanel() : findingsPanel(findings, sections),
         hasPart("errors") && outcomePanel(),
         topPanels(),
         notesPanel(notes),

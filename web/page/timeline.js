@@ -24,6 +24,7 @@ import { table } from "./table.js";
 const DWARFING = 3;
 /** The least distance between two named marks, as a part of the time. */
 const MARK_ROOM = 0.08;
+const BYTES = { format: asSize, isBinary: true };
 
 /** @param {string} key @returns {Point[]} */
 function readingsOf(key) {
@@ -75,7 +76,7 @@ function memorySeries() {
     const { memory, rank_count: ranks } = part("summary"),
         swap = readingsOf("swap");
     // The limit is one node's or one rank's, and the readings are the whole job's.
-    const limit = ranks > 1 ? null : memory.limit;
+    const limit = ranks > 1 ? null : memory?.limit;
     return [
         seriesOf("In use", 0, "area", levelsOf("memory")),
         seriesOf("RSS", 1, "line", levelsOf("rss")),
@@ -237,12 +238,16 @@ export function marksPanel() {
     );
 }
 
-export function timelineSection() {
-    const bytes = { format: asSize, isBinary: true },
-        memory = memorySeries();
-    const { estimated, not_measured: noHeap } = part("resources").heap_series;
-    const { limit, limit_source: source } = part("summary").memory;
+export function memoryPanel() {
+    const memory = memorySeries();
     const inUse = highestPoint(memory.slice(0, 1));
+    const isDwarfing = (/** @type {Series} */ series) => highestPoint([series]) > DWARFING * inUse;
+    return chartPanel("Memory", memory, BYTES, isDwarfing);
+}
+
+export function timelineSection() {
+    const { estimated, not_measured: noHeap } = part("resources").heap_series;
+    const { limit, limit_source: source } = part("summary").memory ?? {};
     return [
         rangeFigures(),
         ...remarks([
@@ -257,13 +262,13 @@ export function timelineSection() {
                     `(${source}) is not drawn: it is a node's or a rank's, not the job's.`,
             noHeap && `The heap was not measured: ${noHeap}.`,
         ]),
-        chartPanel("Memory", memory, bytes, (series) => highestPoint([series]) > DWARFING * inUse),
+        memoryPanel(),
         chartPanel("Heap", heapSeries(), {
-            ...bytes,
+            ...BYTES,
             format: (value) => (estimated ? "~" : "") + asSize(value),
         }),
         chartPanel("CPU", cpuSeries(), { format: asCores, isBinary: false }),
-        chartPanel("I/O", ioSeries(), { ...bytes, format: (value) => `${asSize(value)}/s` }),
+        chartPanel("I/O", ioSeries(), { ...BYTES, format: (value) => `${asSize(value)}/s` }),
         marksPanel(),
     ];
 }

@@ -10,9 +10,9 @@
 
 /* The less that marks a format, the later it comes. */
 static const Importer *const importers[] = {
-    &valgrind_importer,    &gmon_importer,   &symbolized_importer, &gperftools_cpu_importer,
-    &pprof_importer,       &heap_importer,   &massif_importer,     &callgrind_importer,
-    &perf_script_importer, &folded_importer,
+    &valgrind_importer, &gmon_importer,        &symbolized_importer, &gperftools_cpu_importer,
+    &pprof_importer,    &heap_importer,        &massif_importer,     &callgrind_importer,
+    &prmon_importer,    &perf_script_importer, &folded_importer,
 };
 
 /* Files that people take for profiles, each with its cure. */
@@ -26,7 +26,8 @@ static const struct {
     {"\3757zXZ", "this is packed with xz; unpack it first"},
     {"\x28\xb5\x2f\xfd", "this is packed with zstd; unpack it first"},
     {"BZh9", "this is packed with bzip2; unpack it first"},
-    {"PK\3\4", "this is a zip archive; unpack it first"},
+    {"PK\3\4", "this is a zip archive; unpack it first, or if it is a workbook save it as CSV"},
+    {"\xd0\xcf\x11\xe0", "this is a workbook or another office file; save the table as CSV"},
 };
 
 /* Comments do not count toward the lines wanted: perf's header may have hundreds. */
@@ -58,7 +59,7 @@ static const Importer *recognise(Source *source, gsize wanted)
     return NULL;
 }
 
-const Importer *importer_for(Source *source)
+const Importer *importer_recognising(Source *source)
 {
     gsize size;
     const char *text = source_peek(source, HEAD_BYTES, &size);
@@ -67,16 +68,21 @@ const Importer *importer_for(Source *source)
             source_fail(source, "%s", near_misses[i].cure);
     /* One folded stack can be longer than the usual head. */
     const Importer *importer = recognise(source, HEAD_BYTES);
-    if (!importer)
-        importer = recognise(source, LONGEST_LINE + 2);
+    return importer ? importer : recognise(source, LONGEST_LINE + 2);
+}
+
+const Importer *importer_for(Source *source)
+{
+    const Importer *importer = importer_recognising(source);
     if (importer)
         return importer;
 
-    text = source_peek(source, HEAD_BYTES, &size);
+    gsize size;
+    const char *text = source_peek(source, HEAD_BYTES, &size);
     if (strlen(text) == size && !source_read_line(source))
         source_fail(source, "the file is empty");
     source_fail(source, "this is not a recording, nor the start of a profile that Assay reads: "
-                        "pprof, gperftools, jemalloc, massif, callgrind, gmon.out, folded stacks "
-                        "or perf script");
+                        "pprof, gperftools, jemalloc, massif, callgrind, gmon.out, folded stacks, "
+                        "perf script or prmon.txt");
     return NULL;
 }

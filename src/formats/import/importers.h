@@ -17,13 +17,19 @@ typedef struct {
     /* Leaves a fault in the import's source. */
     void (*read)(Import *import);
     gboolean has_only_pairs;
+    gboolean has_only_resources; /* see Profile */
     gboolean has_times;
     gboolean is_exhaustive; /* see Recording */
 } Importer;
 
 extern const Importer callgrind_importer, folded_importer, gmon_importer, gperftools_cpu_importer,
-    heap_importer, massif_importer, perf_script_importer, pprof_importer, symbolized_importer,
-    valgrind_importer;
+    heap_importer, massif_importer, perf_script_importer, pprof_importer, prmon_importer,
+    symbolized_importer, valgrind_importer;
 
+/* The column of prmon.txt that holds each series. */
+extern const char *const prmon_series_names[SERIES_COUNT];
+
+/* Of the file's first lines. NULL if its format is none of these. */
+const Importer *importer_recognising(Source *source);
 /* NULL, with a fault in the source, if its format is none of these. */
 const Importer *importer_for(Source *source);

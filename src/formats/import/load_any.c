@@ -11,12 +11,18 @@ static gboolean check_company(Profile *profile, const Source *source, const Impo
     if (!profile_is_whole_time(profile) && !importer->has_times)
         return fail(error, ERROR_INPUT, "%s, a %s file, holds no times; drop --time", source->path,
                     importer->name);
+    if (profile->recordings->len && profile->has_only_resources != importer->has_only_resources)
+        return fail(error, ERROR_INPUT,
+                    "%s cannot be merged with %s: one holds only readings of resources; "
+                    "'assay plot' draws such files beside recordings",
+                    source->path, ((const Recording *)profile->recordings->pdata[0])->path);
     if (profile->recordings->len && profile->has_only_pairs != importer->has_only_pairs)
         return fail(error, ERROR_INPUT,
                     "%s cannot be merged with %s: one holds stacks, and the other only pairs of "
                     "caller and callee",
                     source->path, ((const Recording *)profile->recordings->pdata[0])->path);
     profile->has_only_pairs = importer->has_only_pairs;
+    profile->has_only_resources = importer->has_only_resources;
     return TRUE;
 }
 

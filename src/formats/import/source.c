@@ -195,7 +195,9 @@ char *source_read_line(Source *source)
     for (char *line; (line = next_line(source));) {
         if (g_str_has_prefix(line, BYTE_ORDER_MARK))
             line += strlen(BYTE_ORDER_MARK);
-        if (*g_strchomp(line))
+        gsize length = strlen(line);
+        source->stripped = length - strlen(g_strchomp(line));
+        if (*line)
             return line;
     }
     return NULL;

@@ -19,6 +19,7 @@ typedef struct {
     /* Where the last read began. The line is 0 unless that was a line, in a file of text alone. */
     guint64 offset, line;
     gboolean line_was_last; /* and has no line break after it */
+    gsize stripped;         /* bytes of space at that line's end */
     /* Private. */
     struct gzFile_s *file;
     GString *buffer;
