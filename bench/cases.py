@@ -105,7 +105,7 @@ def all_cases(build: Path) -> dict[str, Case]:
         "calls": Case(
             "assay run --calls -- calls, which makes nothing else, against that -pg program alone",
             paired([str(build / "calls")], [assay, "run", "-q", "--calls", str(build / "calls")]),
-            {Figure.CPU: 2},
+            {Figure.CPU: 3},
             cap=20,
         ),
         "check-churn": Case(
