@@ -25,6 +25,34 @@ void events_add(SharedEvent event, const char *path)
     errno = saved_errno;
 }
 
+/* Only an image without an agent needs them, and a parent may start millions. */
+#define MOST_ARGUMENT_BYTES 2048
+
+static Ref copy_arguments(char *const arguments[])
+{
+    static const char cut[] = "...";
+    size_t count = 0, size = 0;
+    for (; arguments[count] && size + strlen(arguments[count]) < MOST_ARGUMENT_BYTES; count++)
+        size += strlen(arguments[count]) + 1;
+    Ref ref = arena_allocate(sizeof(SharedText) + size + sizeof cut);
+    if (!ref)
+        return 0;
+    SharedText *text = arena_at(ref);
+    for (size_t i = 0; i < count + (arguments[count] != NULL); i++)
+        text->size =
+            stpcpy(text->bytes + text->size, i < count ? arguments[i] : cut) + 1 - text->bytes;
+    return ref;
+}
+
+void events_add_exec(SharedEvent event, const char *path, char *const arguments[])
+{
+    int saved_errno = errno;
+    if (arguments && agent_is_active())
+        event.arguments = copy_arguments(arguments);
+    errno = saved_errno;
+    events_add(event, path);
+}
+
 /* A dying process lets go of its executable before anything that another could notice. */
 static bool still_lives(pid_t pid)
 {

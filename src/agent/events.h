@@ -7,6 +7,9 @@
  */
 void events_add(SharedEvent event, const char *path);
 
+/* The same, with the arguments of a new image. */
+void events_add_exec(SharedEvent event, const char *path, char *const arguments[]);
+
 /*
  * Call before signalling a process or its group. When one rank is killed MPICH kills them all, and
  * only this tells it from the rest. Keeps errno.

@@ -27,17 +27,17 @@ static bool drops_agent(char *const environment[])
 }
 
 /* Returns whether it was announced. Shells try every folder of PATH, which is no news. */
-static bool before_exec(const char *path, char *const environment[])
+static bool before_exec(const char *path, char *const arguments[], char *const environment[])
 {
     agent_start();
     bool plausible = !path || system_call(SYS_faccessat, AT_FDCWD, path, X_OK) == 0 ||
                      (errno != EFAULT && !strchr(path, '/'));
     bool announced = plausible && agent_is_active();
     if (announced) {
-        events_add((SharedEvent){.kind = EVENT_EXEC,
-                                 .pid = system_pid(),
-                                 .drops_agent = drops_agent(environment)},
-                   path);
+        events_add_exec((SharedEvent){.kind = EVENT_EXEC,
+                                      .pid = system_pid(),
+                                      .drops_agent = drops_agent(environment)},
+                        path, arguments);
         channel_ring();
     }
     signals_hand_over();
@@ -58,14 +58,14 @@ static int exec_failed(bool announced)
 
 static int exec_path(const char *path, char *const arguments[], char *const environment[])
 {
-    bool announced = before_exec(path, environment);
+    bool announced = before_exec(path, arguments, environment);
     next.execve(path, arguments, environment);
     return exec_failed(announced);
 }
 
 static int exec_search(const char *file, char *const arguments[], char *const environment[])
 {
-    bool announced = before_exec(file, environment);
+    bool announced = before_exec(file, arguments, environment);
     next.execvpe(file, arguments, environment);
     return exec_failed(announced);
 }
@@ -92,7 +92,7 @@ EXPORTED int execvp(const char *file, char *const arguments[])
 
 EXPORTED int fexecve(int fd, char *const arguments[], char *const environment[])
 {
-    bool announced = before_exec(NULL, environment);
+    bool announced = before_exec(NULL, arguments, environment);
     next.fexecve(fd, arguments, environment);
     return exec_failed(announced);
 }
@@ -140,7 +140,7 @@ DEFINE_LIST_EXEC(execle, LIST_WITH_ENVIRONMENT)
     {                                                                                          \
         SharedEvent event = before_spawn(environment);                                         \
         int error = next.name(&event.pid, path, actions, attributes, arguments, environment);  \
-        return after_spawn(error, event, path, pid);                                           \
+        return after_spawn(error, event, path, arguments, pid);                                \
     }
 
 static SharedEvent before_spawn(char *const environment[])
@@ -153,7 +153,8 @@ static SharedEvent before_spawn(char *const environment[])
                          .drops_agent = drops_agent(environment)};
 }
 
-static int after_spawn(int error, SharedEvent event, const char *path, pid_t *pid)
+static int after_spawn(int error, SharedEvent event, const char *path, char *const arguments[],
+                       pid_t *pid)
 {
     signals_take_back();
     masks_take_over();
@@ -161,7 +162,7 @@ static int after_spawn(int error, SharedEvent event, const char *path, pid_t *pi
         return error;
     if (pid)
         *pid = event.pid;
-    events_add(event, path);
+    events_add_exec(event, path, arguments);
     return 0;
 }
 

@@ -62,10 +62,18 @@ EXPORTED void _Exit(int status)
     _exit(status);
 }
 
-static void record_reaped(pid_t pid, int status)
+/* `usage` may be NULL. */
+static void record_reaped(pid_t pid, int status, const struct rusage *usage)
 {
-    if (WIFEXITED(status) || WIFSIGNALED(status))
-        events_add((SharedEvent){.kind = EVENT_REAPED, .pid = pid, .status = status}, NULL);
+    if (!WIFEXITED(status) && !WIFSIGNALED(status))
+        return;
+    SharedEvent event = {.kind = EVENT_REAPED, .pid = pid, .status = status};
+    struct rusage own = {0};
+    if (usage && agent_is_active() && system_call(SYS_getrusage, RUSAGE_SELF, &own) == 0)
+        event.usage =
+            (SharedUsage){to_ns(usage->ru_utime), to_ns(usage->ru_stime),
+                          (uint64_t)usage->ru_maxrss << 10, (uint64_t)own.ru_maxrss << 10};
+    events_add(event, NULL);
 }
 
 static pid_t wait_for(pid_t pid, int *status, int options, struct rusage *usage)
@@ -74,9 +82,12 @@ static pid_t wait_for(pid_t pid, int *status, int options, struct rusage *usage)
     int own_status;
     if (!status)
         status = &own_status;
+    struct rusage own_usage;
+    if (!usage)
+        usage = &own_usage;
     pid_t child = next.wait4(pid, status, options, usage);
     if (child > 0)
-        record_reaped(child, *status);
+        record_reaped(child, *status, usage);
     return child;
 }
 
@@ -107,10 +118,10 @@ EXPORTED int waitid(idtype_t type, id_t id, siginfo_t *info, int options)
     if (result != 0 || !info || !info->si_pid || options & WNOWAIT)
         return result;
     if (info->si_code == CLD_EXITED)
-        record_reaped(info->si_pid, W_EXITCODE(info->si_status, 0));
+        record_reaped(info->si_pid, W_EXITCODE(info->si_status, 0), NULL);
     else if (info->si_code == CLD_KILLED)
-        record_reaped(info->si_pid, info->si_status);
+        record_reaped(info->si_pid, info->si_status, NULL);
     else if (info->si_code == CLD_DUMPED)
-        record_reaped(info->si_pid, info->si_status | WCOREFLAG);
+        record_reaped(info->si_pid, info->si_status | WCOREFLAG, NULL);
     return result;
 }

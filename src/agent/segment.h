@@ -152,6 +152,13 @@ typedef enum {
     EVENT_KILLED,  /* `pid` still lived, and is about to get SIGKILL */
 } EventKind;
 
+/* What wait4 tells of a child. */
+typedef struct {
+    uint64_t user_ns, system_ns;
+    uint64_t max_rss;        /* 0: nothing was told */
+    uint64_t reaper_max_rss; /* the most that it can have inherited; 0: unknown */
+} SharedUsage;
+
 typedef struct {
     Ref older;
     uint32_t kind;
@@ -159,7 +166,9 @@ typedef struct {
     int32_t pid;
     int32_t status;
     Ref path;
+    Ref arguments;        /* the first of those that go with `path` */
     uint32_t drops_agent; /* the new environment does not load the agent */
+    SharedUsage usage;    /* with EVENT_REAPED */
 } SharedEvent;
 
 /* A copy of some of the program's memory. */

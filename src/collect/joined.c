@@ -78,13 +78,9 @@ static void note_the_past(const Collector *collector, const Target *target, guin
                      target->pid);
 }
 
-static void note_what_was_missed(const Collector *collector)
+static void note_unknown_status(const Collector *collector)
 {
     const Tree *tree = collector->tree;
-    if (tree->has_reaper)
-        journal_note(collector->journal, "brief-children",
-                     "Children that lived between two looks at /proc are in the tree's CPU time "
-                     "and I/O, but have no row and no samples.");
     if (tree_root(tree)->end_ns && tree_root(tree)->ending.kind == ASSAY__ENDING__KIND__LAST_SEEN)
         journal_note(collector->journal, "status-unknown",
                      "Process %d ended, and only its parent was told how.", tree_root(tree)->pid);
@@ -112,7 +108,7 @@ gboolean collect_joined(const CollectorOptions *options, Folder *folder, Outcome
         options->on_joined(target);
 
     watch_until_end(&collector, signals);
-    note_what_was_missed(&collector);
+    note_unknown_status(&collector);
     collector_finish(&collector, options, folder, &allowance);
     /* One that came twice must not cut the summary short. */
     on_signals(signals, G_IO_IN, &collector);

@@ -11,6 +11,7 @@
 /* How long an agent may take to register: after a fork, and after an exec with a slow loader. */
 #define FORK_GRACE (50 * MILLISECOND)
 #define EXEC_GRACE (250 * MILLISECOND)
+#define PROC_TICK (10 * MILLISECOND)
 
 Process *process_new(Journal *journal, const AgentSettings *settings, guint32 id, pid_t pid,
                      const Process *parent, guint64 start_ns)
@@ -36,6 +37,7 @@ Process *process_new(Journal *journal, const AgentSettings *settings, guint32 id
 static void forget_exec(Process *process)
 {
     g_free(process->exec.path);
+    g_strfreev(process->exec.command);
     process->exec = (PendingExec){0};
 }
 
@@ -64,6 +66,19 @@ void process_write(Process *process)
     if (process->rank.count)
         PB_SET(&record, rank_count, process->rank.count);
     PB_SET(&record, start_ns, journal_time(process->journal, process->start_ns));
+    if (process->is_fork)
+        PB_SET(&record, is_fork, TRUE);
+    if (process->had_reported)
+        PB_SET(&record, had_reported, TRUE);
+    Assay__Usage usage = ASSAY__USAGE__INIT;
+    if (process->usage.max_rss) {
+        PB_SET(&usage, user_ns, process->usage.user_ns);
+        PB_SET(&usage, system_ns, process->usage.system_ns);
+        PB_SET(&usage, max_rss, process->usage.max_rss);
+        record.usage = &usage;
+    }
+    if (process->usage.reaper_max_rss)
+        PB_SET(&record, inherited_rss, process->usage.reaper_max_rss);
     if (process->end_ns) {
         PB_SET(&record, end_ns, journal_time(process->journal, process->end_ns));
         record.ending = &process->ending;
@@ -105,8 +120,17 @@ static void begin_image_without_agent(Process *process, const char *executable, 
                                       pid_t pid)
 {
     g_auto(GStrv) environment = pid ? proc_read_strings(pid, "environ") : NULL;
-    char **command =
-        pid ? proc_read_strings(pid, "cmdline") : g_strdupv((char *[]){(char *)executable, NULL});
+    /* It is empty in a process that is on its way out. */
+    char **command = pid ? proc_read_strings(pid, "cmdline") : NULL;
+    process->is_fork = pid && process->stat.never_execed;
+    process->command_is_guess = FALSE;
+    if ((!command || !command[0]) && !process->is_fork) {
+        char **announced = process->exec.command;
+        process->command_is_guess = !announced || !announced[0];
+        g_strfreev(command);
+        command =
+            g_strdupv(process->command_is_guess ? (char *[]){(char *)executable, NULL} : announced);
+    }
     guint64 start_ns = process->exec.time_ns ? process->exec.time_ns : process->start_ns;
     process_write(process);
     begin_image(process,
@@ -131,6 +155,15 @@ static void name_missed_image(Process *process, guint64 end_ns, gboolean is_last
     end_image(process, end_ns, FALSE);
 }
 
+/* An agent has shown that the process was there at that time. */
+static void refine_start(Process *process, guint64 time_ns)
+{
+    guint64 latest = process->start_ns + (process->start_is_coarse ? PROC_TICK : 0);
+    process->start_ns = MIN(time_ns, latest);
+    process->start_is_coarse = FALSE;
+    process->changed = TRUE;
+}
+
 void process_agent_registered(Process *process, SegmentView *segment)
 {
     if (!segment) {
@@ -139,6 +172,8 @@ void process_agent_registered(Process *process, SegmentView *segment)
     }
     guint64 start_ns = segment_view_header(segment)->start_ns;
     gboolean forked = segment_view_header(segment)->forked;
+    if (!process->had_image)
+        refine_start(process, start_ns);
     /* After a vfork or a spawn, the exec's announcement may be older or newer than this. */
     gboolean is_announced = process->exec.time_ns && process->exec.time_ns <= start_ns;
     if (is_announced && process->exec.absence != ABSENCE_ENVIRONMENT)
@@ -148,6 +183,8 @@ void process_agent_registered(Process *process, SegmentView *segment)
         forget_exec(process);
     if (!forked)
         process->base = (MemoryBase){0};
+    process->is_fork = forked;
+    process->command_is_guess = FALSE;
     process_write(process);
     Image *image = image_new_with_agent(process->journal, process->settings, process->id, segment);
     begin_image(process, image,
@@ -155,18 +192,26 @@ void process_agent_registered(Process *process, SegmentView *segment)
                 image->environment);
 }
 
-void process_exec_announced(Process *process, guint64 time_ns, const char *path,
+void process_exec_announced(Process *process, guint64 time_ns, const char *path, char **command,
                             gboolean drops_agent)
 {
+    if (!process->had_image || time_ns < process->start_ns)
+        refine_start(process, time_ns);
     /* The news may come after the image that it announces. */
     gboolean is_stale = process->image
                             ? process->image->start_ns >= time_ns ||
                                   (!process->image->segment && !process->stat.never_execed)
                             : process->had_image && process->end_ns;
+    if (is_stale && process->command_is_guess && command[0]) {
+        g_strfreev(process->command);
+        process->command = g_strdupv(command);
+        process->command_is_guess = FALSE;
+        process->changed = TRUE;
+    }
     if (is_stale)
         return;
     forget_exec(process);
-    process->exec = (PendingExec){time_ns, *path ? g_strdup(path) : NULL,
+    process->exec = (PendingExec){time_ns, *path ? g_strdup(path) : NULL, g_strdupv(command),
                                   drops_agent ? ABSENCE_ENVIRONMENT : ABSENCE_UNKNOWN};
     if (process->end_ns)
         name_missed_image(process, process->end_ns, TRUE);
@@ -313,6 +358,7 @@ void process_end(Process *process, guint64 now)
                                  : NULL;
     if (exit && exit->time_ns) {
         now = exit->time_ns;
+        process->had_reported = TRUE;
         process->user_ns = MAX(process->user_ns, exit->user_ns);
         process->system_ns = MAX(process->system_ns, exit->system_ns);
         process->peak_rss = MAX(process->peak_rss, exit->peak_rss);

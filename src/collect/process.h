@@ -10,6 +10,7 @@
 typedef struct {
     guint64 time_ns; /* 0: none */
     char *path;      /* may be NULL */
+    char **command;  /* may be NULL */
     Absence absence;
 } PendingExec;
 
@@ -26,6 +27,9 @@ typedef struct {
     char **command;
     Rank rank;
     guint64 start_ns;
+    gboolean start_is_coarse;  /* from /proc */
+    gboolean command_is_guess; /* it ran a program whose arguments we did not see */
+    gboolean is_fork;
     gboolean changed; /* since it was written */
 
     Image *image; /* NULL while it is not known, and after the end */
@@ -54,7 +58,9 @@ typedef struct {
     guint64 end_ns;  /* 0 while it runs */
     guint64 gone_ns; /* when its pid was known to be free; 0 until then */
     gboolean was_reaped;
-    gboolean was_killed; /* by us */
+    gboolean was_killed;   /* by us */
+    gboolean had_reported; /* its last figures */
+    SharedUsage usage;
     Assay__Ending ending;
 } Process;
 
@@ -69,7 +75,7 @@ void process_write(Process *process);
 /* Takes over `segment`; NULL means that the agent could not make one. */
 void process_agent_registered(Process *process, SegmentView *segment);
 
-void process_exec_announced(Process *process, guint64 time_ns, const char *path,
+void process_exec_announced(Process *process, guint64 time_ns, const char *path, char **command,
                             gboolean drops_agent);
 void process_exec_failed(Process *process);
 

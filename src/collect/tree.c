@@ -11,6 +11,7 @@
 typedef struct {
     SharedEvent shared;
     char *path;
+    char **arguments;
     pid_t teller;
 } Event;
 
@@ -47,6 +48,7 @@ static Process *find_or_add(Tree *tree, pid_t pid, pid_t parent_pid, guint64 tim
 static void clear_event(gpointer event)
 {
     g_free(((Event *)event)->path);
+    g_strfreev(((Event *)event)->arguments);
 }
 
 static Tree *new_empty_tree(Journal *journal, const AgentSettings *settings, Listener *listener)
@@ -71,7 +73,7 @@ Tree *tree_new(Journal *journal, const AgentSettings *settings, Listener *listen
     Process *process = add(tree, program, 0, start_ns);
     process->command = g_strdupv(command);
     process->rank = launcher_rank(environ);
-    process_exec_announced(process, start_ns, command[0], FALSE);
+    process_exec_announced(process, start_ns, command[0], command, FALSE);
     if (!proc_is_usable())
         journal_note(journal, "no-proc",
                      "/proc is missing or belongs to another PID namespace, so memory over time, "
@@ -99,7 +101,7 @@ static void tell_of_exec(Process *process, const Event *event)
     if (event->shared.kind == EVENT_EXEC_FAILED)
         process_exec_failed(process);
     else
-        process_exec_announced(process, event->shared.time_ns, event->path,
+        process_exec_announced(process, event->shared.time_ns, event->path, event->arguments,
                                event->shared.drops_agent);
 }
 
@@ -119,6 +121,7 @@ static void read_events(Tree *tree, Process *process)
             continue;
         Event event = {.shared = *shared, .teller = process->pid};
         event.path = segment_view_string(image->segment, event.shared.path);
+        event.arguments = segment_view_strings(image->segment, event.shared.arguments);
         /* Its own execs bear on the registration that may be next in line. */
         pid_t own_pid = segment_view_header(image->segment)->pid;
         if (event.shared.pid == own_pid)
@@ -176,6 +179,7 @@ static void act_on(Tree *tree, Event event)
     if (!process || shared->kind != EVENT_REAPED || process->was_reaped)
         process = find_or_add(tree, shared->pid, event.teller, shared->time_ns);
     if (shared->kind == EVENT_REAPED) {
+        process->usage = shared->usage;
         process_set_wait_status(process, shared->status);
         end(tree, process, shared->time_ns);
         process->gone_ns = shared->time_ns;
@@ -251,7 +255,8 @@ static gboolean check(Tree *tree, Process *process)
                                         : is_descendant(tree, process->pid, stat.parent));
     const Image *image = process->image;
     guint32 image_id = image ? image->id : 0;
-    tree->has_reaper |= exists && stat.children_faults > process->stat.children_faults;
+    tree->has_reaper |=
+        exists && image && !image->segment && stat.children_faults > process->stat.children_faults;
     gboolean replaced = exists && process_seen(process, &stat, now);
     gboolean runs = exists && !proc_has_ended(&stat);
     if (runs && image && !replaced)
@@ -338,7 +343,7 @@ static void find_children(Tree *tree, pid_t parent)
             g_hash_table_contains(tree->strangers, GINT_TO_POINTER(pid)) || !proc_stat(pid, &stat))
             continue;
         if (!tree->is_joined)
-            add(tree, pid, parent, proc_start_ns(&stat));
+            add(tree, pid, parent, proc_start_ns(&stat))->start_is_coarse = TRUE;
         else if (stat.parent == parent)
             add_joined(tree, pid, parent, &stat, proc_start_ns(&stat));
     }
@@ -439,6 +444,11 @@ gboolean tree_reap(Tree *tree, pid_t pid, int *status, struct rusage *usage)
         if (process->id == 1)
             process->peak_rss = MAX(process->peak_rss, (guint64)usage->ru_maxrss << 10);
     }
+    struct rusage own = {0};
+    if (process->id == 1)
+        getrusage(RUSAGE_SELF, &own);
+    process->usage = (SharedUsage){timeval_to_ns(usage->ru_utime), timeval_to_ns(usage->ru_stime),
+                                   (guint64)usage->ru_maxrss << 10, (guint64)own.ru_maxrss << 10};
     process_set_wait_status(process, *status);
     end(tree, process, now);
     process->gone_ns = now_ns();
@@ -541,6 +551,10 @@ void tree_leave(Tree *tree, guint64 now)
             g_string_append_printf(names, "%s%s (pid %d)", names->len ? ", " : "", name,
                                    process->pid);
     }
+    if (tree->has_reaper)
+        journal_note(tree->journal, "brief-children",
+                     "Children of a process without Assay's agent have no row and no samples if "
+                     "they lived between two looks at /proc; the totals hold their CPU time.");
     if (count > MAX_NAMED_SURVIVORS)
         g_string_append_printf(names, " and %u more", count - MAX_NAMED_SURVIVORS);
     if (count && root_has_ended)

@@ -23,13 +23,13 @@ typedef struct {
     /* Of the processes that we, or others outside the tree, reaped; with all that they reaped. */
     Spent reaped;
     gboolean has_reaped_io;
-    guint64 peak_rss; /* of the largest process */
+    guint64 peak_rss;    /* of the largest process */
+    gboolean has_reaper; /* a process without an agent was seen to reap a child */
 
-    gboolean is_joined;  /* the rest is for such a tree only */
-    Spent before;        /* by the time of joining */
-    Spent gone;          /* since then, by each process itself that is now gone */
-    gboolean has_exits;  /* that the next catching up will take in */
-    gboolean has_reaper; /* a process was seen to reap a child */
+    gboolean is_joined; /* the rest is for such a tree only */
+    Spent before;       /* by the time of joining */
+    Spent gone;         /* since then, by each process itself that is now gone */
+    gboolean has_exits; /* that the next catching up will take in */
 } Tree;
 
 /* Processes that are added meanwhile are visited too. */

@@ -137,6 +137,8 @@ static void load_process(FileLoader *loader, const Assay__Process *record)
         account->usage[USAGE_SYSTEM] = record->system_ns;
     account->usage[USAGE_PEAK_RSS] =
         figure_max(account->usage[USAGE_PEAK_RSS], PB_FIGURE(record, peak_rss));
+    process->is_fork = record->is_fork;
+    load_reaping(loader, process, record);
 }
 
 static void load_image(FileLoader *loader, const Assay__Image *record)
@@ -290,6 +292,7 @@ gboolean load_file(Profile *profile, Recording *recording, Collector *collector,
     g_autoptr(GHashTable) crashes = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) defects = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) inspections = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) reapings = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     FileLoader loader = {
         .profile = profile,
         .options = options,
@@ -307,6 +310,7 @@ gboolean load_file(Profile *profile, Recording *recording, Collector *collector,
         .crashes = crashes,
         .defects = defects,
         .inspections = inspections,
+        .reapings = reapings,
     };
 
     const Assay__Record *record = reader_next(reader);
@@ -319,6 +323,7 @@ gboolean load_file(Profile *profile, Recording *recording, Collector *collector,
     g_clear_pointer(&loader.jit_names, g_hash_table_unref);
     tally_finish(&loader);
     hand_images_to_processes(&loader);
+    reapings_finish(&loader);
     history_finish(&loader);
     scans_finish(&loader);
     crashes_settle(&loader);

@@ -22,6 +22,7 @@ typedef struct {
     Recording *recording; /* in `profile`; the collector's own is not to be touched from a part */
     Collector *collector;
     /* From the Run record. */
+    GHashTable *reapings; /* by Process */
     gboolean has_run, heap_on, heap_exact, off_cpu, was_watch_denied;
     guint64 cpu_period_ns, event_period;
     Metric *event;
@@ -76,6 +77,10 @@ guint32 loader_stack(FileLoader *loader, guint32 id);
 
 /* load_jit.c: [unknown] if the address has no name. */
 Location *loader_jit_location(FileLoader *loader, guint32 module_id, guint64 address);
+
+/* load_reaped.c */
+void load_reaping(FileLoader *loader, Process *process, const Assay__Process *record);
+void reapings_finish(FileLoader *loader);
 
 /* load_endings.c */
 void load_last_stacks(FileLoader *loader, const Assay__Flush *flush);

@@ -166,7 +166,9 @@ typedef struct Process {
     char **command;
     Ending ending;
     Account account;
-    GPtrArray *images; /* in order of time */
+    gboolean is_fork;         /* it never ran a program of its own */
+    guint64 peak_rss_at_most; /* 0 unless the account's peak may be too low */
+    GPtrArray *images;        /* in order of time */
 } Process;
 
 typedef enum {

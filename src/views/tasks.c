@@ -1,16 +1,8 @@
-/* The processes and threads views. */
+/* The threads view, and what the processes view shares with it. */
+#include "views/tasks.h"
+
 #include "base/containers.h"
 #include "views/document.h"
-#include "views/views.h"
-
-#define COMMAND_WIDTH 60
-
-/* A process, or one of its threads, and its part of the metric. */
-typedef struct {
-    const Process *process;
-    const Thread *thread; /* NULL in the processes view */
-    Weight weight;
-} Task;
 
 static int by_rank_and_age(gconstpointer left, gconstpointer right)
 {
@@ -32,7 +24,7 @@ static gboolean lived_in_range(const Profile *profile, const Task *task)
     return task->weight.value || (start_ns <= profile->to_ns && end_ns >= profile->from_ns);
 }
 
-static GArray *list_tasks(Query *query, gboolean of_threads)
+GArray *list_tasks(Query *query, gboolean of_threads)
 {
     const GPtrArray *owners = of_threads ? query->threads : query->processes;
     GArray *tasks = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(Task)), owners->len);
@@ -58,35 +50,6 @@ static GArray *list_tasks(Query *query, gboolean of_threads)
     return tasks;
 }
 
-static void put_images(json_t *row, const Process *process)
-{
-    static const char *const watches[] = {
-        [WATCH_AGENT] = "agent", [WATCH_OUTSIDE] = "outside", [WATCH_NONE] = "none"};
-    json_t *images = put_array(row, "images");
-    foreach(const Image, image, process->images) {
-        json_t *object = append_object(images);
-        put_text(object, "executable", image->executable);
-        put_figure(object, "start_ns", image->start_ns);
-        put_figure(object, "end_ns", image->end_ns);
-        put_text(object, "watch", watches[image->watch]);
-        put_flag(object, "heap_measured", image->heap_measured);
-    }
-}
-
-static void put_process_details(json_t *row, const Process *process)
-{
-    const Account *account = &process->account;
-    put_nonzero(row, "parent_pid", process->parent ? process->parent->pid : 0);
-    put_words(row, "command", process->command);
-    put_figure(row, "start_ns", account->start_ns);
-    put_figure(row, "end_ns", account->end_ns);
-    put_ending(row, process->ending);
-    put_figure(row, "user_ns", account->usage[USAGE_USER]);
-    put_figure(row, "system_ns", account->usage[USAGE_SYSTEM]);
-    put_figure(row, "peak_rss", account->usage[USAGE_PEAK_RSS]);
-    put_images(row, process);
-}
-
 static void put_thread_details(json_t *row, const Thread *thread)
 {
     put_nonzero(row, "tid", thread->tid);
@@ -97,48 +60,37 @@ static void put_thread_details(json_t *row, const Thread *thread)
     put_figure(row, "cpu_ns", thread->cpu_ns);
 }
 
-static void append_task(json_t *rows, const Query *query, const Task *task, Weight total)
+void put_task_weight(json_t *row, const Query *query, const Task *task, Weight total)
 {
     const Metric *metric = query->metric;
     gboolean measured =
         total.value != NOT_MEASURED && !g_hash_table_contains(metric->unmeasured, task->process);
     guint64 value = measured ? task->weight.value : NOT_MEASURED;
-    json_t *row = append_object(rows);
-    put_process(row, task->process);
-    if (task->thread)
-        put_thread_details(row, task->thread);
-    else
-        put_process_details(row, task->process);
     put_figure(row, "value", value);
     put_share(row, "share", value, total.value);
     put_figure(row, "samples",
                measured && metric->counts_samples ? task->weight.samples : NOT_MEASURED);
 }
 
-static void build_tasks(const ViewRequest *request, gboolean of_threads, json_t *document)
+static void build_threads(const ViewRequest *request, json_t *document)
 {
     Query *query = request->query;
     Weight total = put_metric(document, query, query->metric);
     json_t *rows = put_array(document, "rows");
-    g_autoptr(GArray) tasks = list_tasks(query, of_threads);
+    g_autoptr(GArray) tasks = list_tasks(query, TRUE);
     const Task *task = (const Task *)tasks->data;
     g_autoptr(GArray) weights = g_array_new(FALSE, FALSE, sizeof(guint64));
     for (guint i = 0; i < tasks->len; i++)
         g_array_append_val(weights, task[i].weight.value);
     Cutoff cutoff = cutoff_for(weights, request->limit, document);
-    for (guint i = 0; i < tasks->len; i++)
-        if (cutoff_admits(&cutoff, task[i].weight.value))
-            append_task(rows, query, &task[i], total);
-}
-
-static void build_processes(const ViewRequest *request, json_t *document)
-{
-    build_tasks(request, FALSE, document);
-}
-
-static void build_threads(const ViewRequest *request, json_t *document)
-{
-    build_tasks(request, TRUE, document);
+    for (guint i = 0; i < tasks->len; i++) {
+        if (!cutoff_admits(&cutoff, task[i].weight.value))
+            continue;
+        json_t *row = append_object(rows);
+        put_process(row, task[i].process);
+        put_thread_details(row, task[i].thread);
+        put_task_weight(row, query, &task[i], total);
+    }
 }
 
 static const char *show_lifetime(Page *page, const json_t *row, const char *end_key)
@@ -149,31 +101,10 @@ static const char *show_lifetime(Page *page, const json_t *row, const char *end_
     return show_duration(page, span, "ns");
 }
 
-static const char *value_heading(const json_t *document)
+const char *value_heading(const json_t *document)
 {
     return get_figure(document, "samples") == NOT_MEASURED ? get_text(document, "title")
                                                            : "Sampled";
-}
-
-static void print_processes(G_GNUC_UNUSED const ViewRequest *request, const json_t *document,
-                            Page *page)
-{
-    const json_t *rows = json_object_get(document, "rows");
-    const Column columns[] = {
-        {"Rank", "rank", show_id, FALSE, 0},
-        {"Host", host_key(rows), show_text, TRUE, COMMAND_WIDTH},
-        {"PID", "pid", show_id, FALSE, 0},
-        {"Parent", "parent_pid", show_id, FALSE, 0},
-        {"Wall", "end_ns", show_lifetime, FALSE, 0},
-        {"User", "user_ns", show_duration, FALSE, 0},
-        {"System", "system_ns", show_duration, FALSE, 0},
-        {"Peak RSS", "peak_rss", show_size, FALSE, 0},
-        {value_heading(document), "value", show_for_metric(document), FALSE, 0},
-        {"Ended", "ending", show_ending, TRUE, 0},
-        {"Command", "command", show_command, TRUE, COMMAND_WIDTH},
-        {0},
-    };
-    print_rows(document, columns, page);
 }
 
 static void print_threads(G_GNUC_UNUSED const ViewRequest *request, const json_t *document,
@@ -193,14 +124,6 @@ static void print_threads(G_GNUC_UNUSED const ViewRequest *request, const json_t
     };
     print_rows(document, columns, page);
 }
-
-const View processes_view = {
-    .name = "processes",
-    .summary = "each process: how it ended, its CPU time and its peak memory",
-    .build = build_processes,
-    .print = print_processes,
-    .text_rows = 40,
-};
 
 const View threads_view = {
     .name = "threads",
