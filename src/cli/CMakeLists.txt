@@ -12,6 +12,7 @@ add_executable(assay
   report.c
   run.c
   stacks.c
+  stat.c
   symbolize.c
   top.c
 )
@@ -23,6 +24,7 @@ target_link_libraries(assay PRIVATE
   plot
   pprof
   recording
+  stat
   symbols
   top
   views

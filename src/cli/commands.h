@@ -3,6 +3,7 @@
 
 int command_run(int argc, char **argv);
 int command_check(int argc, char **argv);
+int command_stat(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_diff(int argc, char **argv);
 int command_export(int argc, char **argv);

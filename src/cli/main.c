@@ -13,6 +13,7 @@ typedef struct {
 static const Command commands[] = {
     {"run", command_run, "Run a program and record it"},
     {"check", command_check, "Run a program and find its leaks, heap misuse and races"},
+    {"stat", command_stat, "Time a program over repeated runs, or compare two"},
     {"report", command_report, "Show a recording, or another tool's profile"},
     {"diff", command_diff, "Show what changed between two recordings"},
     {"export", command_export, "Convert a recording for other tools"},

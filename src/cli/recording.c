@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/wait.h>
 
 #define MIN_INTERVAL_NS (NS_PER_SECOND / 100)
 #define STATUS_NOT_EXECUTABLE 126
@@ -42,6 +43,14 @@ gboolean parse_interval(const char *text, guint64 *ns, GError **error)
         return TRUE;
     return fail(error, ERROR_USAGE, "-i takes seconds, from 0.01 up, as in '-i 0.5'; not '%s'",
                 text);
+}
+
+char *describe_wait_status(int status)
+{
+    if (WIFSIGNALED(status))
+        return g_strdup_printf("was ended by signal %d (%s)", WTERMSIG(status),
+                               g_strsignal(WTERMSIG(status)));
+    return g_strdup_printf("exited with status %d", WEXITSTATUS(status));
 }
 
 int explain_exec_error(const char *program, int error)

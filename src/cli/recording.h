@@ -10,6 +10,9 @@ gboolean parse_choice(const char *option, const char *text, const char *choices,
                       GError **error);
 gboolean parse_interval(const char *text, guint64 *ns, GError **error);
 
+/* As "exited with status 3", for the caller to free. */
+char *describe_wait_status(int status);
+
 /* Says why a program could not be run, and returns the status that a shell would. */
 int explain_exec_error(const char *program, int error);
 

@@ -155,14 +155,10 @@ static gboolean parse(RunOptions *options, int argc, char **argv, GError **error
 
 static char *describe_failure(const Outcome *outcome)
 {
-    int status = outcome->wait_status;
     g_autofree char *memory = format_size(outcome->killed_at_memory);
     if (outcome->killed_at_memory)
         return g_strdup_printf("was killed at %s, past --limit-memory", memory);
-    if (WIFSIGNALED(status))
-        return g_strdup_printf("was ended by signal %d (%s)", WTERMSIG(status),
-                               g_strsignal(WTERMSIG(status)));
-    return g_strdup_printf("exited with status %d", WEXITSTATUS(status));
+    return describe_wait_status(outcome->wait_status);
 }
 
 /* The launcher may kill the other ranks as soon as we exit, and then nobody prints a summary. */

@@ -37,14 +37,19 @@ static char *encode(const AgentSettings *settings)
     return g_string_free(text, FALSE);
 }
 
-char **launch_environment(const AgentSettings *settings, GError **error)
+char *launch_own_folder(const char *relative)
 {
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *bin = g_path_get_dirname(self ? self : "");
+    return g_canonicalize_filename(relative, self ? bin : NULL);
+}
+
+char **launch_environment(const AgentSettings *settings, GError **error)
+{
     const char *build = settings->checks  ? "../lib/assay/check"
                         : settings->calls ? "../lib/assay/calls"
                                           : "../lib/assay";
-    g_autofree char *folder = g_canonicalize_filename(build, self ? bin : NULL);
+    g_autofree char *folder = launch_own_folder(build);
     g_autofree char *agent = g_build_filename(folder, AGENT_FILE_NAME, NULL);
     if (access(agent, R_OK) != 0) {
         fail(error, ERROR_START, "cannot read the agent %s: %s; keep bin/ and lib/ side by side",

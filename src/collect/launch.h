@@ -5,6 +5,9 @@
 
 #include <glib.h>
 
+/* The absolute path of a folder that is given relative to our executable's. */
+char *launch_own_folder(const char *relative);
+
 /* Our own environment, with what makes a program load the agent. */
 char **launch_environment(const AgentSettings *settings, GError **error);
 

@@ -1,0 +1,51 @@
+/* What `assay stat` measures in each run. */
+#pragma once
+
+#include <glib.h>
+
+typedef enum {
+    QUANTITY_WALL,
+    QUANTITY_CPU,
+    QUANTITY_USER,
+    QUANTITY_SYSTEM,
+    QUANTITY_PEAK_RSS,
+    QUANTITY_MINOR_FAULTS,
+    QUANTITY_MAJOR_FAULTS,
+    QUANTITY_VOLUNTARY_SWITCHES,
+    QUANTITY_INVOLUNTARY_SWITCHES,
+    QUANTITY_CYCLES,
+    QUANTITY_FRONTEND_STALLS,
+    QUANTITY_BACKEND_STALLS,
+    QUANTITY_INSTRUCTIONS,
+    QUANTITY_IPC,
+    QUANTITY_BRANCHES,
+    QUANTITY_BRANCH_MISSES,
+    QUANTITY_L1_LOADS,
+    QUANTITY_L1_MISSES,
+    QUANTITY_LLC_LOADS,
+    QUANTITY_LLC_MISSES,
+    QUANTITY_COUNT,
+
+    FIRST_OF_HARDWARE = QUANTITY_CYCLES,
+    FIRST_OF_DETAIL = QUANTITY_L1_LOADS,
+} QuantityId;
+
+typedef struct {
+    const char *key, *title;
+    const char *unit; /* "nanoseconds", "bytes", "count" or "ratio" */
+    gboolean is_event;
+    guint32 event_type;
+    guint64 event_config;
+    /* It is also shown as a part of the quantity `whole`, unless the name is NULL. */
+    const char *whole_name;
+    QuantityId whole;
+} Quantity;
+
+extern const Quantity quantities[QUANTITY_COUNT];
+
+/* One quantity in one run. */
+typedef struct {
+    double value;   /* NAN if it was not measured */
+    double counted; /* the part of the time for which it had a counter; it is scaled up from that */
+    int refusal;    /* an errno of perf_event_open, or 0 */
+} Measure;

@@ -1,0 +1,2 @@
+assay_unit_test(statistics stat)
+assay_unit_test(counters stat)
