@@ -104,6 +104,9 @@ gboolean collect_joined(const CollectorOptions *options, Folder *folder, Outcome
     note_the_past(&collector, target, start_ns);
     collector.schedule.reading_ns = start_ns;
     collector_look(&collector);
+    /* That look set up the sampling, and its cost says nothing of the next one's. */
+    collector.schedule.look_ns = collector.schedule.reading_ns = now_ns();
+    collector.schedule.affordable_ns = 0;
     if (options->on_joined)
         options->on_joined(target);
 

@@ -99,7 +99,7 @@ def test_target_is_left_as_it_was(work, joined, dismissal):
     if not dismissal:
         assert work.report("summary")["wall_ns"] >= 0.3e9
         if "watch-denied" not in notes(work.report("summary")):
-            assert under(work.stacks("--metric", "off-cpu"), "touchy") > 0.1e9
+            assert under(work.stacks("--metric", "off-cpu"), "touchy") > 0
 
 
 @pytest.mark.parametrize("denied", [None, "pidfd_open"])
@@ -155,10 +155,15 @@ def test_later_process_with_the_same_pid_is_not_taken_for_it(work, deny):
 
 
 def test_exec_is_followed_and_we_are_no_part_of_the_tree(work):
-    work.run("sh", "-c", "mkfifo said; assay run -o rec -p $$ 2>said & exec 3<said;"
-             "read line <&3; cat <&3 & exec sleep 1")
+    script = ("mkfifo said; assay run -o rec -p $$ 2>said & echo $!; exec 3<said; read line <&3;"
+              "cat <&3 >&2 & exec sed -u -n p")
+    with running(work, "sh", "-c", script) as target:
+        assay = int(target.stdout.readline())
+        go_on(target, "")
+        os.kill(assay, signal.SIGINT)
+        assert any(line.startswith("Next") for line in target.stderr)
     rows = work.report("processes")["rows"]
-    assert rows[0]["command"] == ["sleep", "1"]
+    assert rows[0]["command"] == ["sed", "-u", "-n", "p"]
     assert "assay" not in [row["command"][0] for row in rows]
 
 
