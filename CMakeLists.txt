@@ -23,7 +23,7 @@ include(cmake/Targets.cmake)
 include(cmake/Headers.cmake)
 
 foreach(part base unwind agent regions recording symbols collect profile analysis views formats
-             formats/import html plot pprof stat top cli)
+             formats/import html monitor plot pprof stat top cli)
   add_subdirectory(src/${part})
 endforeach()
 

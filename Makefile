@@ -58,6 +58,8 @@ bench:
 	$(CC) -O2 -g -pg -pthread -o $(BUILD)/calls bench/workloads/calls.c
 	$(CC) -O2 -g -fopenmp -Iinclude -o $(BUILD)/region_cost bench/workloads/region_cost.c \
 	    -L$(BUILD)/lib -Wl,-rpath,$(abspath $(BUILD))/lib -lassay
+	$(CC) -O2 -g -o $(BUILD)/sharers bench/workloads/sharers.c
+	scripts/fetch-prmon $(BUILD)
 	sed 's/^run .*/run 50/' bench/workloads/in.imbalanced > $(BUILD)/in.shorter
 	$(PYTHON) bench --build $(BUILD) $(CASE)
 

@@ -3,6 +3,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import libraries
+import monitoring
 from checks import against_memcheck, scan_scaling
 from page import against_small_page
 from recordings import Recordings
@@ -136,6 +137,18 @@ def all_cases(build: Path) -> dict[str, Case]:
             for where, prefix in prefixes.items()
             for threads in (1, 2)
         },
+        "monitor": Case(
+            "assay monitor of 4 processes that share 1 GiB, against prmon",
+            monitoring.against_prmon(build),
+            {Figure.ROW_CPU: 1 / 2, Figure.ROW_CPU_FAST: 1 / 2, Figure.COLLECTOR_CPU: 0.01},
+            cap=6,
+        ),
+        "monitor-restless": Case(
+            "the same at 10 rows a second, while the sharing changes all the time",
+            monitoring.restless(build),
+            {Figure.COLLECTOR_CPU: 0.01},
+            cap=6,
+        ),
         "symbolize": Case(
             "assay symbolize of 20,000 addresses in libceph-common, against llvm-symbolizer 19",
             against_llvm(build, 20000),

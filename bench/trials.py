@@ -37,6 +37,8 @@ class Figure(Enum):
     NAMED_REGION = ("with a run-time name", "{:.2f}x")
     AMONG_MANY = ("among 1,000, against 8", "{:.2f}x")
     COLLECTOR_CPU = ("collector's share of a core", "{:.2%}")
+    ROW_CPU = ("CPU time for a row", "{:.3f}x")
+    ROW_CPU_FAST = ("against --fast-memmon", "{:.3f}x")
     COLLECTOR_RSS = ("collector's peak RSS", "{:.1f} MB")
 
     def __init__(self, label: str, layout: str) -> None:

@@ -5,6 +5,7 @@ add_executable(assay
   diff.c
   export.c
   main.c
+  monitor.c
   plot.c
   pprof.c
   reading.c
@@ -21,6 +22,7 @@ target_link_libraries(assay PRIVATE
   formats
   html
   import
+  monitor
   plot
   pprof
   recording

@@ -12,3 +12,4 @@ int command_stacks(int argc, char **argv);
 int command_symbolize(int argc, char **argv);
 int command_plot(int argc, char **argv);
 int command_pprof(int argc, char **argv);
+int command_monitor(int argc, char **argv);

@@ -19,6 +19,7 @@ static const Command commands[] = {
     {"export", command_export, "Convert a recording for other tools"},
     {"top", command_top, "Watch a running job, or the whole host, as a live table"},
     {"stacks", command_stacks, "Show where every thread is, in a running job or a recording"},
+    {"monitor", command_monitor, "Take the flags of prmon, and write its table and summary"},
     {"plot", command_plot, "Draw memory, CPU and I/O over time, with the flags of prmon_plot.py"},
     {"pprof", command_pprof, "Take the flags of pprof, and print in its layout"},
     {"symbolize", command_symbolize, "Turn addresses into functions, files and lines"},

@@ -9,9 +9,13 @@
 static const struct {
     const char *name;
     unsigned number;
-} calls[] = {{"perf_event_open", SYS_perf_event_open}, {"process_vm_readv", SYS_process_vm_readv},
-             {"memfd_create", SYS_memfd_create},       {"timer_create", SYS_timer_create},
-             {"pidfd_open", SYS_pidfd_open},           {"kcmp", SYS_kcmp}};
+} calls[] = {{"perf_event_open", SYS_perf_event_open},
+             {"process_vm_readv", SYS_process_vm_readv},
+             {"memfd_create", SYS_memfd_create},
+             {"timer_create", SYS_timer_create},
+             {"pidfd_open", SYS_pidfd_open},
+             {"pidfd_open", 434},
+             {"kcmp", SYS_kcmp}};
 
 int main(int argc, char **argv)
 {
