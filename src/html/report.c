@@ -149,7 +149,8 @@ static void put_page(json_t *page, const ViewRequest *request)
     put_flag(page, "has_only_resources", profile->has_only_resources);
     put_figure(page, "from_ns", profile->from_ns);
     put_figure(page, "to_ns", profile->from_ns + timeline_length(profile));
-    put_text(page, "not_measured", query_unmeasured(query, query->metric));
+    put_text(page, "not_measured",
+             profile->has_only_resources ? NULL : query_unmeasured(query, query->metric));
     put_text(page, "metric_title", query->metric->type.title);
     foreach(const Recording, recording, profile->recordings)
         if (recording->format)

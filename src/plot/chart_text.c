@@ -51,8 +51,10 @@ static void lay_out(Grid *grid)
     grid->y = scale_up(&grid->chart->y, Y_PARTS);
     for (guint i = 0; i < grid->y.ticks; i++)
         grid->gutter = MAX(grid->gutter, strlen(tick_text(grid, &grid->y, i)));
-    grid->rows_per_tick = MOST_ROWS / (grid->y.ticks - 1);
-    grid->rows = grid->rows_per_tick * (grid->y.ticks - 1) + 1;
+    guint steps = grid->y.ticks - 1;
+    g_assert(steps > 0 && steps <= MOST_ROWS);
+    grid->rows_per_tick = MOST_ROWS / steps;
+    grid->rows = grid->rows_per_tick * steps + 1;
     grid->columns = MAX((int)grid->width - (int)grid->gutter - 3, FEWEST_COLUMNS);
     grid->x = scale_across(&grid->chart->x, MAX(grid->columns / COLUMNS_FOR_A_TICK, 2));
 }

@@ -165,11 +165,12 @@ typedef struct {
 } Units;
 
 static void warn_if_unsuited(const Composer *composer, const char *option, const PlotUnit *wanted,
-                             const Variable *variable, const PlotUnit *taken)
+                             const Variable *variable)
 {
     if (wanted && !plot_unit_suits(wanted, variable))
         readings_warn(composer->inputs->pdata[0], "--%s %s does not suit %s, which is drawn in %s",
-                      option, wanted->name, variable->name, taken->name);
+                      option, wanted->name, variable->name,
+                      plot_unit_for(variable, wanted, 0)->name);
 }
 
 static Units choose_units(const Composer *composer)
@@ -186,8 +187,8 @@ static Units choose_units(const Composer *composer)
                                               largest_value(composer, FALSE, quantity) *
                                                   (request->is_diff ? units.x->size : 1));
     }
-    warn_if_unsuited(composer, "xunit", request->x_unit, x, units.x);
-    warn_if_unsuited(composer, "yunit", request->y_unit, y, units.y[y->quantity]);
+    warn_if_unsuited(composer, "xunit", request->x_unit, x);
+    warn_if_unsuited(composer, "yunit", request->y_unit, y);
     if (!has_one_quantity(composer))
         readings_warn(composer->inputs->pdata[0],
                       "these variables have different units, which the legend names");

@@ -9,6 +9,8 @@
 
 /* Every rank brings moments of its own. A row has the highest levels of those in its time. */
 #define MOST_ROWS 4000
+/* The kernel counts CPU time in ticks of 10 ms, so a shorter step has a slope of mere noise. */
+#define SHORTEST_CPU_STEP (NS_PER_SECOND / 10)
 
 typedef struct {
     guint64 time_ns;
@@ -38,15 +40,33 @@ static void add_moment(guint64 time_ns, const guint64 *values, gpointer data)
                                       is_alive ? values[id] : NOT_MEASURED);
 }
 
+/* The last is always kept. */
+static GArray *spaced_points(const Account *account, SeriesId id)
+{
+    const GArray *all = account->series[id];
+    GArray *kept = g_array_new(FALSE, FALSE, sizeof(Point));
+    guint64 step = id == SERIES_USER || id == SERIES_SYSTEM ? SHORTEST_CPU_STEP : 0;
+    guint64 before = account->start_ns;
+    for (guint i = 0; all && i < all->len; i++) {
+        Point point = g_array_index(all, Point, i), last = g_array_index(all, Point, all->len - 1);
+        if (i + 1 < all->len &&
+            (point.time_ns < before + step || point.time_ns + step > last.time_ns))
+            continue;
+        g_array_append_val(kept, point);
+        before = point.time_ns;
+    }
+    return kept;
+}
+
 /*
  * Ranks are read at different moments. The sum of their last readings would rise in jumps, and its
  * slope show cores that do not exist; so each counter is interpolated by itself.
  */
 static void add_counter(GArray *sums, const GArray *moments, const Account *account, SeriesId id)
 {
-    const GArray *points = account->series[id];
+    g_autoptr(GArray) points = spaced_points(account, id);
     Point before = {account->start_ns, 0};
-    for (guint row = 0, next = 0; points && row < moments->len; row++) {
+    for (guint row = 0, next = 0; points->len && row < moments->len; row++) {
         guint64 now = g_array_index(moments, Moment, row).time_ns;
         for (; next < points->len && g_array_index(points, Point, next).time_ns <= now; next++)
             before = g_array_index(points, Point, next);

@@ -345,6 +345,7 @@ def test_a_prmon_file_has_its_timeline(job, show):
     figures = {"Wall time": "20.0 s", "CPU time": "30.0 s", "Peak memory": "4.00 MiB"}
     assert page.figures() == figures
     assert len(page.each(".plot")) == 1 and "Nothing stands out" not in page.text()
+    assert "not measured" not in page.text()
     page.go("Timeline")
     assert page.figures() == {**figures, "Read": "not measured", "Written": "not measured"}
     assert len(page.each(".plot")) == 2

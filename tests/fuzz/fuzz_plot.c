@@ -35,6 +35,7 @@ int LLVMFuzzerTestOneInput(const guint8 *bytes, gsize size)
     g_autoptr(GPtrArray) inputs = g_ptr_array_new(), names = g_ptr_array_new();
     g_ptr_array_add(inputs, readings);
     const GPtrArray *tracks = readings->tracks;
+    g_assert(tracks->len > 0);
     for (guint i = 0; i < MIN(tracks->len, MOST_VARIABLES); i++)
         if (((const Track *)tracks->pdata[i])->variable.quantity != QUANTITY_DATE)
             g_ptr_array_add(names, (gpointer)((const Track *)tracks->pdata[i])->variable.name);

@@ -290,6 +290,7 @@ static gboolean settle_doubts(Parser *parser)
 static gboolean settle_time(Parser *parser)
 {
     const Track *clock = parser->clock;
+    g_assert(clock);
     Track *elapsed = parser->readings->tracks->pdata[0];
     for (guint row = 0; row < parser->lines->len; row++) {
         if (row && track_at(clock, row) < track_at(clock, row - 1))
