@@ -303,6 +303,10 @@ static Scene *describe(Follower *follower, gboolean with_threads)
     if (!scene->subject)
         scene->subject = g_strdup(follower->path);
     scene->has_ended = !counts[RUNS_HERE] && !counts[RUNS_ELSEWHERE];
+    if (scene->has_ended) {
+        table_hide_all_unknown(processes);
+        table_hide_all_unknown(scene->tables[PANE_NODES]);
+    }
     scene->status = describe_progress(counts, scene->recorded_ns);
     scene->history = follower->history;
     return scene;

@@ -51,6 +51,10 @@ static Table *tabulate_functions(Query *query, const char *span)
     if (!describe(table, query, cpu, span))
         return table;
     double total = query_total(query, cpu).value;
+    if (total == 0) {
+        g_free(table->caption);
+        table->caption = g_strconcat("no samples ", span, NULL);
+    }
     g_autoptr(GArray) costs = breakdown_flat(query, cpu);
     for (guint i = 0; i < costs->len; i++) {
         const Cost *cost = &g_array_index(costs, Cost, i);
@@ -83,7 +87,7 @@ static Table *tabulate_sites(Query *query, const char *span)
     const Metric *metrics[SITE_METRICS] = {[SITE_LIVE] = all[METRIC_HEAP_LIVE],
                                            [SITE_ALLOCATED] = all[METRIC_ALLOCATED],
                                            [SITE_BLOCKS] = all[METRIC_ALLOCATIONS]};
-    g_autofree char *caption = g_strconcat("allocated in ", span, NULL);
+    g_autofree char *caption = g_strconcat("allocated ", span, NULL);
     if (!describe(table, query, metrics[SITE_ALLOCATED], caption))
         return table;
     gboolean knows_live = !query_unmeasured(query, metrics[SITE_LIVE]);
@@ -141,10 +145,8 @@ Scene *hot_spots_look(HotSpots *spots, guint64 from_ns)
     }
     guint64 to_ns = ((const Recording *)profile->recordings->pdata[0])->duration_ns;
     g_autofree char *from = format_duration(from_ns), *to = format_duration(to_ns);
-    g_autofree char *span = from_ns ? g_strdup_printf("the span from %s to %s", from, to)
-                                    : g_strconcat("all ", to, NULL);
-    g_autofree char *in_span = g_strconcat("in ", span, NULL);
-    scene->tables[PANE_FUNCTIONS] = tabulate_functions(query, in_span);
+    g_autofree char *span = g_strdup_printf("from %s to %s", from_ns ? from : "the start", to);
+    scene->tables[PANE_FUNCTIONS] = tabulate_functions(query, span);
     scene->tables[PANE_SITES] = tabulate_sites(query, span);
     add_notes(scene, profile);
     return scene;

@@ -6,11 +6,13 @@
 #include "top/grid.h"
 #include "top/keys.h"
 
+#include <string.h>
+
 #define PRINTED_CHART_WIDTH 100
 #define PRINTED_CHART_HEIGHT 4
 /* Above a pane's rows: a gap, its title and its heading. */
 #define PANE_LINES 3
-#define FEWEST_ROWS 2
+#define FEWEST_ROWS 3
 #define MOST_NOTES 2
 
 static void add_title(const Scene *scene, GPtrArray *lines, guint width)
@@ -98,16 +100,38 @@ static void share_rows(Grid *grids, guint count, guint room)
     }
 }
 
+/* The one in focus is the last to go, and a single node, which the totals describe, the first. */
+static guint importance(const Grid *grid)
+{
+    if (grid->has_focus)
+        return PANE_COUNT + 1;
+    return grid->pane == PANE_NODES && grid->table->rows->len <= 1 ? 0 : PANE_COUNT - grid->pane;
+}
+
+/* Moves the grids that there is no room for to the end, and returns how many are left. */
+static guint choose_grids(Grid *grids, guint count, guint room)
+{
+    for (; count > 1; count--) {
+        guint needed = 0, least = 0;
+        for (guint i = 0; i < count; i++) {
+            needed += PANE_LINES + MIN(grids[i].placed->len, FEWEST_ROWS);
+            least = importance(&grids[i]) < importance(&grids[least]) ? i : least;
+        }
+        if (needed - 1 <= room)
+            break;
+        Grid dropped = grids[least];
+        memmove(&grids[least], &grids[least + 1], (count - least - 1) * sizeof *grids);
+        grids[count - 1] = dropped;
+    }
+    return count;
+}
+
 static void add_panes(Grid *grids, guint count, Outlook *outlook, GPtrArray *lines, guint width,
                       guint room)
 {
-    if (outlook->is_zoomed || room < count * (PANE_LINES + FEWEST_ROWS) - 1) {
-        while (--count && grids->pane != outlook->focus)
-            grids++;
-        count = 1;
-    }
+    count = choose_grids(grids, count, outlook->is_zoomed ? 0 : room);
     /* The first pane has no gap, and on a tiny screen no title. */
-    grids->has_title = room > PANE_LINES + FEWEST_ROWS;
+    grids->has_title = count > 1 || room > PANE_LINES + FEWEST_ROWS;
     guint framing = count * PANE_LINES - 1 - !grids->has_title;
     share_rows(grids, count, room - MIN(room, framing));
     for (const Grid *grid = grids; room && grid < grids + count; grid++) {

@@ -188,7 +188,6 @@ static Table *remains_of(const Table *last)
 {
     static const guint lasting[] = {TASK_PID, TASK_RANK, TASK_TIME, TASK_PEAK};
     Table *table = table_new(last->fields);
-    table->hidden_fields = last->hidden_fields;
     table->caption = g_strdup("as last seen");
     foreach(const Row, old, last->rows) {
         if (old->is_thread)
@@ -205,6 +204,7 @@ static Table *remains_of(const Table *last)
         const Row *parent = ((const Row *)last->rows->pdata[row_index])->parent;
         row->parent = parent ? table->rows->pdata[parent->index] : NULL;
     }
+    table_hide_all_unknown(table);
     return table;
 }
 

@@ -77,7 +77,9 @@ static Probe *read_task(const Probes *probes, GHashTable *tasks, pid_t id, const
     }
     g_autofree char *old_name = probe->name;
     probe->name = g_strndup(name + 1, strrchr(name, ')') - name - 1);
-    if (probe->stat.start_stack != stat.start_stack || g_strcmp0(old_name, probe->name) != 0) {
+    /* In the middle of an exec or of its exit, it has no command to read. */
+    if (stat.start_code &&
+        (probe->stat.start_stack != stat.start_stack || g_strcmp0(old_name, probe->name) != 0)) {
         g_clear_pointer(&probe->command, g_free);
         probe->pss = (PssReading){0};
     }
@@ -130,9 +132,9 @@ Probe *probes_read(Probes *probes, pid_t pid)
     probe->has_memory = proc_memory(thread, &probe->memory);
     probe->pss.pid = thread;
     probe->pss.rss = probe->has_memory ? probe->memory.rss : 0;
-    /* Without its memory, an environment or a command would read as empty. */
-    if (!probe->command || probes->now - probe->command_ns > COMMAND_FRESH_FOR)
-        read_identity(probe, thread, probe->has_memory ? probes->now : 0);
+    if (!probe->command ||
+        (probe->has_memory && probes->now - probe->command_ns > COMMAND_FRESH_FOR))
+        read_identity(probe, thread, probes->now);
     return probe;
 }
 
@@ -164,14 +166,16 @@ void probe_fill_row(const Probe *process, Row *row)
     set_text(&cells[TASK_COMMAND], g_strdup(process->command));
     if (isnan(cells[TASK_RANK].number))
         cells[TASK_RANK].number = process->rank;
+    const ProcMemory *memory = &process->memory;
+    /* A zombie has lost its high-water mark, so that of the look before stays. */
+    if (memory->peak_rss)
+        cells[TASK_PEAK].number = fmax(cells[TASK_PEAK].number, memory->peak_rss);
     if (!process->has_memory)
         return;
-    const ProcMemory *memory = &process->memory;
     cells[TASK_VIRT].number = memory->vsize;
     cells[TASK_RES].number = memory->rss;
     cells[TASK_SHR].number = memory->rss - MIN(memory->anonymous, memory->rss);
     cells[TASK_MEM].number = memory->rss / host_memory();
-    cells[TASK_PEAK].number = fmax(cells[TASK_PEAK].number, memory->peak_rss);
 }
 
 void probes_add_threads(Probes *probes, const Probe *process, Table *table, const Row *row)

@@ -8,13 +8,12 @@
 #include "top/meter.h"
 #include "top/terminal.h"
 
-#include <string.h>
-
 /* Each chore rests until it has used no more than one such part of a core. */
 #define LOOK_PARTS 20
 #define HOT_SPOT_PARTS 10
-/* Waiting for a file server costs it, if not us. */
+/* Waiting for a file server costs it, if not us; but we may just have been suspended. */
 #define WAITING_PARTS 3
+#define LONGEST_PAUSE (10 * SECOND)
 /* The second look comes early, since the first cannot know CPU%. */
 #define SECOND_LOOK (METER_SPAN + 100 * MILLISECOND)
 
@@ -43,6 +42,7 @@ struct Session {
     gboolean with_threads;
     guint64 from_ns, ranked_bytes;
     Scene *scene, *hot; /* the latest of each, or NULL */
+    guint own_notes;    /* of `scene`, before those of `hot` */
 };
 
 static Scene *look(Session *session)
@@ -61,7 +61,8 @@ static gpointer do_chore(gpointer data)
     guint64 cpu_ns = clock_ns(chore->clock);
     chore->made = chore->make(chore->session);
     guint64 spent_ns = clock_ns(chore->clock) - cpu_ns, taken_ns = now_ns() - chore->started_ns;
-    chore->rested_ns = chore->started_ns + MAX(spent_ns * chore->parts, taken_ns * WAITING_PARTS);
+    chore->rested_ns = chore->started_ns +
+                       MAX(spent_ns * chore->parts, MIN(taken_ns * WAITING_PARTS, LONGEST_PAUSE));
     g_atomic_int_set(&chore->is_done, TRUE);
     terminal_wake();
     return NULL;
@@ -78,7 +79,7 @@ static void start_chore(Chore *chore)
         do_chore(chore);
 }
 
-/* Returns whether it has just finished, and then puts what it made in place of `*scene`. */
+/* Returns whether it has just made a scene, which then takes the place of `*scene`. */
 static gboolean finish_chore(Chore *chore, Scene **scene)
 {
     if (!chore->is_busy || !g_atomic_int_get(&chore->is_done))
@@ -86,10 +87,10 @@ static gboolean finish_chore(Chore *chore, Scene **scene)
     if (chore->thread)
         g_thread_join(chore->thread);
     chore->is_busy = FALSE;
-    if (chore->made) {
-        g_clear_pointer(scene, scene_free);
-        *scene = chore->made;
-    }
+    if (!chore->made)
+        return FALSE;
+    g_clear_pointer(scene, scene_free);
+    *scene = chore->made;
     return TRUE;
 }
 
@@ -117,18 +118,27 @@ static guint64 next_ranking_ns(const Session *session)
     return scene->has_ended && session->from_ns ? 0 : session->ranking.rested_ns;
 }
 
-/* Returns for how many milliseconds nothing is due, or -1. */
-static int tend_chores(Session *session, const Outlook *outlook)
+/* Returns whether there is something new to show. */
+static gboolean gather_scenes(Session *session)
 {
     gboolean looked = finish_chore(&session->looking, &session->scene);
     gboolean ranked = finish_chore(&session->ranking, &session->hot);
-    session->looks += looked;
-    if ((looked || ranked) && session->hot)
+    if (looked)
+        session->own_notes = session->scene->notes->len;
+    if ((looked || ranked) && session->hot) {
+        g_ptr_array_set_size(session->scene->notes, session->own_notes);
         scene_merge(session->scene, session->hot);
+    }
+    return looked || ranked;
+}
 
+/* Returns for how many milliseconds nothing more is due, or -1. */
+static int start_chores(Session *session, const Outlook *outlook)
+{
     guint64 now = now_ns();
     if (next_look_ns(session, outlook) <= now) {
         session->with_threads = outlook->shows_threads;
+        session->looks++;
         start_chore(&session->looking);
     }
     if (next_ranking_ns(session) <= now) {
@@ -184,11 +194,13 @@ gboolean session_watch(Feed *feed, Outlook *outlook, guint64 interval_ns)
         /* Names are resolved on further threads. */
         .ranking = {session, rank, CLOCK_PROCESS_CPUTIME_ID, .parts = HOT_SPOT_PARTS},
     };
-    int timeout_ms;
-    do {
-        timeout_ms = tend_chores(session, outlook);
-        draw(session, outlook);
-    } while (terminal_wait(timeout_ms) && answer_keys(outlook));
+    for (Waking waking = WOKEN_TO_DRAW; waking != WOKEN_BY_HANGUP;) {
+        if (waking == WOKEN_TO_DRAW && !answer_keys(outlook))
+            break;
+        if (gather_scenes(session) || waking == WOKEN_TO_DRAW)
+            draw(session, outlook);
+        waking = terminal_wait(start_chores(session, outlook));
+    }
     terminal_close();
     end_session(session);
     return TRUE;

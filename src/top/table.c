@@ -52,6 +52,12 @@ void table_hide_if_unknown(Table *table, guint field)
     table->hidden_fields |= 1U << field;
 }
 
+void table_hide_all_unknown(Table *table)
+{
+    for (guint field = 0; field + 1 < table->field_count; field++)
+        table_hide_if_unknown(table, field);
+}
+
 /* "1.50G" */
 static char *short_size(guint64 bytes)
 {

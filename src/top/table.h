@@ -54,6 +54,7 @@ void table_unref(Table *table);
 /* Adds a row of which nothing is known. */
 Row *table_add_row(Table *table);
 void table_hide_if_unknown(Table *table, guint field);
+void table_hide_all_unknown(Table *table);
 
 /* NAN for NOT_MEASURED. */
 static inline double known(guint64 figure)

@@ -177,16 +177,22 @@ static void take_reading(TailProcess *process, const Assay__Reading *reading)
     process->pss_is_estimate = !reading->has_pss;
 }
 
-guint64 tail_reach(const Tail *tail, gint64 origin_unix_ns)
+static guint64 from_origin(const Tail *tail, gint64 origin_unix_ns, guint64 time_ns)
 {
-    return CLAMP(tail->start_unix_ns - origin_unix_ns, 0, (gint64)LATEST_NS) + tail->last_ns;
+    return CLAMP(tail->start_unix_ns - origin_unix_ns, 0, (gint64)LATEST_NS) +
+           MIN(time_ns, LATEST_NS);
 }
 
-static void set_memory(Tail *tail, double memory, History *history, gint64 origin_unix_ns)
+guint64 tail_reach(const Tail *tail, gint64 origin_unix_ns)
+{
+    return from_origin(tail, origin_unix_ns, tail->last_ns);
+}
+
+static void set_memory(Tail *tail, double memory, History *history, guint64 time_ns)
 {
     if (isnan(memory))
         return;
-    history_add(history, tail_reach(tail, origin_unix_ns), known_sum(tail->memory, 0), memory);
+    history_add(history, time_ns, known_sum(tail->memory, 0), memory);
     tail->memory = memory;
 }
 
@@ -220,7 +226,7 @@ static double cpu_of(const Assay__Usage *usage)
 void tail_abandon(Tail *tail, History *history, gint64 origin_unix_ns)
 {
     if (!isnan(tail->memory))
-        set_memory(tail, 0, history, origin_unix_ns);
+        set_memory(tail, 0, history, tail_reach(tail, origin_unix_ns));
 }
 
 static void take_end(Tail *tail, const Assay__End *end)
@@ -252,7 +258,8 @@ static void take_record(Tail *tail, const Assay__Record *record, History *histor
     case ASSAY__RECORD__BODY_RESOURCES:
         take_resources(tail, record->resources);
         if (record->resources->tree)
-            set_memory(tail, FIGURE(record->resources->tree, memory), history, origin);
+            set_memory(tail, FIGURE(record->resources->tree, memory), history,
+                       from_origin(tail, origin, record->resources->time_ns));
         break;
     case ASSAY__RECORD__BODY_END:
         take_end(tail, record->end);

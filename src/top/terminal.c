@@ -142,11 +142,13 @@ static void yield_to(int signal)
     refresh();
 }
 
-gboolean terminal_wait(int timeout_ms)
+Waking terminal_wait(int timeout_ms)
 {
     struct pollfd watched[] = {{STDIN_FILENO, POLLIN, 0}, {events[0], POLLIN, 0}};
     poll(watched, G_N_ELEMENTS(watched), timeout_ms);
+    gboolean must_draw = watched[0].revents != 0;
     for (guint8 event; read(events[0], &event, 1) == 1;) {
+        must_draw |= event != 0;
         /* After a SIGSTOP, the shell has had the terminal. */
         if (event == SIGCONT) {
             reset_prog_mode();
@@ -155,7 +157,9 @@ gboolean terminal_wait(int timeout_ms)
             yield_to(event);
         }
     }
-    return !(watched[0].revents & (POLLHUP | POLLERR | POLLNVAL));
+    if (watched[0].revents & (POLLHUP | POLLERR | POLLNVAL))
+        return WOKEN_BY_HANGUP;
+    return must_draw ? WOKEN_TO_DRAW : WOKEN_QUIETLY;
 }
 
 gunichar terminal_key(void)

@@ -12,12 +12,14 @@ void terminal_size(guint *width, guint *height);
 /* Shows an array of Line. */
 void terminal_draw(const GPtrArray *lines);
 
-/*
- * Waits for a key, a new size, terminal_wake() or the time. Ctrl-Z suspends the program in here,
- * and a signal that ends it does so in here, with the terminal restored. FALSE if the terminal is
- * gone.
- */
-gboolean terminal_wait(int timeout_ms);
+typedef enum {
+    WOKEN_QUIETLY, /* by the time, or by terminal_wake() */
+    WOKEN_TO_DRAW, /* by keys or a new size */
+    WOKEN_BY_HANGUP,
+} Waking;
+
+/* Ctrl-Z, and signals that end the program, take effect in here, with the terminal restored. */
+Waking terminal_wait(int timeout_ms);
 /* Any thread may call this. */
 void terminal_wake(void);
 

@@ -1,0 +1,104 @@
+/* What a live view keeps from one look to the next. */
+#include "recording/writer.h"
+#include "top/pss.h"
+#include "top/tail.h"
+
+#include <fcntl.h>
+#include <glib/gstdio.h>
+#include <unistd.h>
+
+#define GIB ((guint64)1 << 30)
+
+static void test_history_keeps_a_spike_and_adds_no_peaks(void)
+{
+    History history = {0};
+    /* Two parts, read one after the other, that peak at different times of a long run. */
+    for (guint part = 0; part < 2; part++) {
+        double before = 0;
+        for (guint second = 0; second < 100000; second++) {
+            double bytes = second == 60000 + part ? 1000 : 10;
+            history_add(&history, second * SECOND, before, bytes);
+            before = bytes;
+        }
+    }
+    double values[4];
+    history_sample(&history, values, G_N_ELEMENTS(values));
+    g_assert_cmpfloat(values[0], ==, 20);
+    g_assert_cmpfloat(values[2], ==, 1000);
+    g_assert_cmpfloat(values[3], ==, 20);
+}
+
+static void test_a_large_process_saves_up_and_holds_up_no_small_one(void)
+{
+    PssBudget budget = {0};
+    PssReading large = {.pid = getpid(), .rss = 200 * GIB}, small = {.pid = getpid(), .rss = 1000};
+    g_autoptr(GPtrArray) readings = g_ptr_array_new();
+    g_ptr_array_add(readings, &large);
+    g_ptr_array_add(readings, &small);
+    guint64 now = 0;
+    while (!large.tried_ns) {
+        g_assert_true(isnan(pss_cell(&large, now).number));
+        pss_refresh(&budget, readings, now += 10 * SECOND);
+        g_assert_cmpuint(small.tried_ns, ==, now);
+    }
+    /* It is expected to take 1.4 s, which is half a percent of 280 s. */
+    g_assert_cmpuint(now / SECOND, >=, 270);
+    g_assert_cmpuint(now / SECOND, <=, 290);
+    g_assert_false(pss_cell(&large, now).is_estimate);
+    large.rss += GIB;
+    g_assert_true(pss_cell(&large, now).is_estimate);
+    g_assert_cmpfloat(pss_cell(&large, now).number, ==, large.pss + GIB);
+}
+
+static void write_recording(int fd)
+{
+    g_autoptr(Writer) writer = writer_new(fd);
+    Assay__Run run = ASSAY__RUN__INIT;
+    PB_SET(&run, cpu_period_ns, 1);
+    WRITER_ADD(writer, RUN, run, &run);
+    Assay__Thread thread = ASSAY__THREAD__INIT;
+    PB_SET(&thread, id, 1);
+    PB_SET(&thread, tid, 5);
+    WRITER_ADD(writer, THREAD, thread, &thread);
+    for (guint second = 0; second < 3; second++) {
+        Assay__Values values = ASSAY__VALUES__INIT, *all = &values;
+        PB_SET(&values, thread, 1);
+        PB_SET(&values, total, 100);
+        Assay__Flush flush = ASSAY__FLUSH__INIT;
+        PB_SET(&flush, to_ns, (second + 1) * SECOND);
+        flush.values = &all;
+        flush.n_values = 1;
+        WRITER_ADD(writer, FLUSH, flush, &flush);
+    }
+    writer_flush(writer);
+}
+
+static void test_a_file_that_grows_by_bytes_counts_each_record_once(void)
+{
+    g_autofree char *path = NULL, *bytes = NULL;
+    gsize size;
+    write_recording(g_file_open_tmp(NULL, &path, NULL));
+    g_assert_true(g_file_get_contents(path, &bytes, &size, NULL));
+    int fd = open(path, O_WRONLY | O_TRUNC);
+    History history = {0};
+    Tail *tail = tail_new(path, NULL);
+    for (gsize i = 0; i < size; i++) {
+        g_assert_cmpint(write(fd, bytes + i, 1), ==, 1);
+        tail_read(tail, &history, 0);
+    }
+    const TailThread *thread = g_hash_table_lookup(tail->threads, GUINT_TO_POINTER(1));
+    g_assert_cmpfloat(thread->cpu_ns, ==, 300);
+    g_assert_cmpuint(tail->position, ==, size);
+    tail_free(tail);
+    close(fd);
+    g_unlink(path);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/history/spike", test_history_keeps_a_spike_and_adds_no_peaks);
+    g_test_add_func("/pss/budget", test_a_large_process_saves_up_and_holds_up_no_small_one);
+    g_test_add_func("/tail/torn", test_a_file_that_grows_by_bytes_counts_each_record_once);
+    return g_test_run();
+}
