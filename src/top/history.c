@@ -35,7 +35,7 @@ void history_add(History *history, guint64 time_ns, double before, double bytes)
 void history_sample(const History *history, double *values, guint count)
 {
     /* The parts' own peaks are not added up, since they need not be of one moment. */
-    double levels[HISTORY_SLOTS], sum = 0;
+    double levels[HISTORY_SLOTS] = {0}, sum = 0;
     guint used = slot_of(history, history->latest_ns) + 1;
     for (guint slot = 0; slot < used; slot++) {
         sum += history->changes[slot];

@@ -63,7 +63,8 @@ class Terminal:
 
     def status(self):
         self.press("echo status $?.", "Enter")
-        return int(re.search(r"status (\d+)", self.until(lambda s: re.search(r"status \d+\.", s)))[1])
+        said = re.compile(r"status (\d+)\.")
+        return int(said.search(self.until(said.search))[1])
 
 
 @pytest.fixture
@@ -80,7 +81,8 @@ def tenants(shared_work):
 
 @pytest.fixture(scope="module")
 def job(shared_work, tenants):
-    with running(shared_work, "./tenants", "family", "\x1b[2J\udcff" + "漢" * 80 + "end") as started:
+    awkward = "\x1b[2J\udcff" + "漢" * 80 + "end"
+    with running(shared_work, "./tenants", "family", awkward) as started:
         yield started
 
 
@@ -228,10 +230,11 @@ def test_a_recording_is_followed_to_its_end_and_left_alone(terminal, work, tenan
                    and table(s, "SELF%")[0]["FUNCTION"] == "burn"
                    and processes(s)[job.pids["main"]]["S"] == "exit 43")
 
-    terminal.press("Tab", "Tab", "z", ">", ">")
-    terminal.until(lambda s: "PID" not in s and table(s, "SELF%")[0]["SELF%"] == "0.0"
-                   and "by TOTAL%" in s)
-    terminal.press("z", "BTab", "BTab")
+    terminal.press("Tab", "Tab", "z", ">", ">", "r")
+    terminal.until(lambda s: "PID" not in s and "by TOTAL%, rising" in s and [
+        row["FUNCTION"] for row in table(s, "SELF%") if row["FUNCTION"].endswith("_phase")
+    ] == ["first_phase", "second_phase"])
+    terminal.press("r", "z", "BTab", "BTab")
     terminal.resize(80, 24)
     terminal.until(lambda s: leads(s, "second") and table(s, "SELF%") and processes(s))
 
