@@ -53,6 +53,14 @@ static gboolean has_failed(Ending ending)
            (ending.kind == ENDING_SIGNALLED && ending.code != SIGPIPE);
 }
 
+/* Its end was not watched closely enough to get its final figures. */
+static gboolean is_from_last_look(const Process *process)
+{
+    EndingKind kind = process->ending.kind;
+    return kind == ENDING_LAST_SEEN ||
+           (process->collector->is_joined && (kind == ENDING_EXITED || kind == ENDING_SIGNALLED));
+}
+
 static char *name_program(const Process *process)
 {
     const char *word = process->command ? process->command[0] : NULL;
@@ -237,6 +245,7 @@ static void put_entry(json_t *row, const Entry *entry)
     put_figure(row, "cpu_ns", entry->figures[BY_CPU]);
     put_figure(row, "peak_rss", account->usage[USAGE_PEAK_RSS]);
     put_nonzero(row, "peak_rss_at_most", process->peak_rss_at_most);
+    put_flag(row, "from_last_look", is_from_last_look(process));
     put_images(row, process);
 }
 

@@ -10,7 +10,9 @@
 static const char *show_peak(Page *page, const json_t *row, const char *key)
 {
     const char *seen = show_size(page, row, key), *most = show_size(page, row, "peak_rss_at_most");
-    return !most ? seen : page_format(page, "%s%s", seen ? ">" : "<", seen ? seen : most);
+    if (seen)
+        return most || get_flag(row, "from_last_look") ? page_format(page, ">%s", seen) : seen;
+    return most ? page_format(page, "<%s", most) : NULL;
 }
 
 static const char *show_branch(Page *page, const json_t *row, const char *key)

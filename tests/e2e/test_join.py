@@ -71,6 +71,7 @@ def test_figures_cover_the_joined_time(work, joined, perf_events):
     assert under(stacks, "child_part") == pytest.approx(0.2e9, rel=0.25)
     parent, child = work.report("processes")["rows"]
     assert 0.27e9 < parent["user_ns"] + parent["system_ns"] < 0.45e9
+    assert child["from_last_look"] and not parent["from_last_look"]
     assert child["user_ns"] < 0.3e9 and child["exit_status"] in (7, None)
     assert (parent["ending"], parent["exit_status"]) == ("left-running", None)
 
