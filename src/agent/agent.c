@@ -2,6 +2,7 @@
 #include "agent/agent.h"
 
 #include "agent/arena.h"
+#include "agent/bootstrap.h"
 #include "agent/channel.h"
 #include "agent/checker.h"
 #include "agent/counter.h"
@@ -119,8 +120,9 @@ void agent_start(void)
         return;
     started = true;
     int saved_errno = errno;
-    this_thread.busy = true;
+    this_thread.busy = bootstrap_is_in_use = true;
     start_image();
+    bootstrap_is_in_use = false;
     checker_start();
     counter_start();
     this_thread.busy = false;

@@ -7,6 +7,7 @@
 
 static _Alignas(ALIGNMENT) char memory[16 << 10];
 static size_t used;
+bool bootstrap_is_in_use;
 
 void *bootstrap_allocate(size_t size)
 {

@@ -2,7 +2,12 @@
  * zeroed. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
+
+/* While the agent starts, too: or a failed dlsym would begin the heap of a program that has none.
+ */
+extern bool bootstrap_is_in_use __attribute__((visibility("hidden")));
 
 /* NULL when it is used up. */
 void *bootstrap_allocate(size_t size);

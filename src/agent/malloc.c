@@ -7,6 +7,8 @@
 /* A thread's countdown starts at 0, so nothing passes before this has been true once. */
 static bool allocator_is_known(void)
 {
+    if (bootstrap_is_in_use)
+        return false;
     if (LIKELY(this_thread.thread))
         return true;
     agent_start();

@@ -39,7 +39,7 @@ static int open_timer(void)
 {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
                              .sigev_signo = SAMPLE_SIGNAL,
-                             .sigev_value.sival_ptr = &tick_ns,
+                             .sigev_value.sival_ptr = SAMPLE_MARK,
                              ._sigev_un._tid = this_thread.thread->tid};
     int timer;
     if (system_call(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer) != 0) {
@@ -120,7 +120,7 @@ void sampler_end_thread(Sampler *sampler)
 bool sampler_sent(const siginfo_t *info)
 {
     if (info->si_code == SI_TIMER)
-        return info->si_value.sival_ptr == &tick_ns;
+        return info->si_value.sival_ptr == SAMPLE_MARK;
     return info->si_code == POLL_IN && (settings.cpu_by_perf || settings.event_period);
 }
 

@@ -12,6 +12,9 @@
 /* Mean bytes between heap samples. A block of at least this size is always recorded. */
 #define HEAP_GAP ((uint64_t)512 << 10)
 
+/* The value that a timer of the agent sends with its signal. */
+#define SAMPLE_MARK ((void *)0x4153534159)
+
 typedef enum {
     HEAP_MODE_OFF,
     HEAP_MODE_SAMPLED,

@@ -207,6 +207,7 @@ gboolean reading_load(Reading *reading, gboolean all_series, GError **error)
 {
     LoadOptions options = LOAD_OPTIONS_DEFAULT;
     options.all_series = all_series;
+    options.syscall_log = reading->wants_syscall_log;
     options.slices = reading->wants_slices;
     options.flow_steps = reading->wants_flow_steps;
     options.shows_progress = TRUE;

@@ -75,6 +75,7 @@ static gboolean report(int argc, char **argv, GError **error)
     if (!view)
         return fail(error, ERROR_USAGE, "there is no view '%s'; 'assay report --help' lists them",
                     view_name);
+    reading.wants_syscall_log = view == &syscalls_view;
     if (!reading_load(&reading, view->needs_series, error))
         return FALSE;
 

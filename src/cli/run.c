@@ -5,17 +5,20 @@
 #include "cli/conclude.h"
 #include "cli/recording.h"
 #include "collect/launch.h"
+#include "collect/syscalls/selection.h"
 
 #include <sys/wait.h>
 
 #define DEFAULT_RATE 250
 #define MAX_RATE 10000
+#define DEFAULT_STRING_LIMIT 32
+#define MAX_STRING_LIMIT 65536
 #define STATUS_TIMED_OUT 124
 
 typedef struct {
     char *output, *interval, *cpu, *rate, *event, *event_period, *heap, *limit_memory, *timeout;
     gboolean force, quiet;
-    char *pid;
+    char *pid, *syscalls, *string_limit;
     Target target;
     CollectorOptions collector;
 } RunOptions;
@@ -28,9 +31,42 @@ static void run_options_clear(RunOptions *options)
     for (gsize i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
     g_free(options->pid);
+    g_free(options->syscalls);
+    g_free(options->string_limit);
+    g_clear_pointer(&options->collector.syscalls.names, g_hash_table_unref);
     target_clear(&options->target);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(RunOptions, run_options_clear)
+
+/* Lists add up. */
+static gboolean take_syscalls(G_GNUC_UNUSED const char *option, const char *list, gpointer data,
+                              GError **error)
+{
+    RunOptions *options = data;
+    g_autofree char *before = options->syscalls;
+    options->syscalls = !list || (before && !*before) ? g_strdup("")
+                        : before                      ? g_strjoin(",", before, list, NULL)
+                                                      : g_strdup(list);
+    g_autoptr(GHashTable) names = list ? selection_parse(list, error) : NULL;
+    return !list || names;
+}
+
+static gboolean interpret_syscalls(RunOptions *options, GError **error)
+{
+    guint64 limit = DEFAULT_STRING_LIMIT;
+    if (options->string_limit && !options->syscalls)
+        return fail(error, ERROR_USAGE, "--string-limit needs --syscalls");
+    if (options->string_limit &&
+        !g_ascii_string_to_unsigned(options->string_limit, 10, 0, MAX_STRING_LIMIT, &limit, NULL))
+        return fail(error, ERROR_USAGE,
+                    "--string-limit takes a number of bytes from 0 to %d; not '%s'",
+                    MAX_STRING_LIMIT, options->string_limit);
+    options->collector.syscalls.list = options->syscalls;
+    options->collector.syscalls.string_limit = limit;
+    if (options->syscalls && *options->syscalls)
+        options->collector.syscalls.names = selection_parse(options->syscalls, NULL);
+    return TRUE;
+}
 
 static gboolean interpret(RunOptions *options, GError **error)
 {
@@ -61,7 +97,7 @@ static gboolean interpret(RunOptions *options, GError **error)
     collector->cpu_period_ns = cpu ? NS_PER_SECOND / rate : 0;
     collector->rate_was_chosen = options->rate != NULL;
     collector->heap_mode = heap;
-    return TRUE;
+    return interpret_syscalls(options, error);
 }
 
 static void announce_joining(const Target *target)
@@ -129,6 +165,11 @@ static gboolean parse(RunOptions *options, int argc, char **argv, GError **error
          "Also record where threads are blocked: locks, I/O, sleep", NULL},
         {"calls", 0, 0, G_OPTION_ARG_NONE, &options->collector.calls,
          "Also count calls, in code built with -pg or -finstrument-functions", NULL},
+        {"syscalls", 0, G_OPTION_FLAG_OPTIONAL_ARG | G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK,
+         take_syscalls,
+         "Also trace system calls: all, or names, %file, %process, %network, %memory", "LIST"},
+        {"string-limit", 0, 0, G_OPTION_ARG_FILENAME, &options->string_limit,
+         "Bytes of their data to keep (default: 32)", "N"},
         {"trace", 0, 0, G_OPTION_ARG_NONE, &options->collector.trace,
          "Also record when each of libassay's regions ran", NULL},
         {"timeout", 0, 0, G_OPTION_ARG_FILENAME, &options->timeout,
@@ -142,6 +183,7 @@ static gboolean parse(RunOptions *options, int argc, char **argv, GError **error
     g_option_context_set_summary(
         context,
         "Runs a program, records where its time and memory go, and prints a summary on stderr.");
+    g_option_context_set_main_group(context, g_option_group_new(NULL, NULL, NULL, options, NULL));
     g_option_context_add_main_entries(context, entries, NULL);
     g_option_context_set_strict_posix(context, TRUE);
     if (!g_option_context_parse(context, &argc, &argv, error) || !interpret(options, error))

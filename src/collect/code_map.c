@@ -343,6 +343,15 @@ void code_map_unwind_live(CodeMap *map, pid_t tid, Registers *registers)
     }
 }
 
+const char *code_map_file_at(CodeMap *map, pid_t tid, uintptr_t address)
+{
+    map->pid = tid;
+    if (!code_at(map, address))
+        read_mappings(map);
+    const Code *code = code_at(map, address);
+    return code ? code->path : NULL;
+}
+
 static guint32 module_id(CodeMap *map, Code *code)
 {
     if (code->journal_id)

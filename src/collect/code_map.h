@@ -22,5 +22,8 @@ void code_map_unwind_live(CodeMap *map, pid_t tid, Registers *registers);
 /* The journal's id for the stack that was unwound last, hung under `root`, without the agent. */
 guint32 code_map_store(CodeMap *map, guint32 root);
 
+/* The path of the file whose code a live thread has at `address`, or NULL. The map owns it. */
+const char *code_map_file_at(CodeMap *map, pid_t tid, uintptr_t address);
+
 /* Whether this is an ELF executable that runs without the dynamic loader. */
 gboolean executable_is_static(const char *path);

@@ -58,7 +58,8 @@ static void store_stop(Collector *collector, Assay__Stop__Reason reason)
     tree_look(collector->tree);
     tree_watch(collector->tree, (WatchMode){.off_cpu = collector->vigil.off_cpu,
                                             .was_stopped = collector->vigil.was_stopped,
-                                            .may_halt = reason == ASSAY__STOP__REASON__TIMED_OUT});
+                                            .may_halt = reason == ASSAY__STOP__REASON__TIMED_OUT &&
+                                                        !collector->tracing.tracer});
     guint64 now = now_ns();
     tree_drain(collector->tree, now);
     journal_end_flush(collector->journal, now);
@@ -307,8 +308,11 @@ void collector_finish(Collector *collector, const CollectorOptions *options, con
     tree_drain(collector->tree, collector->end.time_ns);
     journal_end_flush(collector->journal, collector->end.time_ns);
     note_unseen_ranks(collector, options, folder);
+    int tracer_error = tracing_finish(&collector->tracing);
     run_record_end(collector->journal, &collector->end);
     collector->write_error = writer_flush(journal_writer(collector->journal));
+    if (!collector->write_error)
+        collector->write_error = tracer_error;
 }
 
 static void raise_descriptor_limit(void)
@@ -346,6 +350,7 @@ void collector_begin(Collector *collector, const CollectorOptions *options, cons
     for (guint i = 0; i < G_N_ELEMENTS(plan->refusals); i++)
         if (plan->refusals[i].text)
             journal_note(collector->journal, plan->refusals[i].code, "%s", plan->refusals[i].text);
+    tracing_explain(&collector->tracing, collector->journal, folder);
     writer_flush(journal_writer(collector->journal));
     collector->timeout_ns =
         options->timeout_ns ? start_ns + MIN(options->timeout_ns, G_MAXINT64) : NEVER;
@@ -381,8 +386,11 @@ gboolean collect(const CollectorOptions *options, Folder *folder, Outcome *outco
         return FALSE;
     g_auto(Plan) plan = collector_plan(options, listener_channel(listener), folder);
     gboolean uses_valgrind = valgrind_is_wanted(options->check);
-    g_auto(GStrv) environment =
-        uses_valgrind ? valgrind_environment() : launch_environment(&plan.settings, error);
+    g_auto(GStrv) environment = uses_valgrind      ? valgrind_environment()
+                                : plan.loads_agent ? launch_environment(&plan.settings, error)
+                                                   : g_get_environ();
+    if (!environment)
+        return FALSE;
     g_auto(GStrv) command = uses_valgrind
                                 ? valgrind_command(options->check, options->command, folder->file)
                                 : g_strdupv(options->command);
@@ -396,13 +404,19 @@ gboolean collect(const CollectorOptions *options, Folder *folder, Outcome *outco
     /* A shell that execs us leaves us its children. */
     g_autoptr(GArray) strangers = proc_children(getpid());
     guint64 start_ns = now_ns();
-    Launch launch;
-    if (!environment || !launch_fork(&launch, command, environment, error))
+    collector.tracing = tracing_start(options, &plan, folder, start_ns);
+    Launch launch = {.prepare = tracing_submit, .data = &collector.tracing};
+    gboolean has_forked = launch_fork(&launch, command, environment, error);
+    tracing_await(&collector.tracing);
+    if (!has_forked) {
+        tracing_abandon(&collector.tracing);
         return FALSE;
+    }
     launch_release_descriptors();
     relay_start(&collector.relay, launch.pid, launch.signals);
     *outcome = (Outcome){.exec_error = launch_await_exec(&launch)};
     if (outcome->exec_error) {
+        tracing_abandon(&collector.tracing);
         relay_finish(&collector.relay);
         return TRUE;
     }
@@ -412,6 +426,7 @@ gboolean collect(const CollectorOptions *options, Folder *folder, Outcome *outco
     collector.tree = tree_new(collector.journal, &plan.settings, listener, launch.pid,
                               options->command, start_ns);
     g_array_append_val(strangers, collector.relay.witness);
+    g_array_append_val(strangers, collector.tracing.tracer);
     for (guint i = 0; i < strangers->len; i++)
         tree_ignore(collector.tree, g_array_index(strangers, pid_t, i));
     if (keeper)

@@ -21,6 +21,11 @@ typedef struct {
     guint64 timeout_ns;   /* 0: none */
     gboolean off_cpu, trace;
     gboolean calls;
+    struct {
+        const char *list;  /* NULL: not traced; empty: all of them */
+        GHashTable *names; /* of a list that is not empty */
+        guint string_limit;
+    } syscalls;
     Assay__Check *check; /* NULL but for `assay check` */
 } CollectorOptions;
 

@@ -7,6 +7,7 @@
 #include "collect/resources.h"
 #include "collect/run_record.h"
 #include "collect/schedule.h"
+#include "collect/syscalls/tracing.h"
 #include "collect/vigil.h"
 
 typedef struct {
@@ -14,6 +15,7 @@ typedef struct {
     Listener *listener;
     Tree *tree;
     Relay relay;
+    Tracing tracing;
     Resources resources;
     Schedule schedule;
     GSource *timer;

@@ -14,8 +14,9 @@
 #define DISMISSAL_POLL_US 200000
 
 /* Our files, with the run id as group 1 and the rank as group 2. */
-#define DATA_PATTERN \
-    "^([\\w-]+)\\..+\\.(x|\\d+)\\.\\d+\\" RECORDING_SUFFIX "(?:" RECORDING_XML_PATTERN ")?$"
+#define DATA_PATTERN                                                                   \
+    "^([\\w-]+)\\..+\\.(x|\\d+)\\.\\d+\\" RECORDING_SUFFIX "(?:" RECORDING_XML_PATTERN \
+    "|\\" RECORDING_SYSCALLS_SUFFIX ")?$"
 #define MARK_PATTERN "^\\.([\\w-]+)\\.(\\d+|last|crash)\\.done$"
 
 static char *rank_label(const Folder *folder)
@@ -144,8 +145,10 @@ void folder_clear(Folder *folder)
 
 void folder_remove_other_run(Folder *folder)
 {
+    g_autofree char *syscalls = g_strconcat(folder->file, RECORDING_SYSCALLS_SUFFIX, NULL);
     for (guint i = 0; i < folder->doomed->len; i++)
-        if (!g_str_equal(folder->doomed->pdata[i], folder->file))
+        if (!g_str_equal(folder->doomed->pdata[i], folder->file) &&
+            !g_str_equal(folder->doomed->pdata[i], syscalls))
             unlink(folder->doomed->pdata[i]);
 }
 

@@ -99,6 +99,8 @@ gboolean collect_joined(const CollectorOptions *options, Folder *folder, Outcome
     g_auto(Allowance) allowance = collector_allowance(target->pid, environment);
     Collector collector = {.earlier_kills = allowance_kills(&allowance)};
     guint64 start_ns = now_ns();
+    collector.tracing = tracing_start(options, &plan, folder, start_ns);
+    tracing_await(&collector.tracing);
     collector_begin(&collector, options, &plan, folder, &allowance, start_ns);
     collector.tree = tree_join(collector.journal, &plan.settings, target, start_ns);
     note_the_past(&collector, target, start_ns);

@@ -283,7 +283,7 @@ void journal_note(Journal *journal, const char *code, const char *format, ...)
     WRITER_ADD(journal->writer, NOTE, note, &note);
 }
 
-static void write_new_nodes(Journal *journal)
+void journal_add_new_stacks(Journal *journal)
 {
     guint count = journal->new_nodes->len;
     g_autofree guint32 *parents = g_new(guint32, count), *modules = g_new(guint32, count);
@@ -355,7 +355,7 @@ static Assay__Values *new_group(const JournalValue *values, guint count)
 /* Empties `pending`. The stacks that the groups name are written first. */
 static GPtrArray *take_groups(Journal *journal, GArray *pending)
 {
-    write_new_nodes(journal);
+    journal_add_new_stacks(journal);
     g_array_sort(pending, compare_values);
     GPtrArray *groups = g_ptr_array_new_with_free_func(free_group);
     const JournalValue *values = (const JournalValue *)pending->data;
@@ -415,13 +415,13 @@ void journal_end_scan(Journal *journal, guint64 now, guint64 memory)
 
 void journal_add_defect(Journal *journal, Assay__Defect *defect)
 {
-    write_new_nodes(journal);
+    journal_add_new_stacks(journal);
     WRITER_ADD(journal->writer, DEFECT, defect, defect);
 }
 
 void journal_write_crash(Journal *journal, Assay__Crash *crash)
 {
-    write_new_nodes(journal);
+    journal_add_new_stacks(journal);
     WRITER_ADD(journal->writer, CRASH, crash, crash);
     writer_flush(journal->writer);
     journal->crashes++;

@@ -46,6 +46,9 @@ void journal_write_crash(Journal *journal, Assay__Crash *crash);
 /* How often that was called. */
 guint journal_crash_count(const Journal *journal);
 
+/* To be called before adding a record that names stacks. */
+void journal_add_new_stacks(Journal *journal);
+
 /* Behind the stacks that it names. */
 void journal_add_defect(Journal *journal, Assay__Defect *defect);
 

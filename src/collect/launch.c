@@ -1,6 +1,7 @@
 #include "collect/launch.h"
 
 #include "base/error.h"
+#include "collect/proc.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -86,6 +87,8 @@ gboolean launch_fork(Launch *launch, char **command, char **environment, GError 
     sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
     launch->pid = fork();
     if (launch->pid == 0) {
+        if (launch->prepare)
+            launch->prepare(launch->data);
         signal(SIGCHLD, on_child);
         sigprocmask(SIG_SETMASK, &mask, NULL);
         execvpe(command[0], command, environment);
@@ -133,6 +136,15 @@ void launch_release_descriptors(void)
     dup2(null, STDIN_FILENO);
     dup2(null, STDOUT_FILENO);
     close(null);
+}
+
+void launch_disguise(const char *name)
+{
+    gsize size = 0;
+    g_free(proc_read(getpid(), "cmdline", &size));
+    prctl(PR_SET_NAME, name);
+    memset(program_invocation_name, 0, size);
+    g_strlcpy(program_invocation_name, name, size);
 }
 
 int launch_end_alike(int status)

@@ -12,6 +12,9 @@ char *launch_own_folder(const char *relative);
 char **launch_environment(const AgentSettings *settings, GError **error);
 
 typedef struct {
+    /* The caller's to set. If not NULL, it is called in the new process before the exec. */
+    void (*prepare)(gpointer data);
+    gpointer data;
     pid_t pid;
     int exec_report; /* the pipe that launch_await_exec reads */
     int signals;     /* a signalfd; from now on we have all signals blocked */
@@ -29,6 +32,9 @@ void launch_guard_standard_descriptors(void);
 /* Lets go of all that we inherited but stderr, so that the other end of a pipe sees the program
  * alone. */
 void launch_release_descriptors(void);
+
+/* Gives this process another name and command line. */
+void launch_disguise(const char *name);
 
 /* Dies of the signal in a wait status; or returns the status with which to exit. */
 int launch_end_alike(int status);

@@ -53,6 +53,10 @@ Plan plan_measurement(const CollectorOptions *options, guint64 channel)
     plan.refusals[0].text = plan_rate(options, &plan.settings);
     if (options->event)
         plan.refusals[1].text = plan_event(options, &plan.settings);
+    /* It would double the cost of each process in a script whose calls alone are asked for. */
+    plan.loads_agent = !options->target &&
+                       (!options->syscalls.list || options->cpu_period_ns || options->heap_mode ||
+                        options->event || options->trace || options->calls);
     return plan;
 }
 

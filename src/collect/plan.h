@@ -5,6 +5,7 @@
 
 typedef struct {
     AgentSettings settings;
+    gboolean loads_agent;
     struct {
         const char *code;
         char *text; /* NULL if nothing was refused */

@@ -1,10 +1,9 @@
 #include "collect/relay.h"
 
-#include "collect/proc.h"
+#include "collect/launch.h"
 
 #include <errno.h>
 #include <poll.h>
-#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -22,21 +21,11 @@ static gboolean take_pending(int signal, long wait_ns)
     return TEMP_FAILURE_RETRY(sigtimedwait(&set, NULL, &(struct timespec){0, wait_ns})) == signal;
 }
 
-/* `pkill assay` must not reach the witness, or we would think that the program had been told. */
-static void disguise(void)
-{
-    static const char name[] = "signal-witness";
-    gsize size = 0;
-    g_free(proc_read(getpid(), "cmdline", &size));
-    prctl(PR_SET_NAME, name);
-    memset(program_invocation_name, 0, size);
-    g_strlcpy(program_invocation_name, name, size);
-}
-
 /* Answers each signal number with itself if that signal came here too, else with its negative. */
 G_GNUC_NORETURN static void witness(int line)
 {
-    disguise();
+    /* Or `pkill assay` would reach it, and we would think that the program had been told. */
+    launch_disguise("signal-witness");
     for (int signal; read(line, &signal, sizeof signal) == sizeof signal;) {
         int answer = take_pending(signal, WITNESS_WAITS_NS) ? signal : -signal;
         send(line, &answer, sizeof answer, MSG_NOSIGNAL);

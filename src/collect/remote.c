@@ -36,6 +36,18 @@ Memory *remote_reset(Remote *remote, pid_t tid)
     return &remote->memory;
 }
 
+char *remote_string(Memory *memory, uintptr_t address, gsize most)
+{
+    GString *text = g_string_new(NULL);
+    for (char next; text->len < most; g_string_append_c(text, next)) {
+        if (!memory_read(memory, address + text->len, &next, 1))
+            return g_string_free(text, TRUE);
+        if (!next)
+            break;
+    }
+    return g_string_free(text, FALSE);
+}
+
 char *remote_module_path(pid_t tid, uintptr_t link_map, uintptr_t bias)
 {
     Remote remote;
@@ -48,10 +60,6 @@ char *remote_module_path(pid_t tid, uintptr_t link_map, uintptr_t bias)
             return NULL;
     } while (link.l_addr != bias);
 
-    char path[PATH_MAX];
-    for (gsize i = 0;
-         i < sizeof path && memory_read(memory, (uintptr_t)link.l_name + i, &path[i], 1); i++)
-        if (!path[i])
-            return g_path_is_absolute(path) ? g_strdup(path) : NULL;
-    return NULL;
+    g_autofree char *path = remote_string(memory, (uintptr_t)link.l_name, PATH_MAX);
+    return path && g_path_is_absolute(path) ? g_steal_pointer(&path) : NULL;
 }

@@ -18,6 +18,9 @@ typedef struct {
 Memory *remote_reset(Remote *remote, pid_t tid);
 gboolean remote_read(pid_t tid, uintptr_t address, void *out, gsize size);
 
+/* Up to its end or `most` bytes; NULL if it cannot be read. The caller frees it. */
+char *remote_string(Memory *memory, uintptr_t address, gsize most);
+
 /* The absolute path by which the loader knows the module at `bias`, or NULL. The caller frees it.
  */
 char *remote_module_path(pid_t tid, uintptr_t link_map, uintptr_t bias);

@@ -32,6 +32,7 @@ void run_record_begin(Journal *journal, const CollectorOptions *options,
     PB_SET(&run, page_size, getpagesize());
     PB_SET(&run, host_memory, (guint64)sysconf(_SC_PHYS_PAGES) * getpagesize());
     run.check = options->check;
+    run.syscalls = (char *)options->syscalls.list;
     if (options->target)
         PB_SET(&run, joined_pid, options->target->pid);
     if (options->trace)

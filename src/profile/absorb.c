@@ -114,6 +114,23 @@ static void absorb_defects(Profile *profile, Profile *part, const Renumbering *i
     g_array_set_size(part->inspections, 0); /* their omissions have moved with them */
 }
 
+static void absorb_syscalls(Profile *profile, Profile *part, const Renumbering *ids)
+{
+    for (guint i = 0; i < part->syscall_totals->len; i++) {
+        SyscallTotal total = g_array_index(part->syscall_totals, SyscallTotal, i);
+        total.thread += ids->first_thread;
+        total.stack = ids->stacks[total.stack];
+        g_array_append_val(profile->syscall_totals, total);
+    }
+    for (guint i = 0; i < part->syscall_log->len; i++) {
+        SyscallLine line = g_array_index(part->syscall_log, SyscallLine, i);
+        line.thread += ids->first_thread;
+        line.stack = ids->stacks[line.stack];
+        g_array_append_val(profile->syscall_log, line);
+    }
+    g_array_set_size(part->syscall_log, 0); /* their lists have moved with them */
+}
+
 static void move_all(GPtrArray *to, GPtrArray *from)
 {
     g_ptr_array_extend(to, from, NULL, NULL);
@@ -155,6 +172,7 @@ void profile_absorb(Profile *profile, Recording *recording, Profile *part)
     absorb_history(profile, part, &ids);
     absorb_annotations(profile, part, &ids);
     absorb_defects(profile, part, &ids);
+    absorb_syscalls(profile, part, &ids);
     absorb_tasks(profile, part, &ids);
     foreach(const Note, note, part->notes)
         (note->warning ? profile_warn : profile_note)(profile, note->code, "%s", note->text);

@@ -8,7 +8,7 @@ typedef struct {
     /* Series grow with the length of a run, so only the trees' memory is kept unless asked. */
     gboolean all_series;
     gboolean process_series;
-    gboolean slices;
+    gboolean slices, syscall_log;
     gboolean flow_steps; /* keep when the flows' samples were taken */
     NameOptions names;
     char **library_roots; /* where an import's binaries are sought first; NULL, or ends with NULL */

@@ -18,12 +18,18 @@ guint64 loader_time(FileLoader *loader, guint64 file_ns)
 #define OPTIONAL_TIME(loader, message, field) \
     ((message)->has_##field ? loader_time(loader, (message)->field) : NOT_MEASURED)
 
+char **loader_words(char *const *words, gsize count)
+{
+    char **list = g_new0(char *, count + 1);
+    for (gsize i = 0; i < count; i++)
+        list[i] = g_strdup(words[i]);
+    return list;
+}
+
 static void set_command(char ***command, char *const *words, gsize count)
 {
     g_strfreev(*command);
-    *command = g_new0(char *, count + 1);
-    for (gsize i = 0; i < count; i++)
-        (*command)[i] = g_strdup(words[i]);
+    *command = loader_words(words, count);
 }
 
 Ending loader_ending(const Assay__Ending *ending)
@@ -98,6 +104,7 @@ static void load_run(FileLoader *loader, const Assay__Run *run)
     loader->heap_on = run->heap_mode != ASSAY__HEAP_MODE__HEAP_OFF;
     loader->heap_exact = run->heap_mode == ASSAY__HEAP_MODE__HEAP_EXACT;
     collector->is_traced = run->trace;
+    collector->syscalls = profile_string(loader->profile, run->syscalls);
     collector->is_joined = run->has_joined_pid;
     collector->counts_calls = run->calls;
     if (run->check && (guint)run->check->engine <= ENGINE_HELGRIND)
@@ -324,6 +331,7 @@ gboolean load_file(Profile *profile, Recording *recording, Collector *collector,
     tally_finish(&loader);
     hand_images_to_processes(&loader);
     reapings_finish(&loader);
+    load_syscalls(&loader);
     history_finish(&loader);
     scans_finish(&loader);
     crashes_settle(&loader);

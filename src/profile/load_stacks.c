@@ -68,6 +68,15 @@ static guint32 location_id(FileLoader *loader, guint32 module_id, guint64 addres
         [ASSAY__MARKER__MARKER_NO_CORE] = MARKER_NO_CORE,
         [ASSAY__MARKER__MARKER_STOPPED] = MARKER_STOPPED,
     };
+    const char *call =
+        !module_id && loader->texts && address > ASSAY__MARKER__MARKER_SYSCALL
+            ? g_hash_table_lookup(loader->texts,
+                                  GUINT_TO_POINTER(address - ASSAY__MARKER__MARKER_SYSCALL))
+            : NULL;
+    if (call) {
+        g_autofree char *name = g_strdup_printf("[%s]", call);
+        return profile_marker(loader->profile, name)->id;
+    }
     if (!module_id)
         return profile_marker(loader->profile,
                               address < G_N_ELEMENTS(markers) ? markers[address] : MARKER_UNKNOWN)

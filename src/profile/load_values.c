@@ -191,6 +191,19 @@ static void add_flow(Cursor *cursor, Span flush)
     }
 }
 
+void load_flow(FileLoader *loader, MetricId metric, guint32 thread, guint32 stack, guint64 value,
+               Interval interval)
+{
+    Assay__Values values = {.metric = G_MAXUINT32, /* none of those that count samples */
+                            .thread = thread,
+                            .n_stack_steps = 1,
+                            .stack_steps = &stack,
+                            .n_values = 1,
+                            .values = &value};
+    Cursor cursor = cursor_on(loader, &values, known_metric(loader->profile, metric));
+    add_flow(&cursor, (Span){interval.from_ns, interval.to_ns});
+}
+
 static void consider_as_largest(LoadedImage *image)
 {
     if (image->live > image->largest_live) {

@@ -33,6 +33,7 @@ typedef struct {
     Module *latest_module; /* of `latest_module_id`: neighbouring frames mostly share theirs */
     guint32 latest_module_id;
     GHashTable *jit_names; /* module id -> address -> name; NULL until it is needed */
+    GHashTable *texts;     /* id -> one of the profile's strings; only of the tracer's file */
     GArray *stacks;
     Tally *tally;
     Annotated *annotated;              /* NULL until the file shows a use of libassay */
@@ -66,6 +67,8 @@ guint64 loader_time(FileLoader *loader, guint64 file_ns);
 Process *loader_process(FileLoader *loader, guint32 id);
 LoadedImage *loader_image(FileLoader *loader, guint32 id);
 LoadedThread *loader_thread(FileLoader *loader, guint32 id);
+/* A list that ends with NULL, for the caller to free. */
+char **loader_words(char *const *words, gsize count);
 Ending loader_ending(const Assay__Ending *ending);
 
 /* load_stacks.c */
@@ -100,6 +103,9 @@ void defects_suppress(Profile *profile);
 /* load_values.c */
 Tally *tally_new(void);
 void load_flush(FileLoader *loader, const Assay__Flush *flush);
+/* One value of a flow, by the file's ids and the profile's time. */
+void load_flow(FileLoader *loader, MetricId metric, guint32 thread, guint32 stack, guint64 value,
+               Interval interval);
 /* Moves the tally into the profile's samples, and frees it. */
 void tally_finish(FileLoader *loader);
 
@@ -115,6 +121,18 @@ void load_mark(FileLoader *loader, const Assay__Mark *mark);
 void load_slices(FileLoader *loader, const Assay__Slices *slices);
 /* After the images have their processes. */
 void regions_finish(FileLoader *loader);
+
+/* load_syscalls.c: the tracer's file; after the images have their processes. */
+void load_syscalls(FileLoader *loader);
+
+/* load_tracees.c: finds the tracer's processes and threads among the collector's, or adds them. */
+typedef struct Matcher Matcher;
+Matcher *matcher_new(FileLoader *loader);
+void matcher_free(Matcher *matcher);
+void match_process(Matcher *matcher, const Assay__Process *record);
+void match_image(Matcher *matcher, const Assay__Image *record);
+/* NULL if its image is lost. */
+Thread *match_thread(Matcher *matcher, const Assay__Thread *record);
 
 /* load_scans.c */
 void load_scan(FileLoader *loader, const Assay__Scan *scan);

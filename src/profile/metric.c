@@ -17,6 +17,9 @@ const MetricType metric_types[METRIC_TYPE_COUNT] = {
                        NULL},
     [METRIC_LEAKED] = {"leaked", UNIT_BYTES, METRIC_LEVEL, "Leaked", NULL},
     [METRIC_CALLS] = {"calls", UNIT_COUNT, METRIC_FLOW, "Calls", NULL},
+    [METRIC_SYSCALL_TIME] = {"syscall-time", UNIT_NANOSECONDS, METRIC_FLOW, "Time in system calls",
+                             NULL},
+    [METRIC_SYSCALLS] = {"syscalls", UNIT_COUNT, METRIC_FLOW, "System calls", NULL},
 };
 
 const MetricType live_blocks_type = {"live-blocks", UNIT_COUNT, METRIC_LEVEL, "Blocks in use",

@@ -37,6 +37,8 @@ typedef enum {
     METRIC_TIMERS,
     METRIC_LEAKED,
     METRIC_CALLS,
+    METRIC_SYSCALL_TIME,
+    METRIC_SYSCALLS,
     METRIC_TYPE_COUNT,
 } MetricId;
 

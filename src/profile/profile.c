@@ -103,6 +103,8 @@ static Profile *new_profile(StringPool *strings)
         .nodes = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(StackNode)), 1),
         .timers = g_array_new(FALSE, FALSE, sizeof(Timer)),
         .marks = g_array_new(FALSE, FALSE, sizeof(Mark)),
+        .syscall_totals = g_array_new(FALSE, FALSE, sizeof(SyscallTotal)),
+        .syscall_log = g_array_new(FALSE, FALSE, sizeof(SyscallLine)),
         .defects = g_array_new(FALSE, FALSE, sizeof(Defect)),
         .inspections = g_array_new(FALSE, FALSE, sizeof(Inspection)),
         .hidden_defects = g_array_new(FALSE, FALSE, sizeof(HiddenDefects)),
@@ -150,6 +152,12 @@ void profile_free(Profile *profile)
     g_array_unref(profile->nodes);
     g_array_unref(profile->timers);
     g_array_unref(profile->marks);
+    g_array_unref(profile->syscall_totals);
+    for (guint i = 0; i < profile->syscall_log->len; i++) {
+        g_strfreev(g_array_index(profile->syscall_log, SyscallLine, i).arguments);
+        g_strfreev(g_array_index(profile->syscall_log, SyscallLine, i).argv);
+    }
+    g_array_unref(profile->syscall_log);
     g_array_unref(profile->defects);
     for (guint i = 0; i < profile->inspections->len; i++)
         g_array_unref(g_array_index(profile->inspections, Inspection, i).omissions);

@@ -11,6 +11,7 @@
 #include "profile/account.h"
 #include "profile/defect.h"
 #include "profile/metric.h"
+#include "profile/syscall.h"
 #include "regions/shared.h"
 #include "symbols/binary.h"
 
@@ -140,7 +141,9 @@ typedef struct {
     guint64 last_ns;         /* up to which there is data */
     Ending ending;
     gboolean is_traced;
-    gboolean is_joined; /* with -p */
+    const char *syscalls;      /* the LIST of --syscalls, empty for all; NULL without it */
+    guint64 unlogged_syscalls; /* lines that its log lacks */
+    gboolean is_joined;        /* with -p */
     gboolean counts_calls;
     Engine engine; /* ENGINE_NATIVE also where the run was no check */
     CheckSettings check;
@@ -311,6 +314,8 @@ typedef struct {
     /* Time under [no core], and where off-cpu was not measured a coarse form of it. */
     Metric *waits;
     GArray *timers, *marks;
+    GArray *syscall_totals;
+    GArray *syscall_log; /* filled only with LoadOptions.syscall_log; in no order */
     GArray *defects, *inspections, *hidden_defects; /* see defect.h */
     GArray *slices;                                 /* filled only with LoadOptions.slices */
     guint64 dropped_slices;

@@ -206,9 +206,11 @@ gboolean query_has_collector(const Query *query, const Collector *collector)
 const char *query_unmeasured(const Query *query, const Metric *metric)
 {
     const char *first_reason = NULL;
-    if (query->filter->region && (metric == query->profile->metrics->pdata[METRIC_GROWTH] ||
-                                  metric == query->profile->metrics->pdata[METRIC_OFF_CPU]))
-        return NOT_BY_REGION;
+    static const MetricId without_regions[] = {METRIC_GROWTH, METRIC_OFF_CPU, METRIC_SYSCALL_TIME,
+                                               METRIC_SYSCALLS};
+    for (gsize i = 0; query->filter->region && i < G_N_ELEMENTS(without_regions); i++)
+        if (metric == query->profile->metrics->pdata[without_regions[i]])
+            return NOT_BY_REGION;
     if (metric->type.kind == METRIC_FLOW && query->profile->from_ns == query->profile->to_ns)
         return "it adds up over time, and --time names one moment; give FROM:TO";
     if (metric == query->profile->metrics->pdata[METRIC_GROWTH] &&

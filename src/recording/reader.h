@@ -9,6 +9,7 @@
 /* What follows a collector's file name in that of Valgrind's XML: pid, serial and mark. */
 #define RECORDING_XML_PATTERN "\\.(\\d+)(?:\\.(\\d+))?(\\" RECORDING_XML_UNSEEN ")?\\.xml"
 #define RECORDING_XML_UNSEEN ".unseen"
+#define RECORDING_SYSCALLS_SUFFIX ".syscalls"
 #define RECORDING_JIT_MODULE "[jit]"
 #define RECORDING_NAMES_FILE "names.cache"
 

@@ -16,6 +16,7 @@
 #include "views/ranks.h"
 #include "views/resource_summary.h"
 #include "views/stacks.h"
+#include "views/syscalls.h"
 
 #define ENOUGH_COMPLETE 0.99
 #define ENOUGH_SAMPLED 0.9
@@ -167,6 +168,9 @@ static char *suggest_costs(const json_t *document, const Query *query)
     const GPtrArray *metrics = query->profile->metrics;
     const Metric *metric = query->metric;
     const char *of_interest = memory_metric_of_interest(document);
+    if (!query->filter->metric && !of_interest &&
+        !query_unmeasured(query, metrics->pdata[METRIC_SYSCALLS]))
+        return g_strdup("report --view syscalls");
     if (!query->filter->metric && of_interest)
         metric = profile_find_metric(query->profile, of_interest);
     else if (!query->filter->metric && !query_unmeasured(query, metrics->pdata[METRIC_CALLS]))
@@ -257,6 +261,7 @@ static void build_recording_summary(const ViewRequest *request, json_t *document
     put_metric(put_object(document, "off_cpu"), query,
                query->profile->metrics->pdata[METRIC_OFF_CPU]);
     put_calls(document, query);
+    put_syscalls(put_object(document, "syscalls"), query, request->limit);
     put_flag(document, "has_timers", query->profile->timers->len > 0);
     put_flag(document, "has_marks", query->profile->marks->len > 0);
     put_events(put_array(document, "events"), query);

@@ -8,6 +8,7 @@
 #include "views/ranks.h"
 #include "views/resource_summary.h"
 #include "views/stacks.h"
+#include "views/syscalls.h"
 
 #define TEXT_WIDTH (PAGE_WIDTH - FACT_INDENT)
 #define MOST_STACKS 3
@@ -121,6 +122,8 @@ static void print_facts(const ViewRequest *request, const json_t *document, Page
     if (blocked)
         print_field(page, "Blocked", page_format(page, "%s, summed over all threads", blocked));
     print_if_any(page, "Calls", describe_calls(page, json_object_get(document, "calls")));
+    print_if_any(page, "System calls",
+                 describe_syscalls(page, json_object_get(document, "syscalls")));
     print_unless_found(page, "Balance", describe_ranks, document, CODES("rank-imbalance"));
     print_unless_found(page, "OpenMP", describe_openmp, document,
                        CODES("openmp-imbalance", "serial-phase"));

@@ -6,9 +6,10 @@
 #define FIELD_INDENT 6
 
 const View *const views[] = {
-    &summary_view, &flat_view,      &tree_view,    &callers_view, &source_view,
-    &asm_view,     &processes_view, &threads_view, &ranks_view,   &resources_view,
-    &timers_view,  &marks_view,     &crash_view,   &errors_view,  NULL,
+    &summary_view,  &flat_view,      &tree_view,      &callers_view,
+    &source_view,   &asm_view,       &processes_view, &threads_view,
+    &ranks_view,    &resources_view, &timers_view,    &marks_view,
+    &syscalls_view, &crash_view,     &errors_view,    NULL,
 };
 
 const View *view_named(const char *name)

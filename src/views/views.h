@@ -33,8 +33,8 @@ typedef struct {
 /* The first is the default, and the last is NULL. */
 extern const View *const views[];
 extern const View summary_view, flat_view, tree_view, callers_view, source_view, asm_view,
-    processes_view, threads_view, ranks_view, resources_view, timers_view, marks_view, crash_view,
-    errors_view;
+    processes_view, threads_view, ranks_view, resources_view, timers_view, marks_view,
+    syscalls_view, crash_view, errors_view;
 /* Of `assay stacks`, and not among `views`. */
 extern const View stacks_view;
 

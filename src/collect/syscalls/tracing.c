@@ -1,0 +1,162 @@
+#include "collect/syscalls/tracing.h"
+
+#include "base/error.h"
+#include "collect/launch.h"
+#include "collect/syscalls/selection.h"
+#include "collect/syscalls/tracer.h"
+#include "recording/reader.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#define POLL_MS 10
+#define MOST_POLLS 3000
+
+/* It may outlive the job: it must hold no pipe open and no folder busy, and take no job's signal.
+ */
+static void withdraw(const TracerSettings *settings)
+{
+    setsid();
+    launch_disguise("syscall-tracer");
+    g_autoptr(GDir) listing = g_dir_open("/proc/self/fd", 0, NULL);
+    g_autoptr(GArray) others = g_array_new(FALSE, FALSE, sizeof(int));
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        int fd = atoi(name);
+        if (fd != settings->file && fd != settings->collector && fd != settings->program)
+            g_array_append_val(others, fd);
+    }
+    g_clear_pointer(&listing, g_dir_close);
+    for (guint i = 0; i < others->len; i++)
+        close(g_array_index(others, int, i));
+    launch_guard_standard_descriptors();
+    (void)!chdir("/");
+}
+
+static pid_t fork_tracer(const TracerSettings *settings)
+{
+    sigset_t all, mask;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &mask);
+    pid_t pid = fork();
+    if (pid == 0) {
+        withdraw(settings);
+        tracer_run(settings);
+    }
+    sigprocmask(SIG_SETMASK, &mask, NULL);
+    return pid;
+}
+
+Tracing tracing_start(const CollectorOptions *options, const Plan *plan, const Folder *folder,
+                      guint64 start_ns)
+{
+    if (!options->syscalls.list)
+        return (Tracing){0};
+    Tracing tracing = {.path = g_strconcat(folder->file, RECORDING_SYSCALLS_SUFFIX, NULL),
+                       .names = options->syscalls.names};
+    TracerSettings settings = {
+        .names = tracing.names,
+        .string_limit = options->syscalls.string_limit,
+        .has_agent = plan->loads_agent,
+        .has_samples = plan->settings.cpu_period_ns || plan->settings.event_period,
+        .start_ns = start_ns,
+        .joined = options->target ? options->target->pid : 0,
+    };
+    int collector[2] = {-1, -1}, program[2] = {-1, -1};
+    settings.file = open(tracing.path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (settings.file >= 0 && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, collector) == 0 &&
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, program) == 0) {
+        settings.collector = collector[1];
+        settings.program = program[1];
+        tracing.tracer = fork_tracer(&settings);
+    }
+    if (tracing.tracer <= 0) {
+        tracing.tracer = 0;
+        tracing.error = errno;
+    }
+    tracing.to_tracer = collector[0];
+    tracing.for_program = program[0];
+    close(settings.file);
+    close(collector[1]);
+    close(program[1]);
+    return tracing;
+}
+
+/* An errno from the tracer. */
+static int hear(int socket)
+{
+    int error;
+    return read(socket, &error, sizeof error) == sizeof error ? error : ESRCH;
+}
+
+void tracing_submit(gpointer data)
+{
+    const Tracing *tracing = data;
+    if (!tracing->tracer)
+        return;
+    /* Yama may let only ancestors trace. */
+    prctl(PR_SET_PTRACER, tracing->tracer);
+    pid_t pid = getpid();
+    send(tracing->for_program, &pid, sizeof pid, MSG_NOSIGNAL);
+    if (hear(tracing->for_program) != 0)
+        return;
+    gboolean has_filter = tracing->names && selection_load_filter(tracing->names);
+    send(tracing->for_program, &has_filter, sizeof has_filter, MSG_NOSIGNAL);
+}
+
+void tracing_await(Tracing *tracing)
+{
+    if (!tracing->path)
+        return;
+    close(tracing->for_program);
+    if (tracing->tracer)
+        tracing->error = hear(tracing->to_tracer);
+    if (tracing->error)
+        unlink(tracing->path);
+}
+
+void tracing_explain(const Tracing *tracing, Journal *journal, const Folder *folder)
+{
+    if (!tracing->error)
+        return;
+    g_autofree char *text = g_strdup_printf(
+        "System calls were not measured: %s.",
+        tracing->error == EPERM || tracing->error == ENOSYS
+            ? "we may not trace the program (it may be traced already, a container may forbid "
+              "it, or see /proc/sys/kernel/yama/ptrace_scope)"
+            : g_strerror(tracing->error));
+    if (folder->rank.rank == 0)
+        complain("%s", text);
+    journal_note(journal, "trace-denied", "%s", text);
+}
+
+int tracing_finish(Tracing *tracing)
+{
+    if (!tracing->path)
+        return 0;
+    shutdown(tracing->to_tracer, SHUT_WR);
+    struct pollfd answer = {tracing->to_tracer, POLLIN, 0};
+    /* While its socket is open, the pid is still the tracer's. */
+    for (int polls = 0; !tracing->error && polls < MOST_POLLS; polls++) {
+        if (poll(&answer, 1, polls ? POLL_MS : 0) > 0)
+            break;
+        kill(tracing->tracer, SIGALRM);
+    }
+    int error = answer.revents ? hear(tracing->to_tracer) : 0;
+    close(tracing->to_tracer);
+    g_clear_pointer(&tracing->path, g_free);
+    /* That it died is for the report to say. */
+    return error == ESRCH ? 0 : error;
+}
+
+void tracing_abandon(Tracing *tracing)
+{
+    if (tracing->path)
+        unlink(tracing->path);
+    tracing_finish(tracing);
+}
