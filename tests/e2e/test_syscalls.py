@@ -125,7 +125,7 @@ def test_every_process_is_listed_with_its_arguments_and_end(work, flags):
     by_command = {" ".join(row["command"]): row for row in rows}
     for i in (1, 2, 3):
         shell, child = by_command[f"/bin/sh -c /bin/true {i}; exit {i}"], by_command[f"/bin/true {i}"]
-        assert (shell["ending"]["code"], child["ending"]["code"]) == (i, 0)
+        assert (shell["exit_status"], child["exit_status"]) == (i, 0)
         assert child["parent_pid"] == shell["pid"]
 
 
@@ -242,8 +242,8 @@ def test_without_ptrace_the_program_runs_and_nothing_is_made_up(work, program, d
 
 
 def test_without_seccomp_a_list_still_works(work, program, deny):
-    work.run(deny, "seccomp", "assay", "run", "-o", "rec", "--syscalls=getppid", "--",
-             program, "family")
+    work.run(deny, "seccomp", deny, "prctl", "assay", "run", "-o", "rec", "--syscalls=getppid",
+             "--", program, "family")
     assert counts(work.report("syscalls")) == {"getppid": (55, 0)}
 
 

@@ -71,7 +71,9 @@ static Call *begin_call(Tracer *tracer, Tracee *tracee, Stopped *entry)
     g_autoptr(Call) call = call_begin(&kind->signature, tracee->tid, entry, settings->string_limit);
     if (tracer->has_started ? has_agent && own_loading(tracees, tracee, call) : !call->argv)
         return NULL;
-    entry->registers.value[ARCH_PC] = entry->instruction;
+    /* glibc's unwind data for these ends just before the instruction. */
+    entry->registers.value[ARCH_PC] =
+        entry->instruction - g_str_has_prefix(kind->signature.name, "clone");
     gboolean has_stack = tracer->has_started && entry->word_size == sizeof(long);
     guint32 stack = has_stack ? tracee_stack(tracees, tracee, entry->registers)
                               : journal_stack(tracees->journal, 0, 0,

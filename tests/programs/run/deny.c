@@ -15,7 +15,10 @@ static const struct {
              {"timer_create", SYS_timer_create},
              {"pidfd_open", SYS_pidfd_open},
              {"pidfd_open", 434},
-             {"kcmp", SYS_kcmp}};
+             {"kcmp", SYS_kcmp},
+             {"ptrace", SYS_ptrace},
+             {"seccomp", SYS_seccomp},
+             {"prctl", SYS_prctl}};
 
 int main(int argc, char **argv)
 {

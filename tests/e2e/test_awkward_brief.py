@@ -1,4 +1,4 @@
-"""The programs of tests/programs/awkward behave under `assay check` as they do alone."""
+"""The awkward programs, with less work, behave under `check` and --syscalls as they do alone."""
 import shutil
 import subprocess
 
@@ -24,16 +24,19 @@ def built(shared_work):
     return shared_work.path
 
 
-@pytest.mark.parametrize(
-    "case",
-    [case for case in CASES if case.command not in SEE_THE_QUARANTINE],
-    ids=lambda case: case.command.replace(" ", "-"),
-)
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.command.replace(" ", "-"))
 def test_behaves_as_alone(work, built, case):
     name, *arguments = case.command.split()
     stdin = built / f"{name}.in"
     options = {"status": case.returncode, "input": stdin.read_text() if stdin.exists() else ""}
     alone = work.run(built / name, *arguments, **options)
+
+    for option in ["--syscalls"] * REPEAT + ["--syscalls=%process,%file,futex"] * (REPEAT > 1):
+        traced = work.record(built / name, *arguments, flags=["-q", option], **options)
+        assert (traced.stdout, traced.stderr) == (alone.stdout, alone.stderr)
+        assert work.report("syscalls", "--limit", "1")["total"]["calls"] > 0
+    if case.command in SEE_THE_QUARANTINE:
+        return
 
     # Many of them leak, but none misuses the heap.
     for flags in [[]] * REPEAT + [["--guard", "--track-fds"]] * (REPEAT > 1):
