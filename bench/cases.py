@@ -36,6 +36,8 @@ def all_cases(build: Path) -> dict[str, Case]:
     exact = ["--heap", "exact"]
     record_exactly = [assay, "run", "-q", *exact, "--"]
     short_churn = [churn[0], "10000"]
+    loop = ["sh", "-c", "for i in $(seq 1000); do /bin/true $i; done"]
+    copy = ["dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=10000"]
     recordings = Recordings(build)
     prefixes: dict[str, list[str]] = {"alone": [], "recorded": [assay, "run", "-q", "--"]}
     return {
@@ -107,6 +109,18 @@ def all_cases(build: Path) -> dict[str, Case]:
             "assay run --calls -- calls, which makes nothing else, against that -pg program alone",
             paired([str(build / "calls")], [assay, "run", "-q", "--calls", str(build / "calls")]),
             {Figure.CPU: 3},
+            cap=20,
+        ),
+        "syscalls-execve": Case(
+            "--syscalls=execve on a shell loop, against strace -f --seccomp-bpf",
+            paired(["strace", "-f", "--seccomp-bpf", "-e", "trace=execve", "-o", "log", *loop],
+                   [assay, "run", "--syscalls=execve", "--cpu", "off", "--heap", "off", *loop]),
+            {Figure.WHOLE_RUN: 1},
+        ),
+        "syscalls-all": Case(
+            "--syscalls on dd of single bytes, against strace -f -y, which takes no stacks",
+            paired(["strace", "-f", "-y", "-o", "log", *copy], [assay, "run", "--syscalls", *copy]),
+            {Figure.WHOLE_RUN: 1},
             cap=20,
         ),
         "check-churn": Case(

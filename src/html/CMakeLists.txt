@@ -5,7 +5,7 @@ assay_part(html
   LINKS formats views PkgConfig::ZLIB)
 
 set(modules dom format data state selection costs table tooltip range chart filters flame crashes errors overview
-    timeline stacks source functions heat ranks timers processes diff main)
+    timeline stacks source functions heat ranks timers syscalls processes diff main)
 list(TRANSFORM modules REPLACE ".+" "${PROJECT_SOURCE_DIR}/web/page/\\0.js")
 assay_embed(html page_script ${modules})
 

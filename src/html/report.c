@@ -116,6 +116,8 @@ static void put_recording(json_t *parts, const ViewRequest *request, gboolean wi
         put_processes(parts, request);
     if (query->profile->timers->len)
         put_view(parts, &timers_view, *request, MOST_ROWS);
+    if (query->profile->syscall_totals->len)
+        put_view(parts, &syscalls_view, *request, MOST_ROWS);
     if (query->profile->marks->len)
         put_mark_readings(put_view(parts, &marks_view, *request, MOST_ROWS), query);
 }

@@ -337,6 +337,14 @@ def test_counted_calls_stand_beside_the_time(job, show):
         "spin": "3", "twice": "1,007", "ping": "1", "fibonacci": "1"}
 
 
+def test_system_calls_by_name_and_file(job, show):
+    job.record("sh", "-c", "printf 12345 >'<b>.txt'; ! cd absent",
+               flags=["-q", "--syscalls=write,chdir"], to="traced")
+    page = show("traced", at="#view=syscalls")
+    assert "ENOENT" in next(row for row in page.rows("#syscalls") if row[0] == "chdir")
+    assert next(row for row in page.rows("#files") if row[0].endswith("/<b>.txt"))[-1] == "5 B"
+
+
 def test_a_prmon_file_has_its_timeline(job, show):
     (job.path / "prmon.txt").write_text(
         "wtime\tpss\tutime\tstime\n0\t1024\t0\t0\n10\t4096\t15\t1\n20\t2048\t28\t2\n")

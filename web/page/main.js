@@ -16,6 +16,7 @@ import { isFiltered } from "./selection.js";
 import { flameSection } from "./stacks.js";
 import { choose, chosen, chosenRange, fragmentWith } from "./state.js";
 import { marksPanel, timeStrip, timelineSection } from "./timeline.js";
+import { syscallsSection } from "./syscalls.js";
 import { timersSection } from "./timers.js";
 import { hideTip } from "./tooltip.js";
 
@@ -90,6 +91,12 @@ function reportSections() {
                 filters: [],
                 draw: () => [marksPanel()],
             },
+        hasPart("syscalls") && {
+            name: "syscalls",
+            title: "System calls",
+            filters: [],
+            draw: syscallsSection,
+        },
         hasPart("processes") && {
             name: "processes",
             title: "Processes",
