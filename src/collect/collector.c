@@ -78,7 +78,8 @@ static void on_signal(int signal, gpointer data)
 static void enforce_timeout(Collector *collector)
 {
     if (collector->tree->is_joined) {
-        collector->is_dismissed |= now_ns() >= collector->timeout_ns;
+        collector->timed_out = now_ns() >= collector->timeout_ns;
+        collector->is_dismissed |= collector->timed_out;
         return;
     }
     if (now_ns() >= collector->timeout_ns) {

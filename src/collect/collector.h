@@ -41,6 +41,6 @@ typedef struct {
 /*
  * Returns when the program ends, with all signals blocked and `folder->fd` closed. Fails only if
  * the program was not started. The watch over a target also ends at the timeout or when we are told
- * to end; its outcome is always that of a success.
+ * to end; its wait status is always that of a success.
  */
 gboolean collect(const CollectorOptions *options, Folder *folder, Outcome *outcome, GError **error);

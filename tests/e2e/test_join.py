@@ -93,7 +93,7 @@ def test_target_is_left_as_it_was(work, joined, dismissal):
         with watching(work, target.pid, *flags) as assay:
             if dismissal:
                 assay.send_signal(dismissal)
-            assert assay.wait(TIMEOUT) == (-9 if dismissal == signal.SIGKILL else 0)
+            assert assay.wait(TIMEOUT) == {signal.SIGKILL: -9, None: 124}.get(dismissal, 0)
         assert state_of(target.pid) == "S"
         go_on(target)
         assert target.wait(TIMEOUT) == 0

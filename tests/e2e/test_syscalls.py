@@ -124,7 +124,8 @@ def test_every_process_is_listed_with_its_arguments_and_end(work, flags):
     assert len(rows) == 7
     by_command = {" ".join(row["command"]): row for row in rows}
     for i in (1, 2, 3):
-        shell, child = by_command[f"/bin/sh -c /bin/true {i}; exit {i}"], by_command[f"/bin/true {i}"]
+        shell = by_command[f"/bin/sh -c /bin/true {i}; exit {i}"]
+        child = by_command[f"/bin/true {i}"]
         assert (shell["exit_status"], child["exit_status"]) == (i, 0)
         assert child["parent_pid"] == shell["pid"]
 

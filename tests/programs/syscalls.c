@@ -73,7 +73,7 @@ static void family(void)
         CHECK(waitpid(child, NULL, 0) == child);
     }
     signal(SIGSEGV, SIG_IGN);
-    signal(SIGFPE, exit);
+    signal(SIGFPE, _Exit);
     sigprocmask(SIG_BLOCK, &(sigset_t){0}, NULL);
 }
 

@@ -148,7 +148,8 @@ export function notNarrowed(what, options) {
 
 /** @param {Metric} metric @param {boolean[]} lanes */
 function whyMissing(metric, lanes) {
-    if (chosen("region") && ["growth", "off-cpu", "syscalls", "syscall-time"].includes(metric.metric))
+    const withoutRegions = ["growth", "off-cpu", "syscalls", "syscall-time"];
+    if (chosen("region") && withoutRegions.includes(metric.metric))
         return "Not measured: it is not kept by region.";
     const reasons = theStrands()
         .lanes.filter((_, i) => lanes[i])

@@ -35,7 +35,7 @@ export function syscallsSection() {
             "System calls",
             list && `Only ${list}`,
             remarks([
-                "Their stacks are in the flame graph, and their log in assay report --view syscalls.",
+                "The flame graph has their stacks, and assay report --view syscalls their log.",
             ]),
             table(
                 "syscalls",

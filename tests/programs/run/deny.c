@@ -13,7 +13,6 @@ static const struct {
              {"process_vm_readv", SYS_process_vm_readv},
              {"memfd_create", SYS_memfd_create},
              {"timer_create", SYS_timer_create},
-             {"pidfd_open", SYS_pidfd_open},
              {"pidfd_open", 434},
              {"kcmp", SYS_kcmp},
              {"ptrace", SYS_ptrace},
