@@ -1,4 +1,4 @@
-// MATools' interface over libassay. docs/matools.md lists what differs.
+// MATools' interface over libassay. docs/reference/matools.md lists what differs.
 #pragma once
 
 #include <MAToolsAPI/MAToolsSectionAPI.hxx>

@@ -1,4 +1,4 @@
-/* The rules, one to a file, and what they share. docs/findings.md gives their reasons. */
+/* The rules, one to a file, and what they share. docs/reference/findings.md has their reasons. */
 #pragma once
 
 #include "analysis/findings.h"

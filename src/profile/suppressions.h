@@ -1,4 +1,4 @@
-/* Rules that excuse defects, in Valgrind's or LeakSanitizer's syntax: see docs/suppressions.md. */
+/* Rules that excuse defects. docs/reference/suppressions.md describes their two syntaxes. */
 #pragma once
 
 #include "profile/profile.h"

@@ -1,7 +1,7 @@
 // What src/html has put into the page. Each part is parsed when it is first needed.
 
 /**
- * A view's JSON, or a row of it, as docs/report.md and docs/diff.md describe them.
+ * A view's JSON, or a row of it, as report.md and diff.md in docs/reference describe them.
  * @typedef {Record<string, any>} Row
  */
 /** @typedef {{ name: string, module: string | null, role: string }} Routine */
