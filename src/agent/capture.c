@@ -12,7 +12,7 @@ static RuleCache rule_cache;
 
 static bool find_module(Unwinder *unwinder, uintptr_t pc, UnwindModule *module)
 {
-    return loads_find(pc, &((Scratch *)unwinder)->module_reader, module);
+    return loads_find(pc, !unwinder->is_guessing, &((Scratch *)unwinder)->module_reader, module);
 }
 
 typedef struct {
@@ -47,8 +47,12 @@ static void unwind(Scratch *scratch, StackBounds bounds, Registers *registers, S
         reads->complete = true;
     }
     Unwinder *unwinder = &scratch->unwinder;
-    *unwinder = (Unwinder){find_module, reads ? &recorder.memory : stack, &rule_cache,
-                           (uintptr_t)__libc_stack_end, unwinder->visit};
+    *unwinder = (Unwinder){.find_module = find_module,
+                           .stack = reads ? &recorder.memory : stack,
+                           .cache = &rule_cache,
+                           .initial_sp = (uintptr_t)__libc_stack_end,
+                           .visit = unwinder->visit,
+                           .crosses_jit = !unwinder->visit};
     unwind_stack(unwinder, registers, &scratch->stack);
     unwinder->stack = NULL;
 }

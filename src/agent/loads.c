@@ -291,14 +291,14 @@ __attribute__((noinline)) static uint16_t discover(uintptr_t pc, Memory *memory)
     return add_plugin(&layout, memory, (uintptr_t)map.l_name);
 }
 
-bool loads_find(uintptr_t pc, Peeker *peeker, UnwindModule *module)
+bool loads_find(uintptr_t pc, bool may_search, Peeker *peeker, UnwindModule *module)
 {
     uint16_t id = loads_initial_id(pc);
     if (id) {
         peeker_reset(peeker, loads[id].layout.tables_start, loads[id].layout.tables_end);
     } else {
         Memory *memory = peeker_reset(peeker, 0, 0);
-        if (!(id = find_known(pc, memory)) && !(id = discover(pc, memory)))
+        if (!(id = find_known(pc, memory)) && !(may_search && (id = discover(pc, memory))))
             return false;
     }
     const ModuleLayout *layout = &loads[id].layout;

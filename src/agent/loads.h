@@ -29,8 +29,8 @@ bool loads_is_ours(void *function);
  */
 void loads_meet(const struct dl_phdr_info *info);
 
-/* `module` will read through `peeker`. */
-bool loads_find(uintptr_t pc, Peeker *peeker, UnwindModule *module);
+/* `module` will read through `peeker`. A search finds modules that have not yet been met. */
+bool loads_find(uintptr_t pc, bool may_search, Peeker *peeker, UnwindModule *module);
 
 /* Describes a module in this image's segment, unless that is done. False if there is no room. */
 bool loads_publish(uint16_t id);

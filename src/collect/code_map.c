@@ -298,7 +298,7 @@ static void recover_frame_pointer(Unwinder *unwinder, const UnwindModule *module
 CodeMap *code_map_new(pid_t pid, Journal *journal, guint64 initial_sp, guint64 link_map)
 {
     CodeMap *map = g_new0(CodeMap, 1);
-    map->unwinder = (Unwinder){.cache = &map->cache, .initial_sp = initial_sp};
+    map->unwinder = (Unwinder){.cache = &map->cache, .initial_sp = initial_sp, .crosses_jit = true};
     map->pid = map->process = pid;
     map->link_map = link_map;
     map->journal = journal;
@@ -337,7 +337,8 @@ void code_map_unwind_live(CodeMap *map, pid_t tid, Registers *registers)
     Stack *stack = &map->stack;
     unwind_stack(&map->unwinder, registers, stack);
     map->unwinder.stack = NULL;
-    if (map->sure_frames && stack->frames[stack->length - 1] == FRAME_CUT) {
+    if (map->sure_frames && map->sure_frames < stack->length &&
+        stack->frames[stack->length - 1] == FRAME_CUT) {
         stack->length = map->sure_frames;
         stack->frames[stack->length++] = FRAME_CUT;
     }

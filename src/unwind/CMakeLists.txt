@@ -1,4 +1,4 @@
-set(sources cfi.c cursor.c eh_frame.c expression.c module_layout.c unwind.c
+set(sources cfi.c cursor.c eh_frame.c expression.c jit.c module_layout.c unwind.c
             ${CMAKE_SYSTEM_PROCESSOR}.c)
 assay_part(unwind SOURCES ${sources} frame_pointer.c)
 

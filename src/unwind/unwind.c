@@ -2,6 +2,7 @@
 
 #include "unwind/cfi.h"
 #include "unwind/expression.h"
+#include "unwind/jit.h"
 #include "unwind/rule.h"
 
 #include <stdatomic.h>
@@ -149,8 +150,8 @@ static void join_ends(Stack *stack)
         stack->frames[stack->length++] = stack->ring[next % STACK_ROOT_FRAMES];
 }
 
-/* Returns whether the root was reached. */
-static bool walk(Unwinder *unwinder, Registers *registers, Stack *stack)
+/* Returns whether the root was reached. `sure_frames` is set at the first step out of JIT code. */
+static bool walk(Unwinder *unwinder, Registers *registers, Stack *stack, uint32_t *sure_frames)
 {
     UnwindModule module = {0};
     bool interrupted = true; /* the pc is the instruction itself, not a return address */
@@ -160,7 +161,14 @@ static bool walk(Unwinder *unwinder, Registers *registers, Stack *stack)
             if (pc != FRAME_ADDRESS(pc) || !unwinder->find_module(unwinder, pc, &module)) {
                 bool may_be_code = pc == FRAME_ADDRESS(pc) && pc >= FRAME_LEAST_ADDRESS;
                 add_frame(stack, may_be_code ? FRAME(0, pc) : FRAME_UNKNOWN);
-                return false;
+                if (!*sure_frames && stack->walked <= STACK_LEAF_FRAMES)
+                    *sure_frames = stack->walked;
+                if (!may_be_code || !unwinder->crosses_jit || !*sure_frames ||
+                    !jit_step(unwinder, registers))
+                    return false;
+                module = (UnwindModule){0};
+                interrupted = false;
+                continue;
             }
         }
         uint64_t rule = cached_rule(unwinder->cache, &module, pc);
@@ -192,7 +200,10 @@ static bool walk(Unwinder *unwinder, Registers *registers, Stack *stack)
 void unwind_stack(Unwinder *unwinder, Registers *registers, Stack *stack)
 {
     stack->walked = 0;
-    if (!walk(unwinder, registers, stack))
+    uint32_t sure_frames = 0;
+    if (!walk(unwinder, registers, stack, &sure_frames)) {
+        stack->walked = sure_frames ? sure_frames : stack->walked;
         add_frame(stack, FRAME_CUT);
+    }
     join_ends(stack);
 }

@@ -80,6 +80,9 @@ typedef struct Unwinder {
     /* The process's first stack pointer. The loader's entry has no unwind data to say "root". */
     uintptr_t initial_sp;
     FrameVisit *visit; /* may be NULL */
+    bool crosses_jit;  /* `visit` may then see frames that are taken back */
+    /* For find_module: `pc` is most likely data, and not worth a search for new modules. */
+    bool is_guessing;
 } Unwinder;
 
 /* Always gives at least one frame. `registers` are used up. */

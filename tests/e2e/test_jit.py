@@ -47,3 +47,23 @@ def test_program_without_an_agent(work, perf_events):
 @pytest.mark.parametrize("way", ["link", "fifo", "stale"])
 def test_only_the_process_own_regular_file_is_read(work, jit, way):
     assert made_at_run_time(record(work, jit, way)) == {"[unknown]"}
+
+
+@pytest.fixture(scope="module")
+def jit_calls(shared_work):
+    return shared_work.compile("run/jit_calls.c", "-fno-ipa-cp")
+
+
+def callers(work, *command):
+    stacks = [stack for stack in record(work, *command) if "called_back" in stack]
+    return {stack[:stack.index("called_back")][-4:] for stack in stacks}
+
+
+def test_frame_pointers_lead_through_it(work, jit_calls):
+    assert callers(work, jit_calls, "frames", "direct") == {
+        ("main", "enter", "[unknown]", "[unknown]")}
+
+
+@pytest.mark.parametrize("call", ["direct", "by-pointer"])
+def test_a_callers_frame_pointer_skips_nothing(work, jit_calls, call):
+    assert callers(work, jit_calls, "none", call) == {("[cut]", "[unknown]")}

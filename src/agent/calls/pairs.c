@@ -123,7 +123,7 @@ static Frame frame_at(uintptr_t pc)
     UnwindModule module;
     if (pc < FRAME_LEAST_ADDRESS || pc != FRAME_ADDRESS(pc))
         return FRAME_UNKNOWN;
-    return FRAME(loads_find(pc, &peeker, &module) ? module.id : 0, pc);
+    return FRAME(loads_find(pc, true, &peeker, &module) ? module.id : 0, pc);
 }
 
 /* The stack is as METRIC_CALLS in recording.proto has it. */

@@ -76,7 +76,9 @@ static void on_fault(G_GNUC_UNUSED int signal, G_GNUC_UNUSED siginfo_t *info, vo
         memcpy(&current->vectors[i], &context->uc_mcontext.fpregs->_xmm[i], sizeof(guint64));
     current->stack_start = registers.value[ARCH_SP] - ARCH_RED_ZONE;
     current->stack = g_bytes_new((void *)current->stack_start, stack_end - current->stack_start);
-    unwind_stack(&(Unwinder){find_module, &own_memory, &cache, 0, keep_call}, &registers, &stack);
+    Unwinder unwinder = {
+        .find_module = find_module, .stack = &own_memory, .cache = &cache, .visit = keep_call};
+    unwind_stack(&unwinder, &registers, &stack);
     siglongjmp(after_fault, 1);
 }
 
