@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "collect/clock.h"
 #include "collect/jit_map.h"
+#include "collect/prefix.h"
 #include "recording/reader.h"
 #include "unwind/unwind.h"
 
@@ -168,6 +169,8 @@ guint32 journal_module(Journal *journal, const char *path, const guint8 *build_i
         PB_SET(&module, size, MAX(size, 1));
         PB_SET(&module, modified_unix_ns, modified_unix_ns);
     }
+    if (prefix_is_managed(real_path ? real_path : path))
+        PB_SET(&module, is_packaged, TRUE);
     WRITER_ADD(journal->writer, MODULE, module, &module);
     if (g_path_is_absolute(path))
         journal_pin(journal, path);

@@ -15,9 +15,10 @@ static guint32 *absorb_locations(Profile *profile, Recording *recording, const P
     g_autoptr(GList) own_modules = g_hash_table_get_values(part->modules);
     for (GList *link = own_modules; link; link = link->next) {
         const Module *own = link->data;
-        g_hash_table_insert(
-            modules, link->data,
-            profile_module(profile, own->path, own->build_id, own->size, own->modified_unix_ns));
+        Module *module =
+            profile_module(profile, own->path, own->build_id, own->size, own->modified_unix_ns);
+        module->is_packaged |= own->is_packaged;
+        g_hash_table_insert(modules, link->data, module);
     }
     guint32 *locations = g_new(guint32, part->locations->len);
     foreach(const Location, own, part->locations) {

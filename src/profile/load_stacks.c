@@ -21,12 +21,14 @@ GArray *loader_stacks_new(void)
 void load_module(FileLoader *loader, const Assay__Module *record)
 {
     loader->latest_module_id = 0;
-    if (g_strcmp0(record->path, RECORDING_JIT_MODULE) == 0)
+    if (g_strcmp0(record->path, RECORDING_JIT_MODULE) == 0) {
         g_hash_table_insert(loader->modules, GUINT_TO_POINTER(record->id), &jit_code);
-    else if (record->path)
-        g_hash_table_insert(loader->modules, GUINT_TO_POINTER(record->id),
-                            profile_module(loader->profile, record->path, record->build_id,
-                                           record->size, record->modified_unix_ns));
+    } else if (record->path) {
+        Module *module = profile_module(loader->profile, record->path, record->build_id,
+                                        record->size, record->modified_unix_ns);
+        module->is_packaged |= record->is_packaged;
+        g_hash_table_insert(loader->modules, GUINT_TO_POINTER(record->id), module);
+    }
 }
 
 static int by_id(const void *a, const void *b)

@@ -52,6 +52,7 @@ typedef struct {
     const char *key;        /* equal for the same file */
     gboolean has_addresses; /* FALSE if an import gave names only, and its addresses are not the
                                file's */
+    gboolean is_packaged;   /* by a package manager or a vendor, outside the system's folders */
     IdTable locations;      /* address -> index in Profile.locations */
 } Module;
 

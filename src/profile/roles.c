@@ -1,5 +1,6 @@
 #include "profile/roles.h"
 #include "base/containers.h"
+#include "recording/reader.h"
 #include <string.h>
 
 typedef enum {
@@ -11,6 +12,7 @@ typedef enum {
     MPI_FUNCTIONS,
     SYSTEM_HEADERS,
     MPI_CALLS,
+    PACKAGE_PATHS,
     PATTERN_COUNT,
 } Pattern;
 
@@ -29,6 +31,7 @@ static const char *const patterns[PATTERN_COUNT] = {
     [MPI_CALLS] = "^(?i:p?mpi_(?!internal)|ompi_mpi_(?=(?:init|finalize)$)|ompi_(?=\\w+_f(?:08)?$))"
                   "([A-Za-z]\\w*?)(?:_f(?:08(?:ts)?"
                   ")?)?_*(?:@plt)?$",
+    [PACKAGE_PATHS] = "^/(cvmfs|opt/(cray|intel|nvidia|rh|rocm[^/]*))/|/(site|dist)-packages/",
 };
 
 static const GRegex *regex_of(Pattern pattern)
@@ -80,6 +83,11 @@ static Role remembered(GHashTable *roles, gconstpointer key, Role (*judge)(gcons
 
 void profile_assign_roles(Profile *profile)
 {
+    g_autoptr(GList) all = g_hash_table_get_values(profile->modules);
+    for (GList *link = all; link; link = link->next) {
+        Module *module = link->data;
+        module->is_packaged |= matches(PACKAGE_PATHS, module->path);
+    }
     g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) files = g_hash_table_new(NULL, NULL);
@@ -95,6 +103,13 @@ void profile_assign_roles(Profile *profile)
     }
 }
 
+gboolean is_jit_code(const Frame *frame)
+{
+    const Module *module = frame->location->module;
+    return module ? g_str_equal(module->path, RECORDING_JIT_MODULE)
+                  : g_str_equal(frame->name, MARKER_UNKNOWN);
+}
+
 gboolean is_installed(const Frame *frame)
 {
     static const char *const folders[] = {"/usr/lib", "/lib",       "/usr/bin/",
@@ -103,7 +118,10 @@ gboolean is_installed(const Frame *frame)
     for (gsize i = 0; module && i < G_N_ELEMENTS(folders); i++)
         if (g_str_has_prefix(module->path, folders[i]))
             return TRUE;
-    return frame->file && g_str_has_prefix(frame->file, "/usr/include/");
+    /* People install their own programs in such places too, but then with line numbers. */
+    if (!frame->file)
+        return module && module->is_packaged;
+    return g_str_has_prefix(frame->file, "/usr/include/");
 }
 
 const char *mpi_call_name(Profile *profile, const Frame *frame)

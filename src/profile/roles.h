@@ -5,7 +5,10 @@
 
 Role module_role(const Module *module);
 
-/* Whether the code came with the system, and so is not the user's to change. */
+/* Whether the code was made at run time, as far as can be told. */
+gboolean is_jit_code(const Frame *frame);
+
+/* Whether the code came with the system or a package, and so is not the user's to change. */
 gboolean is_installed(const Frame *frame);
 
 /* Needs the names. */
