@@ -4,6 +4,15 @@
 /* The error of a share at the fewest samples that we accept. Less gets only a note. */
 #define LEAST_SHARE 0.05
 
+static const char *advise(const Frame *end)
+{
+    if (end && is_jit_code(end))
+        return "Self costs still hold. That code was made at run time: have its runtime keep frame "
+               "pointers (java -XX:+PreserveFramePointer; CLING_PROFILE=1 for ROOT).";
+    return "Self costs still hold. Build that code with -fasynchronous-unwind-tables; assembly "
+           "needs .cfi directives.";
+}
+
 gboolean find_cut_stacks(Study *study, Finding *finding)
 {
     if (!study_has_enough_work(study))
@@ -31,8 +40,7 @@ gboolean find_cut_stacks(Study *study, Finding *finding)
             say_work(study), say_where(study, "; most of them stop at ", end));
     finding->advice =
         cut >= unstored
-            ? "Self costs still hold. Build that code with -fasynchronous-unwind-tables or "
-              "-fno-omit-frame-pointer; assembly needs .cfi directives."
+            ? advise(end)
             : "Those stacks found no room, or the recording is damaged. Record again, with a lower "
               "--rate or a shorter run.";
     finding->view = "tree";

@@ -25,6 +25,7 @@ static const Row rules[] = {
     {{"serial-phase", "Serial", KIND_TIME}, find_serial_phase},
     {{"idle-cores", "Cores", KIND_TIME}, find_idle_cores},
     {{"io", "I/O", KIND_TIME}, find_io},
+    {{"communication", "MPI", KIND_TIME}, find_communication},
     {{"allocation", "Malloc", KIND_TIME}, find_allocation},
     {{"hot-spot", "Hot spot", KIND_TIME}, find_hot_spot},
     {{"no-debug-info", "Names", KIND_MEASUREMENT}, find_no_debug_info},

@@ -21,7 +21,8 @@ gboolean find_growth(Study *study, Finding *finding)
     const Metric *growth = study_metric(study, METRIC_GROWTH);
     guint64 wall_ns = study->totals.wall_ns, peak = study->totals.peak_memory;
     if (found_by(study, find_runaway) || query_unmeasured(study->query, growth) ||
-        wall_ns == NOT_MEASURED || wall_ns < LEAST_RUN_NS)
+        wall_ns == NOT_MEASURED || wall_ns < LEAST_RUN_NS ||
+        !growth_is_lasting(study->query, wall_ns))
         return FALSE;
     guint64 gain = query_total(study->query, growth).value;
     if (gain < LEAST_BYTES || (peak != NOT_MEASURED && gain < LEAST_SHARE * peak))
@@ -36,9 +37,10 @@ gboolean find_growth(Study *study, Finding *finding)
                          first.frame ? say_place(study, first.frame) : "Memory",
                          say_amount(study, growth, own / seconds));
     finding->evidence = say(
-        study, "It gained %s in %s%s; another hour like this would add %s.",
+        study, "It gained %s in %s%s; another hour like this would add %s%s.",
         say_amount(study, growth, own), say_time(study, wall_ns), say_second(study, second, gain),
-        say_amount(study, growth, MIN(gain / seconds * SECONDS_PER_HOUR, (double)G_MAXINT64)));
+        say_amount(study, growth, MIN(gain / seconds * SECONDS_PER_HOUR, (double)G_MAXINT64)),
+        own < gain ? ", at all sites together" : "");
     finding->advice = "Unless it is meant to pile up, free or clear it after each step, or write "
                       "it to a file as you go.";
     finding->cost_bytes = gain;

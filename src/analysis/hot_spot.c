@@ -38,6 +38,8 @@ static gboolean is_beside_the_point(const Study *study, const Frame *place)
 
 static const char *advise(Study *study, const Frame *hot, const Frame *place)
 {
+    if (is_jit_code(hot))
+        return "That is no fault, but it is where tuning pays.";
     if (!is_installed(hot))
         return "That is no fault, but it is where tuning pays: check that it is built with -O2 or "
                "-O3, then look at its costliest lines.";

@@ -1,10 +1,15 @@
 /* The threads of an OpenMP region wait at its barriers for one that has more to do. */
 #include "analysis/rules.h"
 
+#include <math.h>
+
 /* Of all threads' time. */
 #define LEAST_WAIT 0.1
 /* Of the mean thread's work. Without it, the wait may be for a thread that had lost its core. */
 #define LEAST_IMBALANCE 0.2
+/* Standard errors of sampling, and the part of the wait that the extra work must explain. */
+#define LEAST_ERRORS 3
+#define LEAST_EXPLAINED 0.1
 /* If threads had their cores, a wait this long is a loss even though their totals are even. */
 #define LONG_WAIT 0.25
 #define MOST_NO_CORE 0.05
@@ -23,6 +28,15 @@ static const Frame *opener_of(const Region *region)
         if (region->location->frames[i].role == ROLE_USER)
             return &region->location->frames[i];
     return NULL;
+}
+
+static gboolean has_uneven_work(const Study *study, const Region *region)
+{
+    double mean = region->mean_work, extra = region->longest_work - mean;
+    double sample_ns = (double)study->work_total.value / MAX(study->work_total.samples, 1);
+    double error = sqrt(mean * sample_ns * (region->threads - 1) / region->threads);
+    return extra >= MAX(LEAST_IMBALANCE * mean, LEAST_ERRORS * error) &&
+           extra * region->threads >= LEAST_EXPLAINED * region->wait;
 }
 
 static void describe(Study *study, const Region *region, gboolean is_uneven, Finding *finding)
@@ -54,7 +68,7 @@ gboolean find_openmp_imbalance(Study *study, Finding *finding)
     for (guint i = 0; i < balance->regions->len; i++) {
         const Region *region = &g_array_index(balance->regions, Region, i);
         double share = (double)region->wait / MAX(whole, 1);
-        gboolean is_uneven = region->longest_work >= (1 + LEAST_IMBALANCE) * region->mean_work;
+        gboolean is_uneven = has_uneven_work(study, region);
         if (region->threads < 2 || region->wait < LEAST_LOSS_NS || share < LEAST_WAIT ||
             !(is_uneven || (had_cores && share >= LONG_WAIT)))
             continue;

@@ -139,6 +139,17 @@ void study_free(Study *study)
     g_free(study);
 }
 
+double study_no_core_share(const Study *study)
+{
+    guint64 cpu = 0, no_core = 0;
+    foreach(const Thread, thread, study->query->threads) {
+        const ThreadLoad *load = &study->loads[thread->index];
+        cpu += load->works ? load->cpu : 0;
+        no_core += load->works ? load->no_core : 0;
+    }
+    return (double)no_core / MAX(cpu + no_core, 1);
+}
+
 gboolean study_has_enough_work(const Study *study)
 {
     Weight total = study->work_total;

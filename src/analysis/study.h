@@ -62,6 +62,9 @@ static inline const Path *study_path(const Study *study, guint index)
 /* Whether shares of `work` can be trusted. */
 gboolean study_has_enough_work(const Study *study);
 
+/* Of the time in which the threads that work could run: the part in which they had no core. */
+double study_no_core_share(const Study *study);
+
 /* For samples that have passed the filter. It lives as long as `frames` stays as it is. */
 Path path_of(Query *query, const Metric *metric, guint32 stack, GPtrArray *frames);
 

@@ -43,17 +43,28 @@ guint text_width(const char *printable)
     return width;
 }
 
+/* All that tells one nameless function of a module from the next. */
+static const char *offset_of(const char *name, gsize longest)
+{
+    const char *offset = g_strrstr(name, "+0x");
+    return offset && strlen(offset) <= longest &&
+                   !offset[3 + strspn(offset + 3, G_CSET_DIGITS "abcdef")]
+               ? offset
+               : "";
+}
+
 char *text_clipped(const char *text, guint width)
 {
     static const char dots[] = "...";
     g_autofree char *printable = text_printable(text);
     if (text_width(printable) <= width)
         return g_steal_pointer(&printable);
+    g_autofree char *offset = g_strdup(offset_of(printable, width / 2));
     char *end = printable;
-    for (gsize used = strlen(dots); *end && (used += columns_of(end)) <= width;)
+    for (gsize used = strlen(dots) + strlen(offset); *end && (used += columns_of(end)) <= width;)
         end = g_utf8_next_char(end);
     *end = '\0';
-    return g_strconcat(printable, dots, NULL);
+    return g_strconcat(printable, dots, offset, NULL);
 }
 
 char *text_shell_word(const char *word)

@@ -12,7 +12,7 @@ char *text_valid(const char *text);
 /* The terminal columns that printable text takes. */
 guint text_width(const char *printable);
 
-/* Printable text of at most `width` columns, which ends in "..." if it was cut. */
+/* Printable text of at most `width` columns, with "..." where it was cut. A last +0x1f stays. */
 char *text_clipped(const char *text, guint width);
 
 /* A printable word that a shell reads back as `word`. */

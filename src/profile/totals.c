@@ -1,6 +1,25 @@
 #include "profile/totals.h"
 
 #include "base/containers.h"
+#include "base/units.h"
+
+#define LONG_LIFE_NS (60 * NS_PER_SECOND)
+
+gboolean growth_is_lasting(Query *query, guint64 wall_ns)
+{
+    const Profile *profile = query->profile;
+    g_autoptr(GPtrArray) samples = query_samples(query, profile->metrics->pdata[METRIC_GROWTH]);
+    guint64 lasting = 0, brief = 0;
+    foreach(const Sample, sample, samples) {
+        const Image *image = ((const Thread *)profile->threads->pdata[sample->thread])->image;
+        const Process *process = image->process;
+        guint64 life_ns = MIN(image->end_ns, process->collector->last_ns) - image->start_ns;
+        gboolean lasts =
+            life_ns >= MIN(wall_ns / 2, LONG_LIFE_NS) || process->ending.kind != ENDING_EXITED;
+        *(lasts ? &lasting : &brief) += sample->value;
+    }
+    return lasting >= brief;
+}
 
 GPtrArray *query_accounts(const Query *query, const Recording *recording)
 {

@@ -13,6 +13,12 @@ typedef struct {
 Totals query_totals(const Query *query);
 
 /*
+ * Whether most of `growth` is in programs that ran for much of this time. That of many brief ones,
+ * as in a build, is given back as each ends, and does not add up to a trend.
+ */
+gboolean growth_is_lasting(Query *query, guint64 wall_ns);
+
+/*
  * The accounts that cover a recording's chosen processes: a collector's where all of its processes
  * are chosen, else theirs. The caller frees the array.
  */

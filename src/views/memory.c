@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "profile/breakdown.h"
+#include "profile/totals.h"
 #include "views/document.h"
 #include "views/findings.h"
 
@@ -14,6 +15,8 @@
 #define NOTABLE_HOLDER 0.1
 #define NOTABLE_RESERVE 0.5
 #define NOTABLE_GROWTH 0.02
+/* Of the peak, in which shared pages count once. */
+#define NOTABLE_EXCESS 1.05
 #define LEAST_NOTABLE_BYTES (1 << 20)
 #define LEAST_NOTABLE_RESERVE (64 << 20)
 
@@ -85,10 +88,13 @@ void put_memory(json_t *memory, Query *query, guint limit, guint64 wall_ns)
     put_sites_of(memory, query, METRIC_RESIDENT, limit);
     put_sites_of(memory, query, METRIC_UNTOUCHED, limit);
     json_t *growing = put_sites_of(memory, query, METRIC_GROWTH, limit);
+    gboolean is_trend = growth_is_lasting(query, wall_ns);
     for (gsize i = 0; i < json_array_size(growing); i++) {
         json_t *row = json_array_get(growing, i);
-        put_figure(row, "bytes_per_second",
-                   (double)get_figure(row, "bytes") * NS_PER_SECOND / MAX(wall_ns, 1));
+        put_figure(
+            row, "bytes_per_second",
+            is_trend ? (guint64)((double)get_figure(row, "bytes") * NS_PER_SECOND / MAX(wall_ns, 1))
+                     : NOT_MEASURED);
     }
 }
 
@@ -166,8 +172,11 @@ const char *describe_resident(Page *page, const json_t *summary)
     for (gsize i = 0; (site = site_of(summary, "resident", i)); i++)
         total -= is_inherited(site) ? get_figure(site, "bytes") : 0;
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "%s %s:", page_keep(page, format_size(total)),
-                    describe_scan(page, resident));
+    gboolean counts_twice = get_figure(summary, "process_count") > 1 &&
+                            total > NOTABLE_EXCESS * get_figure(summary, "peak_memory");
+    g_string_printf(text, "%s %s%s:", page_keep(page, format_size(total)),
+                    describe_scan(page, resident),
+                    counts_twice ? ", with shared pages counted in each process" : "");
     for (gsize i = 0, named = 0; named < NAMED_SITES && (site = site_of(summary, "resident", i));
          i++) {
         double share = (double)get_figure(site, "bytes") / MAX(total, 1);
@@ -183,8 +192,9 @@ const char *describe_resident(Page *page, const json_t *summary)
 static gboolean grows_notably(const json_t *summary, const json_t *site)
 {
     guint64 peak = get_figure(summary, "peak_memory");
-    return site && get_figure(site, "bytes") >=
-                       MAX(LEAST_NOTABLE_BYTES, peak == NOT_MEASURED ? 0 : NOTABLE_GROWTH * peak);
+    return site && get_figure(site, "bytes_per_second") != NOT_MEASURED &&
+           get_figure(site, "bytes") >=
+               MAX(LEAST_NOTABLE_BYTES, peak == NOT_MEASURED ? 0 : NOTABLE_GROWTH * peak);
 }
 
 const char *describe_growth(Page *page, const json_t *summary)

@@ -13,6 +13,7 @@
 #include "views/document.h"
 #include "views/findings.h"
 #include "views/memory.h"
+#include "views/nameless.h"
 #include "views/ranks.h"
 #include "views/resource_summary.h"
 #include "views/stacks.h"
@@ -20,6 +21,7 @@
 
 #define ENOUGH_COMPLETE 0.99
 #define ENOUGH_SAMPLED 0.9
+#define NOTABLE_NO_CORE 0.25
 #define ENOUGH_CPU_NS (NS_PER_SECOND / 2)
 
 static void put_counts(json_t *document, const Query *query)
@@ -59,6 +61,14 @@ static void note_unsampled_time(const Query *query, guint64 sampled_ns, guint64 
                  "%s of the CPU time has no samples: it went to loading programs, to starting and "
                  "ending processes and threads, or to those that were not sampled",
                  share);
+}
+
+/* Other work on the machine is no fault of the job's, but it makes the wall time misleading. */
+static void put_crowding(json_t *document, const Study *study)
+{
+    double share = study_no_core_share(study);
+    if (study->has_all_stacks && study_has_enough_work(study) && share >= NOTABLE_NO_CORE)
+        json_object_set_new(document, "no_core_share", json_real(share));
 }
 
 static void put_cpu(json_t *cpu, Query *query, const Totals *totals)
@@ -257,6 +267,7 @@ static void build_recording_summary(const ViewRequest *request, json_t *document
     put_figure(document, "peak_memory", totals.peak_memory);
     put_figure(document, "peak_rss", totals.usage[USAGE_PEAK_RSS]);
     put_cpu(put_object(document, "cpu"), query, &totals);
+    put_crowding(document, study);
     put_trouble(document, request, study->balance);
     put_metric(put_object(document, "off_cpu"), query,
                query->profile->metrics->pdata[METRIC_OFF_CPU]);
@@ -265,7 +276,9 @@ static void build_recording_summary(const ViewRequest *request, json_t *document
     put_flag(document, "has_timers", query->profile->timers->len > 0);
     put_flag(document, "has_marks", query->profile->marks->len > 0);
     put_events(put_array(document, "events"), query);
-    build_flat(query, request->limit, put_object(document, "functions"));
+    json_t *functions = put_object(document, "functions");
+    build_flat(query, request->limit, functions);
+    put_named_callers(json_object_get(functions, "rows"), query);
     put_heap(put_object(document, "heap"), query, request->limit);
     put_memory(put_object(document, "memory"), query, request->limit, totals.wall_ns);
     put_next_command(document, request);

@@ -106,6 +106,11 @@ static void print_facts(const ViewRequest *request, const json_t *document, Page
     const char *wall = show_duration(page, document, "wall_ns");
     if (wall && !profile_is_whole_time(request->query->profile))
         wall = page_format(page, "%s, from %s on", wall, show_duration(page, document, "from_ns"));
+    const char *no_core = show_share(page, document, "no_core_share");
+    if (wall && no_core && !has_finding(document, "too-many-threads"))
+        wall =
+            page_format(page, "%s; threads had no core for %s of the time in which they could run",
+                        wall, no_core);
     print_field(page, "Command",
                 page_keep(page, text_clipped(command ? command : "unknown", TEXT_WIDTH)));
     gsize recordings = json_array_size(json_object_get(document, "recordings"));
@@ -164,6 +169,12 @@ static json_t *first_rows(const json_t *rows, gsize most, const char *key)
     return kept;
 }
 
+static const char *show_function(Page *page, const json_t *row, const char *key)
+{
+    const char *name = show_text(page, row, key), *under = get_text(row, "under");
+    return under ? page_format(page, "%s, under %s", name, under) : name;
+}
+
 static void print_functions(const ViewRequest *request, const json_t *functions, gsize most,
                             Page *page)
 {
@@ -177,7 +188,7 @@ static void print_functions(const ViewRequest *request, const json_t *functions,
         {"%", "self_share", show_share, FALSE, 0},
         {page_format(page, "Top %s%ss", get_text(functions, "by"),
                      query->filter->by == BY_ADDRESS ? "e" : ""),
-         "name", show_text, TRUE, 0},
+         "name", show_function, TRUE, 0},
         {0},
     };
     if (!has_imports(query->profile))

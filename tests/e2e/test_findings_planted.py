@@ -8,6 +8,7 @@ LIBMPI = {"path": "/opt/gone/libmpi.so.40", "build_id": "dd03" * 10}
 LIBGOMP = {"path": "/opt/gone/libgomp.so.1", "build_id": "ee04" * 10}
 LIBBLAS = {"path": "/usr/lib/libblas.so.3", "build_id": "ff05" * 10}
 LIBGFORTRAN = {"path": "/opt/gone/libgfortran.so.5", "build_id": "ab06" * 10}
+WHEEL = {"path": "/opt/gone/site-packages/fft.so", "build_id": "ac07" * 10}
 WALL = 10
 
 
@@ -138,6 +139,31 @@ def growing(base, gain, ending=None, cpu=None, waits=None):
     return plant
 
 
+def one_after_another(count):
+    """Each process grows for all of its life, and ends well."""
+    def plant(job):
+        file, life = start(job), WALL * S // count
+        spend(file, spread(WALL))
+        hold(file, 1, 100)
+        for id in range(2, count + 2):
+            born = (id - 2) * life
+            file.program(id, 100 + id, start_ns=born, end_ns=born + life, ending=exited(0))
+            for step in range(10):
+                file.flush(born + step * life // 10, born + (step + 1) * life // 10, HEAP_LIVE,
+                           {(MAIN, own("keep")): (step + 1) * 8 * MIB}, thread=id)
+    return plant
+
+
+def talking(seconds, no_core=0):
+    def plant(job):
+        for rank in range(2):
+            spend(start(job, rank=rank, rank_count=2),
+                  {**spread(WALL - seconds - no_core),
+                   (MAIN, own("halo"), library("MPI_Wait", LIBMPI)): seconds},
+                  {(MAIN, own("kick"), "[no core]"): no_core})
+    return plant
+
+
 def in_track(since):
     return lambda second: spread(1, MAIN, own("track")) if second >= since else spread(1)
 
@@ -210,6 +236,8 @@ FOUND = {
     "MPI-IO": (with_part(3, own("save"), library("PMPI_File_write_all", LIBMPI)), ["io"], "save",
                0.3),
     "ranks": (ranks(4), ["rank-imbalance"], "refine", 0.2),
+    "messages": (talking(6), ["communication"], "halo", 0.6),
+    "growth in a child": (one_after_another(1), ["growth"], "keep", 0.8),
     "missing ranks": (ranks(0, count=4), ["missing-ranks"], None, None),
     "uneven region": (team(10, 5), ["openmp-imbalance"], "sweep", 0.25),
     "even region that waits": (team(6, 6), ["openmp-imbalance"], "sweep", 0.4),
@@ -253,6 +281,11 @@ NEAR_MISSES = {
     "waits for events": blocked(9, library("epoll_wait"), "[I/O]"),
     "nearly even ranks": ranks(1.5),
     "a rank on a busy core": ranks(0, no_core=4),
+    "some messages": talking(3),
+    "messages on a busy machine": talking(6, no_core=2),
+    "a region with hardly any work": team(0.048, 0.024, no_core=4),
+    "a build": one_after_another(4),
+    "a Python package without lines": with_part(3, library("fft", WHEEL)),
     "nearly even region": team(10, 8.5),
     "region on a busy machine": team(3, 3, no_core=4),
     "short serial phase": team(8, 8, alone=2),
@@ -332,6 +365,49 @@ def test_hostile_names_stay_text(work, name):
     text = work.assay("report", "rec").stdout
     assert text.replace("\n", "").isprintable() and max(map(len, text.splitlines())) <= 100
     assert "6.00 s" in work.run("bash", "-c", found["command"]).stdout
+
+
+def said(work, plant):
+    summary(work, plant)
+    return " ".join(work.assay("report", "rec").stdout.split())
+
+
+def test_brief_processes_are_no_trend(work):
+    assert "growing" not in said(work, one_after_another(4))
+    assert work.report("flat", "--metric", "growth")["total"] > 200 * MIB
+
+
+@pytest.mark.parametrize("cpu, is_said", [(3, True), (9, False)])
+def test_busy_machine_explains_the_wall_time(work, cpu, is_said):
+    assert ("10.0 s; threads had no core for 70.0%" in said(work, threads(2, cpu, 2))) == is_said
+
+
+def test_nameless_functions_show_their_callers(work):
+    kernel, helper = (library(f"libblas.so.3+0x{offset}", LIBBLAS) for offset in (10, 20))
+    multiply = (MAIN, library("dgemm_", LIBBLAS))
+    text = said(work, serial({
+        (*multiply, helper, kernel): 4, (MAIN, kernel): 1, (*multiply, helper): 1,
+        (MAIN, helper): 1, (MAIN, library("PMPI_Recv", LIBMPI), library("progress", LIBMPI),
+                            library("libmpi.so.40+0x30", LIBMPI)): 3}))
+    assert "+0x10, under dgemm_ " in text and "+0x30, under MPI_Recv " in text
+    assert "+0x20, under" not in text
+    assert "70.0% of the cost is in installed code without symbols, above all in libblas" in text
+
+
+@pytest.mark.parametrize("peak, is_said", [(60, True), (100, False)])
+def test_ram_above_the_peak_is_explained(work, peak, is_said):
+    def plant(job):
+        file = start(job)
+        file.program(2, 102)
+        hold(file, 1, peak)
+        file.add(scan={"time_ns": S, "memory": peak * MIB, "values": [
+            {"metric": RESIDENT, "thread": thread, "stack_steps": file.stack(("[file-backed]",)),
+             "values": 50 * MIB} for thread in (1, 2)]})
+    assert ("shared pages counted in each process" in said(work, plant)) == is_said
+
+
+def test_advice_for_code_made_at_run_time(work):
+    assert "keep frame pointers" in said(work, serial({("[cut]", "[unknown]"): 1, **spread(9)}))
 
 
 def test_imported_profile(work):

@@ -13,6 +13,9 @@ static void test_clipping(void)
     expect_text(text_clipped("abcdef", 6), "abcdef");
     expect_text(text_clipped("abcdefg", 6), "abc...");
     expect_text(text_clipped("計計計計", 6), "計...");
+    expect_text(text_clipped("libsolver.so.1+0x1f", 14), "libsol...+0x1f");
+    expect_text(text_clipped("libsolver.so.1+0x1f", 8), "libso...");
+    expect_text(text_clipped("libsolver.so+0x1f y", 14), "libsolver.s...");
 }
 
 static void test_shell_words(void)
