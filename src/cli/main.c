@@ -38,6 +38,14 @@ static void print_usage(FILE *out)
     fputs("\n'assay COMMAND --help' lists a command's options.\n", out);
 }
 
+/* GLib's help has an ellipsis, which it would print as '?' in the C locale. */
+static void print_help(const char *text)
+{
+    g_auto(GStrv) pieces = g_strsplit(text, "\u2026", -1);
+    g_autofree char *plain = g_strjoinv("...", pieces);
+    fputs(plain, stdout);
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 2) {
@@ -53,6 +61,7 @@ int main(int argc, char **argv)
         puts("assay " ASSAY_VERSION);
         return 0;
     }
+    g_set_print_handler(print_help);
     for (const Command *command = commands; command->name; command++)
         if (g_str_equal(name, command->name))
             return command->run(argc - 1, argv + 1);

@@ -79,20 +79,11 @@ static void guard_dashes(char **paths)
     }
 }
 
-/* GLib's help has an ellipsis, which it would print as '?' in the C locale. */
-static void print_help(const char *text)
-{
-    g_auto(GStrv) pieces = g_strsplit(text, "\u2026", -1);
-    g_autofree char *plain = g_strjoinv("...", pieces);
-    fputs(plain, stdout);
-}
-
 gboolean parse_command_line(int argc, char **argv, const GOptionEntry *const *tables,
                             const char *summary, const char *description, GError **error)
 {
     g_autofree char *name = g_strconcat("assay ", argv[0], NULL);
     g_set_prgname(name);
-    g_set_print_handler(print_help);
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     g_option_context_set_summary(context, summary);
     g_option_context_set_description(context, description);
