@@ -1,6 +1,9 @@
 cmake_minimum_required(VERSION 3.18)
-project(assay VERSION 0.1.0 LANGUAGES C)
+project(assay VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Tells where a program's time and memory went")
 
+option(ASSAY_MPI "Build libassay-mpi, which finds MPI when it runs and needs none here" ON)
+set(ASSAY_FORTRAN AUTO CACHE STRING "Build the Fortran module: ON, OFF, or AUTO if there is a compiler")
 option(ASSAY_WERROR "Treat compiler warnings as errors" OFF)
 option(ASSAY_TESTS "Build the unit tests" OFF)
 option(ASSAY_SANITIZE "Build with ASan and UBSan (all but the agent)" OFF)
@@ -21,6 +24,8 @@ include_directories(src)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 include(cmake/Headers.cmake)
+include(cmake/Fortran.cmake)
+include(cmake/Layers.cmake)
 
 foreach(part base unwind agent regions recording symbols collect profile analysis views formats
              formats/import html monitor plot pprof stat top cli)
@@ -28,8 +33,9 @@ foreach(part base unwind agent regions recording symbols collect profile analysi
 endforeach()
 
 add_subdirectory(bench)
-
-install(TARGETS assay RUNTIME DESTINATION bin)
+if(NOT ASSAY_SANITIZE)
+  add_subdirectory(packaging)
+endif()
 
 if(ASSAY_TESTS)
   enable_testing()

@@ -5,6 +5,8 @@
 #   make lint     check format, warnings and types
 #   make bench    measure Assay's cost; one case with CASE=name
 #   make fuzz     fuzz each parser for 5 minutes; SECONDS=n and TARGET=name change that
+#   make package  build a .deb and a tarball, in build/packages
+#   make test-install  install from the .deb and from a clone, and use each; needs root or sudo
 #   make clean    remove all that was built
 # demo, test, lint, bench and fuzz first install the Debian or Ubuntu packages that they lack.
 BUILD = build
@@ -71,8 +73,17 @@ fuzz:
 	cmake --build $(BUILD)/fuzz --parallel $(JOBS) --target fuzzers
 	JOBS=$(JOBS) scripts/fuzz $(BUILD) $(BUILD)/fuzz $(SECONDS) $(TARGET)
 
+package:
+	@scripts/install-packages build package
+	$(call build,$(BUILD))
+	cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)/packages
+
+test-install:
+	@scripts/install-packages build workloads package
+	JOBS=$(JOBS) tests/install/run.sh $(WAY)
+
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: all demo checked-builds test lint bench fuzz clean
+.PHONY: all demo checked-builds test lint bench fuzz package test-install clean
 .NOTPARALLEL:

@@ -14,18 +14,9 @@ endfunction()
 assay_provide(include include *.h *.F90)
 assay_provide(compat/matools include/assay/matools *.hxx *.h)
 assay_provide(compat/matools lib/cmake/MATools *.cmake)
-assay_provide(cmake . MAToolsConfig.cmake)
 # So that one -I is enough for MATools' programs.
 assay_provide(include include/assay/matools *.h)
 
-# A module file belongs to one compiler. Users of another make their own from assay.F90.
-find_program(GFORTRAN gfortran)
-if(GFORTRAN)
-  set(module ${PROJECT_BINARY_DIR}/include/assay.mod)
-  add_custom_command(OUTPUT ${module} DEPENDS include/assay.F90
-    COMMAND ${GFORTRAN} -std=f2008 -Wall -Werror -fsyntax-only -J include
-            ${PROJECT_SOURCE_DIR}/include/assay.F90
-    COMMAND ${CMAKE_COMMAND} -E touch ${module})
-  add_custom_target(fortran-module ALL DEPENDS ${module})
-  install(FILES ${module} DESTINATION include)
-endif()
+# A component of its own, since the .deb must not put a file straight into /usr.
+configure_file(cmake/MAToolsConfig.cmake . COPYONLY)
+install(FILES cmake/MAToolsConfig.cmake DESTINATION . COMPONENT top-level)

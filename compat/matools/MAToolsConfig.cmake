@@ -2,8 +2,11 @@
 get_filename_component(matools_prefix "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
 set(MATOOLS_INCLUDE_DIRS "${matools_prefix}/include/assay/matools" "${matools_prefix}/include")
 set(MATOOLS_LIBRARY_DIRS "${matools_prefix}/lib")
-# The first needs no MPI, so it does a serial program no harm.
-set(MATOOLS_LIBRARIES "${MATOOLS_LIBRARY_DIRS}/libassay-mpi.so" "${MATOOLS_LIBRARY_DIRS}/libassay.so")
+set(MATOOLS_LIBRARIES "${MATOOLS_LIBRARY_DIRS}/libassay.so")
+# It needs no MPI, so it does a serial program no harm.
+if(EXISTS "${MATOOLS_LIBRARY_DIRS}/libassay-mpi.so")
+  list(INSERT MATOOLS_LIBRARIES 0 "${MATOOLS_LIBRARY_DIRS}/libassay-mpi.so")
+endif()
 unset(matools_prefix)
 
 if(NOT TARGET MATools)

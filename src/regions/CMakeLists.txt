@@ -4,11 +4,11 @@ function(assay_library target name)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SOVERSION 1
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
                         BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
-  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/include)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_compile_options(${target} PRIVATE -O2 -fno-plt -ftls-model=initial-exec)
   target_link_options(${target} PRIVATE -Wl,-z,defs -Wl,-z,nodelete
                       -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/lib${name}.map)
-  install(TARGETS ${target} LIBRARY DESTINATION lib)
+  install(TARGETS ${target} EXPORT Assay LIBRARY DESTINATION lib INCLUDES DESTINATION include)
 endfunction()
 
 assay_library(libassay assay
@@ -17,6 +17,7 @@ assay_library(libassay assay
   timers.c trace.c)
 target_compile_options(libassay PRIVATE -fno-semantic-interposition)
 target_link_libraries(libassay PRIVATE pthread)
+set_target_properties(libassay PROPERTIES EXPORT_NAME assay)
 # On Skylake and its kin, a jump across such a boundary is decoded again each time.
 include(CheckCCompilerFlag)
 check_c_compiler_flag(-Wa,-mbranches-within-32B-boundaries HAS_BRANCH_ALIGNMENT)
@@ -25,8 +26,11 @@ if(HAS_BRANCH_ALIGNMENT)
                               -Wa,-mbranches-within-32B-boundaries)
 endif()
 
-assay_library(libassay-mpi assay-mpi mpi/hooks.c mpi/world.c)
-target_link_libraries(libassay-mpi PRIVATE libassay ${CMAKE_DL_LIBS})
+if(ASSAY_MPI)
+  assay_library(libassay-mpi assay-mpi mpi/hooks.c mpi/world.c)
+  target_link_libraries(libassay-mpi PUBLIC libassay PRIVATE ${CMAKE_DL_LIBS})
+  set_target_properties(libassay-mpi PROPERTIES EXPORT_NAME mpi)
+endif()
 
 # The command's copy.
 assay_part(lanes SOURCES lanes.c printable.c)

@@ -5,6 +5,6 @@ assay_part(symbols
           locate.c location.c mini_debug.c omp_region.c operand.c package.c parameters.c
           plt_x86_64.c scopes.c shares.c spin_x86_64.c split.c symbol_table.c unit.c unit_ranges.c
           value_text.c
-  LINKS base PkgConfig::DW PkgConfig::LZMA PkgConfig::ZLIB ${IBERTY_LIBRARY} Threads::Threads
+  LINKS base PkgConfig::DW PkgConfig::LZMA PkgConfig::ZLIB Iberty::iberty Threads::Threads
         ${CMAKE_DL_LIBS})
 target_include_directories(symbols SYSTEM PRIVATE ${DEBUGINFOD_INCLUDE_DIR})
