@@ -1,5 +1,9 @@
 # The build folder is laid out as an installation, so that programs can be built against either.
 
+if(POLICY CMP0177)
+  cmake_policy(SET CMP0177 NEW) # "./lib" is "lib"
+endif()
+
 # assay_provide(FOLDER DESTINATION PATTERN...)
 function(assay_provide folder destination)
   list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/${folder}/ OUTPUT_VARIABLE patterns)
