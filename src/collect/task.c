@@ -97,10 +97,15 @@ TaskState task_state(pid_t pid, pid_t tid, Registers *registers, FrameMarker *re
     registers->value[ARCH_PC] = g_ascii_strtoull(next, &next, 16);
     *reason = reason_of(call, arguments);
 
-    /* Outside a call it waits for a page, unless it was stopped. */
     ProcStat stat;
-    if (call < 0 && read_line(pid, tid, "stat", line) && proc_parse_stat(line, &stat) &&
-        stat.state != 'D')
+    if (!registers->value[ARCH_PC] || !read_line(pid, tid, "stat", line) ||
+        !proc_parse_stat(line, &stat))
+        return TASK_GONE;
+    if (stat.state == 'R')
+        return TASK_RUNNING;
+    gboolean is_held = call >= 0 && stat.state == 't';
+    /* Outside a call it waits for a page, unless it was stopped. */
+    if (is_held || (call < 0 && stat.state != 'D'))
         *reason = FRAME_STOPPED;
-    return registers->value[ARCH_PC] ? TASK_BLOCKED : TASK_GONE;
+    return is_held ? TASK_HELD : TASK_BLOCKED;
 }

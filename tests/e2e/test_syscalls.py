@@ -271,6 +271,13 @@ def test_a_lost_or_damaged_file_is_named(work, program):
     assert work.report("syscalls")["not_measured"] == "the run did not have --syscalls"
 
 
+def test_time_in_the_tracers_hands_is_no_wait_for_io(work):
+    work.record("dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=4000", "status=none",
+                flags=["--syscalls", "--off-cpu"])
+    waits = work.stacks("--metric", "off-cpu")
+    assert not [stack for stack in waits if "[I/O]" in stack and "write" in stack[-2]]
+
+
 @pytest.mark.parametrize(
     "words, status, cause",
     [
