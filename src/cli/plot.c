@@ -49,7 +49,7 @@ static gboolean parse_options(PlotOptions *options, int argc, char **argv, GErro
         {"input", 0, 0, word, &options->input, "What to draw; several are laid over each other",
          "A,B"},
         {"output", 'o', 0, word, &options->output,
-         "The picture's name without its ending; - for stdout", "NAME"},
+         "The picture's name, with or without its ending; - for stdout", "NAME"},
         {"xvar", 0, 0, word, &options->x, "The variable on the x axis (default wtime)", "NAME"},
         {"yvar", 0, 0, word, &options->y, "Those on the y axis (default pss)", "A,B"},
         {"xunit", 0, 0, word, &options->x_unit, "The unit of x (default SEC)", "UNIT"},
@@ -73,16 +73,32 @@ static gboolean parse_unit(const char *option, const char *name, const PlotUnit 
            fail(error, ERROR_USAGE, "--%s takes %s, not '%s'", option, PLOT_UNIT_NAMES, name);
 }
 
+static const struct {
+    const char *name, *ending;
+    PictureType picture;
+} types[] = {{"png", "png", PICTURE_PNG},
+             {"pdf", "pdf", PICTURE_PDF},
+             {"svg", "svg", PICTURE_SVG},
+             {"text", "txt", PICTURE_NONE}};
+
+static gboolean has_ending(const char *path, const char *ending)
+{
+    const char *dot = path ? strrchr(path, '.') : NULL;
+    return dot && g_ascii_strcasecmp(dot + 1, ending) == 0;
+}
+
+/* NULL for the default. */
+static const char *type_asked_for(const PlotOptions *options)
+{
+    for (gsize i = 0; !options->type && i < G_N_ELEMENTS(types); i++)
+        if (has_ending(options->output, types[i].ending))
+            return types[i].name;
+    return options->type;
+}
+
 /* Fills in all but the path and the data. */
 static gboolean parse_type(const char *type, Output *output, const char **ending, GError **error)
 {
-    static const struct {
-        const char *name, *ending;
-        PictureType picture;
-    } types[] = {{"png", "png", PICTURE_PNG},
-                 {"pdf", "pdf", PICTURE_PDF},
-                 {"svg", "svg", PICTURE_SVG},
-                 {"text", "txt", PICTURE_NONE}};
     for (gsize i = 0; i < G_N_ELEMENTS(types); i++) {
         if (type && g_ascii_strcasecmp(type, types[i].name) != 0)
             continue;
@@ -113,16 +129,22 @@ static GPtrArray *input_paths(const PlotOptions *options)
         g_ptr_array_add(paths, g_strdup(*path));
     if (paths->len)
         return paths;
-    char *newest = g_file_test(DEFAULT_INPUT, G_FILE_TEST_EXISTS) ? NULL : input_newest(NULL);
+    gboolean has_table = g_file_test(DEFAULT_INPUT, G_FILE_TEST_EXISTS);
+    char *newest = has_table ? NULL : input_newest(NULL);
     if (newest)
         complain("reading %s, the newest recording here", newest);
-    g_ptr_array_add(paths, newest ? newest : g_strdup(DEFAULT_INPUT));
+    if (newest || has_table)
+        g_ptr_array_add(paths, newest ? newest : g_strdup(DEFAULT_INPUT));
     return paths;
 }
 
 static gboolean load_inputs(const PlotOptions *options, GPtrArray *inputs, GError **error)
 {
     g_autoptr(GPtrArray) paths = input_paths(options);
+    if (!paths->len)
+        return fail(error, ERROR_INPUT,
+                    "there is no " DEFAULT_INPUT " and no recording here; name an input, or make "
+                    "one with 'assay monitor' or 'assay run'");
     if (options->is_stacked && paths->len > 1)
         return fail(error, ERROR_USAGE,
                     "--stacked takes one input; drop it, or plot each by itself");
@@ -148,7 +170,9 @@ static char *output_path(const PlotOptions *options, const PlotRequest *request,
     if (is_named ? g_str_equal(options->output, STANDARD_OUTPUT) : !output->picture)
         return NULL;
     if (is_named)
-        return g_strconcat(options->output, ".", ending, NULL);
+        return has_ending(options->output, ending)
+                   ? g_strdup(options->output)
+                   : g_strconcat(options->output, ".", ending, NULL);
     g_autofree char *joined = g_strjoinv("_", request->y), *y = g_ascii_strdown(joined, -1);
     return g_strdelimit(g_strdup_printf("PrMon_%s_vs_%s%s.%s", request->x,
                                         request->is_diff ? "diff_" : "", y, ending),
@@ -175,7 +199,7 @@ static gboolean plot(int argc, char **argv, GError **error)
     if (!parse_options(&options, argc, argv, error) ||
         !parse_unit("xunit", options.x_unit, &request.x_unit, error) ||
         !parse_unit("yunit", options.y_unit, &request.y_unit, error) ||
-        !parse_type(options.type, &output, &ending, error) ||
+        !parse_type(type_asked_for(&options), &output, &ending, error) ||
         !check_list("input", options.input, error) || !check_list("yvar", options.y, error) ||
         !load_inputs(&options, inputs, error))
         return FALSE;

@@ -93,10 +93,16 @@ def test_files_are_named_as_by_prmon_plot(job):
         ("--yvar utime,stime --diff --otype pdf", "PrMon_wtime_vs_diff_utime_stime.pdf", b"%PDF"),
         ("--xvar=utime --yvar rss --otype svg", "PrMon_utime_vs_rss.svg", b"<?xml"),
         ("--input prmon.txt --output mine --otype text", "mine.txt", b"Memory"),
+        ("-o mine.svg", "mine.svg", b"<?xml"),
+        ("-o mine.txt --otype svg", "mine.txt.svg", b"<?xml"),
     ]:
         done = job.assay("plot", *flags.split())
         assert (done.stdout, done.stderr) == (f"Saved {name}\n", "")
         assert (job.path / name).read_bytes().startswith(start)
+
+
+def test_an_empty_folder_says_how_to_get_an_input(work):
+    assert "'assay monitor'" in work.assay("plot", status=1).stderr
 
 
 def test_figures_are_drawn_in_the_units_asked_for(job):
