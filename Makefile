@@ -2,6 +2,7 @@
 #   make          build build/bin/assay
 #   make demo     profile an example
 #   make test     run the unit and end-to-end tests
+#   make test-docs  run the commands that the docs show, with the slow ones
 #   make lint     check format, warnings and types
 #   make bench    measure Assay's cost; one case with CASE=name
 #   make fuzz     fuzz each parser for 5 minutes; SECONDS=n and TARGET=name change that
@@ -45,6 +46,11 @@ test: checked-builds
 	$(PYTHON) -m doctest bench/verdict.py
 	ASSAY_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -n 2 --dist loadfile tests/e2e
 
+test-docs:
+	@scripts/install-packages build workloads test
+	$(call build,$(BUILD))
+	ASSAY_BUILD=$(abspath $(BUILD)) ASSAY_DOCS_SLOW=1 $(PYTHON) -m pytest tests/e2e/test_docs.py
+
 lint:
 	@scripts/install-packages build workloads test lint
 	$(call build,$(BUILD)/sanitize,$(STRICT) $(SANITIZED))
@@ -85,5 +91,5 @@ test-install:
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: all demo checked-builds test lint bench fuzz package test-install clean
+.PHONY: all demo checked-builds test test-docs lint bench fuzz package test-install clean
 .NOTPARALLEL:
