@@ -1,6 +1,7 @@
 add_executable(assay
   check.c
   check_options.c
+  command_line.c
   conclude.c
   diff.c
   export.c

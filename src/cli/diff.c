@@ -1,6 +1,7 @@
 #include "views/diff.h"
 #include "base/error.h"
 #include "base/units.h"
+#include "cli/command_line.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "formats/flame_graph.h"

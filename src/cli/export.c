@@ -108,7 +108,7 @@ static gboolean export(int argc, char **argv, GError **error)
     guint known_notes = reading.profile->notes->len;
     gboolean written = format_save(format, reading.query, &options,
                                    g_strcmp0(path, "-") != 0 ? path : NULL, error);
-    reading_warn(&reading, known_notes);
+    profile_print_warnings(reading.profile, known_notes);
     return written;
 }
 

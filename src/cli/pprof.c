@@ -1,6 +1,7 @@
 #include "base/containers.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/command_line.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "formats/formats.h"

@@ -4,12 +4,10 @@
 #include "base/error.h"
 #include "base/ranges.h"
 #include "base/units.h"
-#include "collect/proc.h"
+#include "cli/command_line.h"
 #include "formats/import/load_any.h"
 #include "profile/inputs.h"
-#include "views/views.h"
 
-#include <errno.h>
 #include <string.h>
 
 #define MOST_WARNINGS 10
@@ -77,23 +75,6 @@ static void guard_dashes(char **paths)
             *paths = g_strconcat("./", path, NULL);
         }
     }
-}
-
-gboolean parse_command_line(int argc, char **argv, const GOptionEntry *const *tables,
-                            const char *summary, const char *description, GError **error)
-{
-    g_autofree char *name = g_strconcat("assay ", argv[0], NULL);
-    g_set_prgname(name);
-    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
-    g_option_context_set_summary(context, summary);
-    g_option_context_set_description(context, description);
-    for (; *tables; tables++)
-        g_option_context_add_main_entries(context, *tables, NULL);
-    g_autoptr(GError) problem = NULL;
-    if (!g_option_context_parse(context, &argc, &argv, &problem))
-        return fail(error, ERROR_USAGE, "%s; '%s --help' lists the options", problem->message,
-                    name);
-    return TRUE;
 }
 
 gboolean reading_parse(Reading *reading, int argc, char **argv, const GOptionEntry *own,
@@ -212,7 +193,7 @@ gboolean reading_load(Reading *reading, gboolean all_series, GError **error)
         return FALSE;
     reading->query = query_new(reading->profile, &reading->filter, error);
     if (!reading->query)
-        reading_warn(reading, G_MAXUINT);
+        profile_print_warnings(reading->profile, G_MAXUINT);
     return reading->query != NULL;
 }
 
@@ -237,11 +218,6 @@ GPtrArray *reading_arguments(const Reading *reading)
     return words;
 }
 
-void reading_warn(const Reading *reading, guint notes_from)
-{
-    profile_print_warnings(reading->profile, notes_from);
-}
-
 void profile_print_warnings(const Profile *profile, guint notes_from)
 {
     guint count = 0;
@@ -250,34 +226,4 @@ void profile_print_warnings(const Profile *profile, guint notes_from)
             complain("%s: %s", note->warning ? "warning" : "note", note->text);
     if (count > MOST_WARNINGS)
         complain("%u more warnings; 'assay report --limit 0' shows all", count - MOST_WARNINGS);
-}
-
-pid_t pid_of_inputs(char **inputs)
-{
-    guint64 pid;
-    ProcStat stat;
-    if (!inputs || inputs[1] || !g_ascii_string_to_unsigned(*inputs, 10, 1, G_MAXINT, &pid, NULL))
-        return 0;
-    return proc_stat(pid, &stat) || !g_file_test(*inputs, G_FILE_TEST_EXISTS) ? (pid_t)pid : 0;
-}
-
-gboolean parse_limit(const char *text, int *limit, GError **error)
-{
-    guint64 number;
-    if (text && !g_ascii_string_to_unsigned(text, 10, 0, G_MAXINT, &number, NULL))
-        return fail(error, ERROR_USAGE, "--limit takes a number of rows, or 0 for all, not '%s'",
-                    text);
-    *limit = text ? (int)number : ROWS_DEFAULT;
-    return TRUE;
-}
-
-gboolean finish_output(FILE *file, const char *name, GError **error)
-{
-    gboolean failed = ferror(file);
-    int cause = errno;
-    if (fclose(file) != 0) {
-        failed = TRUE;
-        cause = errno;
-    }
-    return !failed || fail(error, ERROR_INPUT, "cannot write to %s: %s", name, g_strerror(cause));
 }

@@ -1,11 +1,8 @@
-/* What the commands that read recordings share: inputs, filters, warnings and output. */
+/* What the commands that read recordings share: inputs, filters and warnings. */
 #pragma once
 
 #include "profile/load.h"
 #include "profile/query.h"
-
-#include <stdio.h>
-#include <sys/types.h>
 
 typedef struct {
     /* As typed. */
@@ -26,10 +23,6 @@ typedef struct {
 void reading_clear(Reading *reading);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reading, reading_clear)
 
-/* For a command without the shared options. `tables` ends with NULL. */
-gboolean parse_command_line(int argc, char **argv, const GOptionEntry *const *tables,
-                            const char *summary, const char *description, GError **error);
-
 /* Parses a command line that has the shared options, the command's `own` ones, and inputs. */
 gboolean reading_parse(Reading *reading, int argc, char **argv, const GOptionEntry *own,
                        const char *summary, const char *description, GError **error);
@@ -40,14 +33,4 @@ gboolean reading_load(Reading *reading, gboolean all_series, GError **error);
 GPtrArray *reading_arguments(const Reading *reading);
 
 /* Prints the profile's warnings on stderr, and all of its notes from the index `notes_from` on. */
-void reading_warn(const Reading *reading, guint notes_from);
 void profile_print_warnings(const Profile *profile, guint notes_from);
-
-/* 0 unless the one input is a number. A folder of that name counts only if no process has it. */
-pid_t pid_of_inputs(char **inputs);
-
-/* For ViewRequest, from the value of --limit or NULL. */
-gboolean parse_limit(const char *text, int *limit, GError **error);
-
-/* Closes `file`, and fails if anything written to it was lost. */
-gboolean finish_output(FILE *file, const char *name, GError **error);

@@ -1,5 +1,6 @@
 #include "base/containers.h"
 #include "base/error.h"
+#include "cli/command_line.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "html/html.h"
@@ -27,7 +28,7 @@ static gboolean save_page(Reading *reading, ViewRequest request, const char *pat
     if (reason && reading->metric)
         profile_warn(reading->profile, "not-measured", "%s was not measured: %s", reading->metric,
                      reason);
-    reading_warn(reading, G_MAXUINT);
+    profile_print_warnings(reading->profile, G_MAXUINT);
     g_autoptr(GPtrArray) arguments = reading_arguments(reading);
     request.query = reading->query;
     request.arguments = (const char *const *)arguments->pdata;
@@ -90,7 +91,7 @@ static gboolean report(int argc, char **argv, GError **error)
 
     gboolean warnings_on_screen = view->prints_notes && !json && isatty(STDOUT_FILENO);
     if (!warnings_on_screen)
-        reading_warn(&reading, G_MAXUINT);
+        profile_print_warnings(reading.profile, G_MAXUINT);
     g_autoptr(GPtrArray) arguments = reading_arguments(&reading);
     request.query = reading.query;
     request.shows_reachable = shows_reachable;

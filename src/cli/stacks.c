@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "cli/command_line.h"
 #include "cli/commands.h"
 #include "cli/reading.h"
 #include "collect/snapshot.h"
@@ -74,7 +75,7 @@ static gboolean stacks(int argc, char **argv, GError **error)
     pid_t pid = pid_of_inputs(reading.inputs);
     if (!(pid ? load_process_tree(&reading, pid, error) : reading_load(&reading, FALSE, error)))
         return FALSE;
-    reading_warn(&reading, pid ? 0 : G_MAXUINT);
+    profile_print_warnings(reading.profile, pid ? 0 : G_MAXUINT);
     request.query = reading.query;
     (json ? view_print_json : view_print_text)(&stacks_view, request, stdout);
     return finish_output(stdout, "standard output", error);

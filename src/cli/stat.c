@@ -1,6 +1,6 @@
 #include "base/error.h"
+#include "cli/command_line.h"
 #include "cli/commands.h"
-#include "cli/reading.h"
 #include "cli/recording.h"
 #include "collect/launch.h"
 #include "stat/table.h"

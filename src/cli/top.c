@@ -1,6 +1,6 @@
 #include "base/error.h"
+#include "cli/command_line.h"
 #include "cli/commands.h"
-#include "cli/reading.h"
 #include "cli/recording.h"
 #include "top/follow.h"
 #include "top/live.h"
@@ -47,16 +47,12 @@ static gboolean parse(TopOptions *options, int argc, char **argv, GError **error
          "[PID|RECORDING]"},
         {0},
     };
-    g_set_prgname("assay top");
-    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
-    g_option_context_set_summary(
-        context, "Shows a process and its descendants, a recording in progress with its nodes and\n"
-                 "hot spots, or else all of the host's processes. Press h for the keys.");
-    g_option_context_add_main_entries(context, entries, NULL);
-    g_autoptr(GError) problem = NULL;
-    if (!g_option_context_parse(context, &argc, &argv, &problem))
-        return fail(error, ERROR_USAGE, "%s; 'assay top --help' lists the options",
-                    problem->message);
+    if (!parse_command_line(
+            argc, argv, (const GOptionEntry *[]){entries, NULL},
+            "Shows a process and its descendants, a recording in progress with its nodes and\n"
+            "hot spots, or else all of the host's processes. Press h for the keys.",
+            NULL, error))
+        return FALSE;
     if (options->inputs && options->inputs[1])
         return fail(error, ERROR_USAGE, "top watches one PID or recording: leave out '%s'",
                     options->inputs[1]);

@@ -1,0 +1,54 @@
+#include "cli/command_line.h"
+
+#include "base/error.h"
+#include "collect/proc.h"
+#include "views/views.h"
+
+#include <errno.h>
+
+gboolean parse_command_line(int argc, char **argv, const GOptionEntry *const *tables,
+                            const char *summary, const char *description, GError **error)
+{
+    g_autofree char *name = g_strconcat("assay ", argv[0], NULL);
+    g_set_prgname(name);
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_option_context_set_summary(context, summary);
+    g_option_context_set_description(context, description);
+    for (; *tables; tables++)
+        g_option_context_add_main_entries(context, *tables, NULL);
+    g_autoptr(GError) problem = NULL;
+    if (!g_option_context_parse(context, &argc, &argv, &problem))
+        return fail(error, ERROR_USAGE, "%s; '%s --help' lists the options", problem->message,
+                    name);
+    return TRUE;
+}
+
+pid_t pid_of_inputs(char **inputs)
+{
+    guint64 pid;
+    ProcStat stat;
+    if (!inputs || inputs[1] || !g_ascii_string_to_unsigned(*inputs, 10, 1, G_MAXINT, &pid, NULL))
+        return 0;
+    return proc_stat(pid, &stat) || !g_file_test(*inputs, G_FILE_TEST_EXISTS) ? (pid_t)pid : 0;
+}
+
+gboolean parse_limit(const char *text, int *limit, GError **error)
+{
+    guint64 number;
+    if (text && !g_ascii_string_to_unsigned(text, 10, 0, G_MAXINT, &number, NULL))
+        return fail(error, ERROR_USAGE, "--limit takes a number of rows, or 0 for all, not '%s'",
+                    text);
+    *limit = text ? (int)number : ROWS_DEFAULT;
+    return TRUE;
+}
+
+gboolean finish_output(FILE *file, const char *name, GError **error)
+{
+    gboolean failed = ferror(file);
+    int cause = errno;
+    if (fclose(file) != 0) {
+        failed = TRUE;
+        cause = errno;
+    }
+    return !failed || fail(error, ERROR_INPUT, "cannot write to %s: %s", name, g_strerror(cause));
+}

@@ -1,0 +1,19 @@
+/* What commands share in reading their words and ending their output. */
+#pragma once
+
+#include <glib.h>
+#include <stdio.h>
+#include <sys/types.h>
+
+/* Exits after --help. `tables` ends with NULL. */
+gboolean parse_command_line(int argc, char **argv, const GOptionEntry *const *tables,
+                            const char *summary, const char *description, GError **error);
+
+/* 0 unless the one input is a number. A folder of that name counts only if no process has it. */
+pid_t pid_of_inputs(char **inputs);
+
+/* For ViewRequest, from the value of --limit or NULL. */
+gboolean parse_limit(const char *text, int *limit, GError **error);
+
+/* Closes `file`, and fails if anything written to it was lost. */
+gboolean finish_output(FILE *file, const char *name, GError **error);
