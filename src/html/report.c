@@ -12,6 +12,7 @@
 #include "views/errors.h"
 #include "views/findings.h"
 #include "views/memory.h"
+#include "views/run_facts.h"
 
 #define SUMMARY_ROWS 8
 #define SERIES_ROWS 600

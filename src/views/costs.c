@@ -1,5 +1,6 @@
 /* The flat and tree views. */
 #include "profile/breakdown.h"
+#include "views/cutoff.h"
 #include "views/document.h"
 #include "views/views.h"
 

@@ -2,6 +2,7 @@
 
 #include "base/containers.h"
 #include "views/document.h"
+#include "views/run_facts.h"
 
 static const char *const side_keys[SIDE_COUNT] = {"base", "new"};
 

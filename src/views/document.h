@@ -30,12 +30,6 @@ void append_figure(json_t *array, guint64 figure);
 Weight put_metric(json_t *object, Query *query, const Metric *metric);
 /* If not, a site that has nothing in RAM may only have come later. */
 gboolean scan_is_near_peak(const Query *query);
-/* How the chosen ranks ended, equal endings together and the rarest first. */
-void put_endings(json_t *object, const Query *query);
-/* What told the job to end, and when. */
-void put_stop(json_t *object, const Query *query);
-/* The command, and the recordings that it ran in. */
-void put_run(json_t *object, const Query *query);
 
 /* These return a new member, which its parent owns. */
 json_t *put_object(json_t *object, const char *key);
@@ -47,13 +41,3 @@ guint64 get_figure(const json_t *object, const char *key);
 gboolean get_flag(const json_t *object, const char *key);
 
 void print_json(const json_t *document, FILE *file);
-
-/* Lets the heaviest rows of a list through, in the list's order. */
-typedef struct {
-    guint64 threshold;
-    gsize ties; /* how many more rows of exactly that weight get through */
-} Cutoff;
-
-/* Sorts `weights`, an array of guint64. Puts the number of rows left out into `document`. */
-Cutoff cutoff_for(GArray *weights, guint limit, json_t *document);
-gboolean cutoff_admits(Cutoff *cutoff, guint64 weight);

@@ -1,5 +1,6 @@
 #include "views/processes.h"
 
+#include "views/cutoff.h"
 #include "views/document.h"
 #include "views/tasks.h"
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "profile/totals.h"
 #include "views/document.h"
+#include "views/run_facts.h"
 #include "views/summary.h"
 
 typedef struct {

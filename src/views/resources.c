@@ -3,6 +3,7 @@
 #include "profile/totals.h"
 #include "views/document.h"
 #include "views/heap_chart.h"
+#include "views/run_facts.h"
 #include "views/views.h"
 
 #define LABEL_WIDTH 34

@@ -5,6 +5,7 @@
 #include "profile/activity.h"
 #include "views/backtrace.h"
 #include "views/document.h"
+#include "views/run_facts.h"
 
 /* A job takes a moment to die, and what dies with it was part of it. */
 #define DYING_NS NS_PER_SECOND

@@ -16,6 +16,7 @@
 #include "views/nameless.h"
 #include "views/ranks.h"
 #include "views/resource_summary.h"
+#include "views/run_facts.h"
 #include "views/stacks.h"
 #include "views/syscalls.h"
 

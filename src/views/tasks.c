@@ -2,6 +2,7 @@
 #include "views/tasks.h"
 
 #include "base/containers.h"
+#include "views/cutoff.h"
 #include "views/document.h"
 
 static int by_rank_and_age(gconstpointer left, gconstpointer right)
