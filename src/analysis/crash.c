@@ -4,8 +4,6 @@
 
 #include <signal.h>
 
-#define NEAR_NULL 4096
-
 static const char *advice_for(const Crash *crash)
 {
     if (crash->is_overflow)
@@ -17,7 +15,7 @@ static const char *advice_for(const Crash *crash)
         return "Nothing caught the exception. Mend what it complains of, or catch it in a caller.";
     if (crash->sender)
         return "Another process sent the signal, so the fault is probably not at this line.";
-    if (crash->signal == SIGSEGV && crash->address < NEAR_NULL)
+    if (crash_is_at_null(crash))
         return "A pointer there is null. Find where it should have been set or allocated.";
     switch (crash->signal) {
     case SIGSEGV:

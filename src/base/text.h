@@ -3,6 +3,8 @@
 
 #include <glib.h>
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 /* Valid UTF-8 on one line: control characters and stray bytes become \xNN or \uNNNN. */
 char *text_printable(const char *text);
 

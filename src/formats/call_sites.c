@@ -130,7 +130,7 @@ static void add_call(const Builder *builder, const Call *call)
         site->values[builder->column] += call->value;
     /* Each metric has the same calls. */
     if (builder->column == 0 && call->count != NOT_MEASURED)
-        site->calls += call->count == NOT_MEASURED ? 0 : call->count;
+        site->calls += call->count;
 }
 
 static void add_counts(const Builder *builder)

@@ -46,15 +46,10 @@ static gboolean same_place(gconstpointer left, gconstpointer right)
 
 void append_function(json_t *functions, const Label *label, Role role)
 {
-    static const char *const roles[] = {[ROLE_MARKER] = "marker",
-                                        [ROLE_USER] = "user",
-                                        [ROLE_SYSTEM] = "system",
-                                        [ROLE_OPENMP] = "openmp",
-                                        [ROLE_MPI] = "mpi"};
     json_t *row = append_object(functions);
     put_text(row, "name", label ? label->name : PRUNED_NAME);
     put_text(row, "module", label && label->module ? label->module->name : NULL);
-    put_text(row, "role", label ? roles[role] : "pruned");
+    put_text(row, "role", label ? role_name(role) : "pruned");
 }
 
 static guint32 append_place(Paths *paths, guint32 function, guint32 file, guint32 line,

@@ -4,9 +4,6 @@
 #include "recording/reader.h"
 #include <signal.h>
 
-/* Leaves room to add times without overflow. */
-#define LATEST_NS ((guint64)G_MAXINT64 / 2)
-
 guint64 loader_time(FileLoader *loader, guint64 file_ns)
 {
     Collector *collector = loader->collector;

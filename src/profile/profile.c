@@ -2,7 +2,11 @@
 
 #include "base/containers.h"
 
+#include <signal.h>
 #include <string.h>
+
+/* Linux maps nothing this low, so it is a member or an element at a null pointer. */
+#define NEAR_NULL 4096
 
 /* Shared by a profile and its parts. */
 typedef struct StringPool {
@@ -399,6 +403,11 @@ Crash *profile_add_crash(Profile *profile)
     crash->address = NOT_MEASURED;
     crash->arguments = g_array_new(FALSE, FALSE, sizeof(Argument));
     return crash;
+}
+
+gboolean crash_is_at_null(const Crash *crash)
+{
+    return crash->signal == SIGSEGV && crash->address < NEAR_NULL;
 }
 
 Defect *profile_add_defect(Profile *profile)

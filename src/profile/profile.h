@@ -226,6 +226,8 @@ typedef struct {
     GArray *arguments;
 } Crash;
 
+gboolean crash_is_at_null(const Crash *crash);
+
 /* A region of the program's is a stack too, of frames that have only its names. */
 typedef struct {
     guint32 thread, region;

@@ -5,6 +5,9 @@
 
 #include <glib.h>
 
+/* A stored time is cut to this, which leaves room to add times without overflow. */
+#define LATEST_NS ((guint64)G_MAXINT64 / 2)
+
 #define RECORDING_SUFFIX ".assay"
 /* What follows a collector's file name in that of Valgrind's XML: pid, serial and mark. */
 #define RECORDING_XML_PATTERN "\\.(\\d+)(?:\\.(\\d+))?(\\" RECORDING_XML_UNSEEN ")?\\.xml"

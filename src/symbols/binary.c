@@ -50,11 +50,6 @@ void binary_free(Binary *binary)
     g_free(binary);
 }
 
-gboolean binary_has_lines(const Binary *binary)
-{
-    return binary->has_lines;
-}
-
 const char *binary_warning(const Binary *binary)
 {
     if (binary->files.warning || !binary->crew)

@@ -46,9 +46,6 @@ Binary *binary_open(const BinaryIdentity *identity, const BinarySearch *search, 
 void binary_free(Binary *binary);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_free)
 
-/* Whether debug information with line numbers was found. */
-gboolean binary_has_lines(const Binary *binary);
-
 /* One line on debug information that exists but could not be used, or NULL. Ask after resolving. */
 const char *binary_warning(const Binary *binary);
 

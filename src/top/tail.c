@@ -8,8 +8,6 @@
 
 #define FIGURE(message, field) ((message)->has_##field ? (double)(message)->field : NAN)
 #define KEY(id) GUINT_TO_POINTER(id)
-/* Leaves room to add times without overflow. */
-#define LATEST_NS ((guint64)G_MAXINT64 / 2)
 
 static void free_process(gpointer data)
 {

@@ -56,17 +56,12 @@ GPtrArray *backtrace_frames(Profile *profile, guint32 stack, Trim trim)
 
 json_t *append_frame(json_t *rows, const Query *query, const Frame *frame, Trim trim)
 {
-    static const char *const roles[] = {[ROLE_MARKER] = "marker",
-                                        [ROLE_USER] = "user",
-                                        [ROLE_SYSTEM] = "system",
-                                        [ROLE_OPENMP] = "openmp",
-                                        [ROLE_MPI] = "mpi"};
     json_t *row = append_object(rows);
     put_site(row, query, frame);
     const char *call = trim & TRIM_MPI ? mpi_call_name(query->profile, frame) : NULL;
     if (call)
         put_text(row, "function", call);
-    put_text(row, "role", roles[frame->role]);
+    put_text(row, "role", role_name(frame->role));
     return row;
 }
 

@@ -8,8 +8,6 @@
 #include <signal.h>
 
 #define MOST_SOURCE_LINES 64
-/* Linux maps nothing this low, so it is a member or an element at a null pointer. */
-#define NEAR_NULL 4096
 
 typedef struct {
     int signal, code;
@@ -32,7 +30,7 @@ static const Cause causes[] = {
 
 static const char *cause_of(const Profile *profile, const Crash *crash)
 {
-    gboolean is_at_null = crash->signal == SIGSEGV && crash->address < NEAR_NULL;
+    gboolean is_at_null = crash_is_at_null(crash);
     if (crash->is_overflow)
         return "stack overflow";
     if (is_at_null && crash->stack &&

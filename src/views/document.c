@@ -74,6 +74,16 @@ gboolean get_flag(const json_t *object, const char *key)
     return json_is_true(json_object_get(object, key));
 }
 
+const char *role_name(Role role)
+{
+    static const char *const names[] = {[ROLE_MARKER] = "marker",
+                                        [ROLE_USER] = "user",
+                                        [ROLE_SYSTEM] = "system",
+                                        [ROLE_OPENMP] = "openmp",
+                                        [ROLE_MPI] = "mpi"};
+    return names[role];
+}
+
 void put_words(json_t *object, const char *key, char *const *words)
 {
     json_t *array = put_array(object, key);

@@ -8,6 +8,8 @@
 
 #include <jansson.h>
 
+const char *role_name(Role role);
+
 void put_text(json_t *object, const char *key, const char *text);
 void put_figure(json_t *object, const char *key, guint64 figure);
 void put_nonzero(json_t *object, const char *key, guint64 figure);

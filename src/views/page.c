@@ -25,15 +25,6 @@ const char *page_keep(Page *page, char *text)
     return ptr_array_append(page->strings, text);
 }
 
-const char *page_format(Page *page, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    return page_keep(page, text);
-}
-
 static void put_bold(Page *page, const char *printable)
 {
     fprintf(page->file, page->colour ? "\033[1m%s\033[0m" : "%s", printable);

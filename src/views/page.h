@@ -22,7 +22,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Page, page_clear)
 
 /* Takes over `text`, and frees it with the page. */
 const char *page_keep(Page *page, char *text);
-const char *page_format(Page *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Takes a format and its arguments, as printf() does. */
+#define page_format(page, ...) page_keep(page, g_strdup_printf(__VA_ARGS__))
 
 void page_line(Page *page, const char *text);
 void page_heading(Page *page, const char *text);

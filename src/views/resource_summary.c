@@ -22,12 +22,24 @@ static const Figure levels[] = {
     {SERIES_PROCESSES, "processes", "Processes", show_count},
 };
 
-static const char *const io_keys[SERIES_COUNT] = {
+const char *const series_keys[SERIES_COUNT] = {
+    [SERIES_MEMORY] = "memory",
+    [SERIES_RSS] = "rss",
+    [SERIES_PSS] = "pss",
+    [SERIES_VSIZE] = "vsize",
+    [SERIES_SWAP] = "swap",
+    [SERIES_THREADS] = "threads",
+    [SERIES_PROCESSES] = "processes",
+    [SERIES_USER] = "user_ns",
+    [SERIES_SYSTEM] = "system_ns",
     [SERIES_READ_CHARS] = "read_chars",
     [SERIES_WRITTEN_CHARS] = "written_chars",
     [SERIES_READ_BYTES] = "read_bytes",
     [SERIES_WRITTEN_BYTES] = "written_bytes",
 };
+
+static const SeriesId io_series[] = {SERIES_READ_CHARS, SERIES_WRITTEN_CHARS, SERIES_READ_BYTES,
+                                     SERIES_WRITTEN_BYTES};
 
 static const Account *account_of(const Recording *recording)
 {
@@ -57,13 +69,12 @@ static void put_level(json_t *level, const Profile *profile, SeriesId id)
 
 static void put_io(json_t *io, const Profile *profile)
 {
-    for (SeriesId id = 0; id < SERIES_COUNT; id++) {
-        if (!io_keys[id])
-            continue;
+    for (gsize i = 0; i < G_N_ELEMENTS(io_series); i++) {
+        SeriesId id = io_series[i];
         guint64 total = NOT_MEASURED;
         foreach(const Recording, recording, profile->recordings)
             total = figure_sum(total, rise_in_range(profile, account_of(recording), id, 0));
-        put_figure(io, io_keys[id], total);
+        put_figure(io, series_keys[id], total);
     }
 }
 
@@ -102,8 +113,8 @@ void build_resource_summary(const ViewRequest *request, json_t *document)
 
 static void print_io(Page *page, const char *label, const json_t *io, SeriesId all, SeriesId stored)
 {
-    const char *text = or_not_measured(show_size(page, io, io_keys[all]));
-    const char *on_storage = show_size(page, io, io_keys[stored]);
+    const char *text = or_not_measured(show_size(page, io, series_keys[all]));
+    const char *on_storage = show_size(page, io, series_keys[stored]);
     page_field(page, label, FACT_INDENT,
                on_storage ? page_format(page, "%s; on storage %s", text, on_storage) : text);
 }

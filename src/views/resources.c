@@ -3,6 +3,7 @@
 #include "profile/totals.h"
 #include "views/document.h"
 #include "views/heap_chart.h"
+#include "views/resource_summary.h"
 #include "views/run_facts.h"
 #include "views/views.h"
 
@@ -18,22 +19,6 @@ static const char *const usage_keys[USAGE_COUNT] = {
     [USAGE_INVOLUNTARY_SWITCHES] = "involuntary_switches",
     [USAGE_BLOCKS_IN] = "blocks_in",
     [USAGE_BLOCKS_OUT] = "blocks_out",
-};
-
-static const char *const series_keys[SERIES_COUNT] = {
-    [SERIES_MEMORY] = "memory",
-    [SERIES_RSS] = "rss",
-    [SERIES_PSS] = "pss",
-    [SERIES_VSIZE] = "vsize",
-    [SERIES_SWAP] = "swap",
-    [SERIES_THREADS] = "threads",
-    [SERIES_PROCESSES] = "processes",
-    [SERIES_USER] = "user_ns",
-    [SERIES_SYSTEM] = "system_ns",
-    [SERIES_READ_CHARS] = "read_chars",
-    [SERIES_WRITTEN_CHARS] = "written_chars",
-    [SERIES_READ_BYTES] = "read_bytes",
-    [SERIES_WRITTEN_BYTES] = "written_bytes",
 };
 
 /* `time -v` prints these as 0. */

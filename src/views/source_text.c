@@ -1,6 +1,7 @@
 #include "views/source_text.h"
 
 #include "base/containers.h"
+#include "base/text.h"
 #include "base/units.h"
 
 #include <errno.h>
@@ -8,7 +9,6 @@
 #include <sys/stat.h>
 
 #define LARGEST_SOURCE (16 << 20)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct Sources {
     Profile *profile;

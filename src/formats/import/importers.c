@@ -1,6 +1,7 @@
 #include "formats/import/importers.h"
 
 #include "base/containers.h"
+#include "base/text.h"
 #include "recording/framing.h"
 
 #include <string.h>

@@ -1,6 +1,7 @@
 #include "formats/import/source.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include "base/units.h"
 
 #include <errno.h>

@@ -7,7 +7,6 @@
 #include <glib.h>
 
 #define STANDARD_INPUT "-"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 #define LARGEST_UNPACKED ((gsize)1 << 30)
 #define LONGEST_LINE ((gsize)16 << 20)

@@ -70,7 +70,6 @@ static void assert_found(const Sample *sample, const BinarySearch *search)
     g_assert_no_error(error);
     SourceFrame frame = {0};
     binary_resolve(binary, &sample->address, 1, keep_outermost, &frame);
-    g_assert_true(binary_has_lines(binary));
     g_assert_cmpstr(frame.name, ==, "after");
     g_assert_true(g_str_has_suffix(frame.declared_file, "/library.c"));
     g_assert_cmpuint(frame.declared_line, ==, LINE_OF_AFTER);
