@@ -17,9 +17,13 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${PROJECT_BINARY_DIR}/lib)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
-set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+file(GENERATE OUTPUT triggers CONTENT "activate-noawait ldconfig\n")
+file(GENERATE OUTPUT shlibs CONTENT "\
+libassay 1 assay (>= ${PROJECT_VERSION})
+libassay-mpi 1 assay (>= ${PROJECT_VERSION})
+")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_BINARY_DIR}/triggers
+                                       ${CMAKE_CURRENT_BINARY_DIR}/shlibs)
 # Loaded or run only for one feature each, so dpkg-shlibdeps cannot see them.
 string(REGEX MATCH "^[0-9]+" capstone_major ${CAPSTONE_VERSION})
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libcapstone${capstone_major})

@@ -31,7 +31,7 @@ quietly() {
     "$@" >"$scratch/log" 2>&1 || die "failed: $*"$'\n'"$(tail -n 40 "$scratch/log")"
 }
 
-# use PREFIX: as this user and, if that is root, as an ordinary one too.
+# use PREFIX [VARIABLE=VALUE...]: as this user and, if that is root, as an ordinary one too.
 use() {
     local users=("$(id -un)") user folder become
     ((EUID != 0)) || users+=(nobody)
@@ -44,7 +44,8 @@ use() {
             chown -R nobody "$folder"
             become=(runuser -u nobody --)
         fi
-        quietly "${become[@]}" env -i -C "$folder" HOME="$folder" PATH=/usr/bin:/bin ./use.sh "$1"
+        quietly "${become[@]}" env -i -C "$folder" HOME="$folder" PATH=/usr/bin:/bin "${@:2}" \
+            ./use.sh "$1"
         echo "test-install: $way works for $user: $(tail -n 1 "$scratch/log")"
     done
 }
@@ -82,7 +83,7 @@ way_clone() {
 way_conda() {
     quietly micromamba create --yes --prefix "$scratch/env" --file "$clone/packaging/environment.yml"
     build_and_move micromamba run --prefix "$scratch/env"
-    use "$scratch/from $way"
+    use "$scratch/from $way" FC="$scratch/env/bin/gfortran"
 }
 
 (($#)) || set -- deb clone

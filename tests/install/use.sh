@@ -30,7 +30,7 @@ cmake --build build --target profile
 says in_c assay report --view timers build/rec
 
 # A shell's quoting, as make would apply it.
-eval "gfortran installed/fortran.f90 -o by-hand $(pkg-config --cflags --libs assay)"
+eval "${FC:-gfortran} installed/fortran.f90 -o by-hand $(pkg-config --cflags --libs assay)"
 says in_fortran env LD_LIBRARY_PATH="$prefix/lib" ./by-hand
 
 # The other builds of the agent, and the starter.
