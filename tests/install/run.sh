@@ -7,7 +7,8 @@ root=$(git -C "$(dirname "$0")" rev-parse --show-toplevel)
 jobs=${JOBS:-$(nproc)}
 scratch=$(mktemp -d -t assay-install-XXXXXX)
 chmod 755 "$scratch"
-clone=$scratch/clone
+clone="$scratch/the clone"
+unset MAKEFLAGS # the clone is built as a user would, whatever our own make was given
 as_root=()
 ((EUID == 0)) || as_root=(sudo)
 apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -y -o DPkg::Lock::Timeout=300)
