@@ -175,6 +175,9 @@ pid_t _Fork(void);
 EXPORTED pid_t _Fork(void)
 {
     agent_start();
+    /* Its caller looked for it at run time, and would have used fork but for finding ours. */
+    if (!next.bare_fork)
+        return fork();
     if (!agent_is_active())
         return next.bare_fork();
     before_fork();

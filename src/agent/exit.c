@@ -76,16 +76,30 @@ static void record_reaped(pid_t pid, int status, const struct rusage *usage)
     events_add(event, NULL);
 }
 
-static pid_t wait_for(pid_t pid, int *status, int options, struct rusage *usage)
+/* wait and waitpid are cancellation points, but before glibc 2.31 wait4 is none. */
+static pid_t cancellable_wait4(pid_t pid, int *status, int options, struct rusage *usage)
 {
-    agent_start();
+#if __GLIBC_PREREQ(2, 31)
+    return next.wait4(pid, status, options, usage);
+#else
+    int type;
+    pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type); /* as that libc does in waitpid */
+    pid_t child = next.wait4(pid, status, options, usage);
+    pthread_setcanceltype(type, NULL);
+    return child;
+#endif
+}
+
+static pid_t wait_for(pid_t pid, int *status, int options, struct rusage *usage,
+                      __typeof__(wait4) *waiter)
+{
     int own_status;
     if (!status)
         status = &own_status;
     struct rusage own_usage;
     if (!usage)
         usage = &own_usage;
-    pid_t child = next.wait4(pid, status, options, usage);
+    pid_t child = waiter(pid, status, options, usage);
     if (child > 0)
         record_reaped(child, *status, usage);
     return child;
@@ -93,22 +107,26 @@ static pid_t wait_for(pid_t pid, int *status, int options, struct rusage *usage)
 
 EXPORTED pid_t wait4(pid_t pid, int *status, int options, struct rusage *usage)
 {
-    return wait_for(pid, status, options, usage);
+    agent_start();
+    return wait_for(pid, status, options, usage, next.wait4);
 }
 
 EXPORTED pid_t wait3(int *status, int options, struct rusage *usage)
 {
-    return wait_for(-1, status, options, usage);
+    agent_start();
+    return wait_for(-1, status, options, usage, next.wait4);
 }
 
 EXPORTED pid_t waitpid(pid_t pid, int *status, int options)
 {
-    return wait_for(pid, status, options, NULL);
+    agent_start();
+    return wait_for(pid, status, options, NULL, cancellable_wait4);
 }
 
 EXPORTED pid_t wait(int *status)
 {
-    return wait_for(-1, status, 0, NULL);
+    agent_start();
+    return wait_for(-1, status, 0, NULL, cancellable_wait4);
 }
 
 EXPORTED int waitid(idtype_t type, id_t id, siginfo_t *info, int options)

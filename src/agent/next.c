@@ -9,14 +9,26 @@ static void first_free(void *block)
 
 NextFunctions next = {.free = first_free};
 
-void *next_lookup(void *handle, const char *name)
+static void *forget_error(void *function)
 {
-    void *function = dlsym(handle, name);
     /* A success clears the error. dlerror takes the locale's lock, which malloc's caller may hold.
      */
     if (!function)
         (void)!dlsym(RTLD_DEFAULT, "dlsym");
     return function;
+}
+
+void *next_lookup(void *handle, const char *name)
+{
+    return forget_error(dlsym(handle, name));
+}
+
+/* Before glibc 2.36, RTLD_NEXT finds a function's oldest version, and not the one that is linked.
+ */
+static void *present_spawn(const char *name, void *found)
+{
+    bool is_oldest = found == forget_error(dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5"));
+    return is_oldest ? forget_error(dlvsym(RTLD_NEXT, name, "GLIBC_2.15")) : found;
 }
 
 bool next_resolve(void)
@@ -33,6 +45,8 @@ bool next_resolve(void)
 #define RESOLVE(name) next.name = next_lookup(RTLD_NEXT, #name);
     HOOKED_FUNCTIONS(RESOLVE)
 #undef RESOLVE
+    next.posix_spawn = present_spawn("posix_spawn", next.posix_spawn);
+    next.posix_spawnp = present_spawn("posix_spawnp", next.posix_spawnp);
     next.bare_fork = next_lookup(RTLD_NEXT, "_Fork");
     state = RESOLVED;
     return true;

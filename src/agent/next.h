@@ -25,7 +25,7 @@ typedef struct {
 #define DECLARE(name) __typeof__(name) *(name);
     HOOKED_FUNCTIONS(DECLARE)
 #undef DECLARE
-    pid_t (*bare_fork)(void); /* _Fork, since glibc 2.34 */
+    pid_t (*bare_fork)(void); /* _Fork; NULL before glibc 2.34 */
 } NextFunctions;
 
 extern NextFunctions next __attribute__((visibility("hidden")));
