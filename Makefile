@@ -8,6 +8,7 @@
 #   make fuzz     fuzz each parser for 5 minutes; SECONDS=n and TARGET=name change that
 #   make package  build a .deb and a tarball, in build/packages
 #   make test-install  install from the .deb and from a clone, and use each; needs root or sudo
+#   make test-old-glibc  run the awkward programs on glibc 2.28; needs micromamba or conda
 #   make clean    remove all that was built
 # demo, test, lint, bench and fuzz first install the Debian or Ubuntu packages that they lack.
 BUILD = build
@@ -88,8 +89,14 @@ test-install:
 	@scripts/install-packages build workloads package
 	JOBS=$(JOBS) tests/install/run.sh $(WAY)
 
+test-old-glibc:
+	@scripts/install-packages build workloads test
+	$(call build,$(BUILD))
+	PYTHON=$(PYTHON) JOBS=$(JOBS) scripts/test-old-glibc $(BUILD)
+
 clean:
 	rm -rf $(BUILD)
 
 .PHONY: all demo checked-builds test test-docs lint bench fuzz package test-install clean
+.PHONY: test-old-glibc
 .NOTPARALLEL:
