@@ -1,4 +1,5 @@
 add_executable(assay
+  apart.c
   check.c
   check_options.c
   command_line.c

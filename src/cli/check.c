@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "cli/apart.h"
 #include "cli/check_options.h"
 #include "cli/commands.h"
 #include "cli/conclude.h"
@@ -75,15 +76,28 @@ static gboolean logs_each_rank(const CheckOptions *options)
            (strstr(options->log_file, "%p") || strstr(options->log_file, "%q"));
 }
 
-/* Reports on all ranks, as far as they have come. Returns whether they fail the check. */
-static gboolean report_job(const CheckOptions *options, const Folder *folder,
-                           const Outcome *outcome)
+typedef struct {
+    const CheckOptions *options;
+    const Folder *folder;
+    const Outcome *outcome;
+} Job;
+
+static gboolean job_passes(gconstpointer data)
+{
+    const Job *job = data;
+    const char *input = logs_each_rank(job->options) ? job->folder->file : job->folder->path;
+    g_auto(Verdict) verdict = judge(input, job->outcome);
+    tell(job->options, &verdict);
+    return !verdict.fails;
+}
+
+/* Reports on all ranks, as far as they have come. Returns whether they pass the check. */
+static gboolean report_job(const Job *job)
 {
     allow_interrupt();
-    g_auto(Verdict) verdict = judge(logs_each_rank(options) ? folder->file : folder->path, outcome);
-    tell(options, &verdict);
-    folder_dismiss_peers(folder);
-    return verdict.fails;
+    gboolean passes = report_apart(job_passes, job, job->folder->path);
+    folder_dismiss_peers(job->folder);
+    return passes;
 }
 
 static gboolean was_told_to_end(int status)
@@ -96,22 +110,24 @@ static gboolean was_told_to_end(int status)
  * to finish prints it. If that one is late, or cannot come after a crash, the first to give up
  * does.
  */
-static gboolean conclude_rank(const CheckOptions *options, const Folder *folder,
-                              const Outcome *outcome)
+static gboolean rank_passes(gconstpointer data)
 {
-    g_auto(Verdict) own = judge(folder->file, outcome);
-    int status = outcome->wait_status;
+    const Job *job = data;
+    const CheckOptions *options = job->options;
+    const Folder *folder = job->folder;
+    g_auto(Verdict) own = judge(folder->file, job->outcome);
+    int status = job->outcome->wait_status;
     gboolean has_peers = folder->rank.count > 1;
     if (logs_each_rank(options) || (!has_peers && (own.fails || status)))
         tell(options, &own);
     if (!has_peers || (!own.fails && !status) ||
         (!WIFSIGNALED(status) && folder_await_dismissal(folder)) || logs_each_rank(options))
-        return own.fails;
+        return !own.fails;
     if (folder_claim_crash(folder))
-        report_job(options, folder, outcome);
+        report_job(job);
     else if (!was_told_to_end(status) && !folder_await_dismissal(folder))
         tell(options, &own);
-    return own.fails;
+    return !own.fails;
 }
 
 /* Returns whether the check fails. */
@@ -124,7 +140,9 @@ static gboolean conclude(const CheckOptions *options, Folder *folder, const Outc
     }
     gboolean is_last = folder_finish(folder);
     gboolean may_be_reported = folder->rank.count > 1 && WIFSIGNALED(outcome->wait_status);
-    return (is_last && !may_be_reported ? report_job : conclude_rank)(options, folder, outcome);
+    Job job = {options, folder, outcome};
+    return is_last && !may_be_reported ? !report_job(&job)
+                                       : !report_apart(rank_passes, &job, folder->path);
 }
 
 int command_check(int argc, char **argv)

@@ -1,4 +1,6 @@
 #include "cli/conclude.h"
+#include "base/error.h"
+#include "cli/apart.h"
 #include "profile/load.h"
 #include "views/views.h"
 #include <unistd.h>
@@ -31,28 +33,48 @@ void conclude_print(const View *view, ViewRequest request)
     fclose(file);
 }
 
-/* With no view it only resolves the names. */
-static gboolean show(const char *input, char **binaries, const View *view, int limit,
-                     GError **error)
+typedef struct {
+    const char *input;
+    char **binaries;
+    const View *view; /* with none, the names are only resolved */
+    int limit;
+    gboolean explains_failure;
+} Showing;
+
+static gboolean load_and_print(const Showing *showing, GError **error)
 {
-    g_autoptr(Profile) profile = conclude_load(input, binaries, view != NULL, error);
-    if (!profile || !view)
+    g_autoptr(Profile) profile =
+        conclude_load(showing->input, showing->binaries, showing->view != NULL, error);
+    if (!profile || !showing->view)
         return profile != NULL;
     Filter everything = {0};
     g_autoptr(Query) query = query_new(profile, &everything, error);
-    g_autofree char *path = as_argument(input);
+    g_autofree char *path = as_argument(showing->input);
     const char *const inputs[] = {path, NULL};
     if (query)
-        conclude_print(view, (ViewRequest){.query = query, .limit = limit, .arguments = inputs});
+        conclude_print(showing->view,
+                       (ViewRequest){.query = query, .limit = showing->limit, .arguments = inputs});
     return query != NULL;
 }
 
-gboolean conclude_recording(const char *folder, char **binaries, gboolean quiet, GError **error)
+static gboolean show(gconstpointer data)
 {
-    return show(folder, binaries, quiet ? NULL : &summary_view, ROWS_DEFAULT, error);
+    const Showing *showing = data;
+    g_autoptr(GError) error = NULL;
+    if (!load_and_print(showing, &error) && showing->explains_failure)
+        complain("%s", error->message);
+    return !error;
+}
+
+void conclude_recording(const char *folder, const Outcome *outcome, gboolean quiet)
+{
+    /* A failed write has been named already. */
+    Showing showing = {folder, outcome->binaries, quiet ? NULL : &summary_view, ROWS_DEFAULT,
+                       !outcome->write_error};
+    report_apart(show, &showing, folder);
 }
 
 void conclude_crash(const char *file, char **binaries)
 {
-    show(file, binaries, &crash_view, 1, NULL);
+    report_apart(show, &(Showing){file, binaries, &crash_view, 1, FALSE}, file);
 }

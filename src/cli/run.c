@@ -227,10 +227,7 @@ static void conclude(const RunOptions *options, Folder *folder, const Outcome *o
     }
 
     allow_interrupt();
-    g_autoptr(GError) error = NULL;
-    if (!conclude_recording(folder->path, outcome->binaries, options->quiet, &error) &&
-        !outcome->write_error)
-        complain("%s", error->message);
+    conclude_recording(folder->path, outcome, options->quiet);
     if (outcome->timed_out && folder->rank.count > 1 && !options->pid)
         launcher_abort(STATUS_TIMED_OUT);
     folder_dismiss_peers(folder);

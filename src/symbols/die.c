@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 
+#include <errno.h>
+
 typedef struct {
     const DwarfFile *file;
     Unit *unit;
@@ -37,9 +39,16 @@ static KnownUnit *known_unit(DieReader *reader, Dwarf_CU *unit)
 
 DieReader *die_reader_new(ElfFile *file, ElfFile *shared, DieUse use, GError **error)
 {
+    errno = 0;
     g_autoptr(DwarfFile) own = dwarf_file_new(file, use);
     Dwarf_CU *first;
     if (!own || dwarf_get_units(own->dwarf, NULL, &first, NULL, NULL, NULL, NULL)) {
+        /* libdw skips a section that it has no room to unpack, and then misses it. */
+        if (errno == ENOMEM) {
+            fail(error, ERROR_INPUT,
+                 "there is no memory for the debug information in %s; raise ulimit -v", file->path);
+            return NULL;
+        }
         fail(error, ERROR_INPUT,
              "the debug information in %s is damaged, or compressed in a way that this libdw "
              "cannot read; build it again, with -gz=zlib at most",
