@@ -15,17 +15,6 @@
 #include <fcntl.h>
 #include <stdarg.h>
 
-static bool drops_agent(char *const environment[])
-{
-    bool preloaded = false, configured = false;
-    for (; environment && *environment; environment++) {
-        if (strncmp(*environment, "LD_PRELOAD=", strlen("LD_PRELOAD=")) == 0)
-            preloaded = strstr(*environment, AGENT_FILE_NAME);
-        configured |= strncmp(*environment, AGENT_VARIABLE "=", strlen(AGENT_VARIABLE "=")) == 0;
-    }
-    return !preloaded || !configured;
-}
-
 /* Returns whether it was announced. Shells try every folder of PATH, which is no news. */
 static bool before_exec(const char *path, char *const arguments[], char *const environment[])
 {
@@ -36,7 +25,7 @@ static bool before_exec(const char *path, char *const arguments[], char *const e
     if (announced) {
         events_add_exec((SharedEvent){.kind = EVENT_EXEC,
                                       .pid = system_pid(),
-                                      .drops_agent = drops_agent(environment)},
+                                      .agent_fate = agent_fate(environment, settings.channel)},
                         path, arguments);
         channel_ring();
     }
@@ -150,7 +139,7 @@ static SharedEvent before_spawn(char *const environment[])
     masks_hand_over();
     return (SharedEvent){.kind = EVENT_SPAWNED,
                          .time_ns = system_clock_ns(CLOCK_MONOTONIC),
-                         .drops_agent = drops_agent(environment)};
+                         .agent_fate = agent_fate(environment, settings.channel)};
 }
 
 static int after_spawn(int error, SharedEvent event, const char *path, char *const arguments[],

@@ -166,9 +166,9 @@ typedef struct {
     int32_t pid;
     int32_t status;
     Ref path;
-    Ref arguments;        /* the first of those that go with `path` */
-    uint32_t drops_agent; /* the new environment does not load the agent */
-    SharedUsage usage;    /* with EVENT_REAPED */
+    Ref arguments;       /* the first of those that go with `path` */
+    uint32_t agent_fate; /* an AgentFate */
+    SharedUsage usage;   /* with EVENT_REAPED */
 } SharedEvent;
 
 /* A copy of some of the program's memory. */

@@ -3,6 +3,8 @@
 
 #include <linux/perf_event.h>
 #include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
 
 #define AGENT_FILE_NAME "libassay-agent.so"
 
@@ -42,6 +44,28 @@ typedef union {
     };
     uint64_t fields[10];
 } AgentSettings;
+
+/* What an environment means for the agent of an image that starts with it. */
+typedef enum {
+    AGENT_KEPT,
+    AGENT_DROPPED,
+    AGENT_TAKEN, /* it reports to another collector: an Assay inside ours */
+} AgentFate;
+
+static inline AgentFate agent_fate(char *const environment[], uint64_t channel)
+{
+    static const char preload[] = "LD_PRELOAD=", variable[] = AGENT_VARIABLE "=";
+    const char *agent = NULL, *fields = NULL;
+    for (; environment && *environment; environment++) {
+        if (strncmp(*environment, preload, strlen(preload)) == 0)
+            agent = strstr(*environment, AGENT_FILE_NAME);
+        if (strncmp(*environment, variable, strlen(variable)) == 0)
+            fields = *environment + strlen(variable);
+    }
+    if (!agent || !fields)
+        return AGENT_DROPPED;
+    return strtoull(fields, NULL, 10) == channel ? AGENT_KEPT : AGENT_TAKEN;
+}
 
 /* An event that an ordinary user may sample in their own threads. */
 static inline struct perf_event_attr user_perf_event(uint32_t type, uint64_t config,

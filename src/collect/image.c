@@ -37,6 +37,7 @@ static const Wording absence_wordings[] = {
     [ABSENCE_STATIC] = {"static-executable", "is linked statically"},
     [ABSENCE_ENVIRONMENT] = {"environment-cleared",
                              "was started without LD_PRELOAD or " AGENT_VARIABLE},
+    [ABSENCE_NESTED] = {"nested-run", "gave its stacks to another Assay inside this run"},
     [ABSENCE_PRIVILEGED] = {"privileged-executable", "is setuid or otherwise closed to us"},
     [ABSENCE_NO_SEGMENT] = {"no-shared-memory",
                             "could not make shared memory (see ulimit -f, -n and -v)"},

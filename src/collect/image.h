@@ -15,6 +15,7 @@ typedef enum {
     ABSENCE_UNKNOWN,
     ABSENCE_STATIC,
     ABSENCE_ENVIRONMENT,
+    ABSENCE_NESTED,
     ABSENCE_PRIVILEGED,
     ABSENCE_NO_SEGMENT,
     ABSENCE_INHERITED, /* a fork of an image that had none */

@@ -81,7 +81,8 @@ gboolean launch_fork(Launch *launch, char **command, char **environment, GError 
     int report[2];
     launch->signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
     if (launch->signals < 0 || pipe2(report, O_CLOEXEC) != 0)
-        return fail(error, ERROR_START, "cannot start the program: %s", g_strerror(errno));
+        return fail(error, ERROR_START, "cannot start the program: %s; see ulimit -n",
+                    g_strerror(errno));
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     sigprocmask(SIG_SETMASK, &all, &mask);
     sighandler_t on_child = signal(SIGCHLD, SIG_DFL);

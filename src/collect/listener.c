@@ -36,7 +36,8 @@ Listener *listener_new(GError **error)
         bind(listener->fd, (struct sockaddr *)&address,
              channel_address(listener->channel, &address)) != 0 ||
         listen(listener->fd, G_MAXINT) != 0) {
-        fail(error, ERROR_START, "cannot open a local socket for the agent: %s", g_strerror(errno));
+        fail(error, ERROR_START, "cannot open a local socket for the agent: %s%s",
+             g_strerror(errno), errno == EMFILE ? "; raise ulimit -n" : "");
         listener_free(listener);
         return NULL;
     }

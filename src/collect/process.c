@@ -192,8 +192,15 @@ void process_agent_registered(Process *process, SegmentView *segment)
                 image->environment);
 }
 
+static Absence absence_by(AgentFate fate)
+{
+    return fate == AGENT_DROPPED ? ABSENCE_ENVIRONMENT
+           : fate == AGENT_TAKEN ? ABSENCE_NESTED
+                                 : ABSENCE_UNKNOWN;
+}
+
 void process_exec_announced(Process *process, guint64 time_ns, const char *path, char **command,
-                            gboolean drops_agent)
+                            AgentFate fate)
 {
     if (!process->had_image || time_ns < process->start_ns)
         refine_start(process, time_ns);
@@ -211,8 +218,8 @@ void process_exec_announced(Process *process, guint64 time_ns, const char *path,
     if (is_stale)
         return;
     forget_exec(process);
-    process->exec = (PendingExec){time_ns, *path ? g_strdup(path) : NULL, g_strdupv(command),
-                                  drops_agent ? ABSENCE_ENVIRONMENT : ABSENCE_UNKNOWN};
+    process->exec =
+        (PendingExec){time_ns, *path ? g_strdup(path) : NULL, g_strdupv(command), absence_by(fate)};
     if (process->end_ns)
         name_missed_image(process, process->end_ns, TRUE);
 }
@@ -281,11 +288,10 @@ static Absence absence_after_exec(const Process *process)
     g_auto(GStrv) environment = proc_read_strings(process->pid, "environ");
     /* The file is also empty for a process that is on its way out. */
     ProcStat again;
-    if (environment &&
-        !(g_environ_getenv(environment, AGENT_VARIABLE) &&
-          g_environ_getenv(environment, "LD_PRELOAD")) &&
-        proc_stat(process->pid, &again) && again.start_stack == process->stat.start_stack)
-        return ABSENCE_ENVIRONMENT;
+    AgentFate fate = environment ? agent_fate(environment, process->settings->channel) : AGENT_KEPT;
+    if (fate != AGENT_KEPT && proc_stat(process->pid, &again) &&
+        again.start_stack == process->stat.start_stack)
+        return absence_by(fate);
     return ABSENCE_UNKNOWN;
 }
 

@@ -76,7 +76,7 @@ void process_write(Process *process);
 void process_agent_registered(Process *process, SegmentView *segment);
 
 void process_exec_announced(Process *process, guint64 time_ns, const char *path, char **command,
-                            gboolean drops_agent);
+                            AgentFate fate);
 void process_exec_failed(Process *process);
 
 /* Takes in a fresh `stat`. Returns whether the process no longer runs the image that it had. */

@@ -102,7 +102,7 @@ static void tell_of_exec(Process *process, const Event *event)
         process_exec_failed(process);
     else
         process_exec_announced(process, event->shared.time_ns, event->path, event->arguments,
-                               event->shared.drops_agent);
+                               event->shared.agent_fate);
 }
 
 /* Called before an image ends, too: its events go with its segment. */

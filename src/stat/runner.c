@@ -35,7 +35,8 @@ gboolean runner_start(Runner *runner, QuantityId end, GError **error)
     sigfillset(&all);
     int signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
     if (signals < 0)
-        return fail(error, ERROR_START, "cannot start the program: %s", g_strerror(errno));
+        return fail(error, ERROR_START, "cannot start the program: %s; see ulimit -n",
+                    g_strerror(errno));
     *runner = (Runner){.counters.end = end,
                        .starter = g_steal_pointer(&starter),
                        .on_child = signal(SIGCHLD, SIG_DFL),
