@@ -27,8 +27,10 @@ void complain(const char *format, ...)
 
 int error_exit_status(const GError *error)
 {
+    if (error->domain == G_OPTION_ERROR) {
+        complain("%s; '%s --help' lists the options", error->message, g_get_prgname());
+        return ERROR_USAGE;
+    }
     complain("%s", error->message);
-    if (error->domain == ASSAY_ERROR)
-        return error->code;
-    return error->domain == G_OPTION_ERROR ? ERROR_USAGE : ERROR_INPUT;
+    return error->domain == ASSAY_ERROR ? error->code : ERROR_INPUT;
 }

@@ -16,11 +16,7 @@ gboolean parse_command_line(int argc, char **argv, const GOptionEntry *const *ta
     g_option_context_set_description(context, description);
     for (; *tables; tables++)
         g_option_context_add_main_entries(context, *tables, NULL);
-    g_autoptr(GError) problem = NULL;
-    if (!g_option_context_parse(context, &argc, &argv, &problem))
-        return fail(error, ERROR_USAGE, "%s; '%s --help' lists the options", problem->message,
-                    name);
-    return TRUE;
+    return g_option_context_parse(context, &argc, &argv, error);
 }
 
 pid_t pid_of_inputs(char **inputs)

@@ -143,6 +143,11 @@ def test_options_in_the_text_exist(page, options):
     assert not named - known - FOREIGN_OPTIONS
 
 
+def test_an_unknown_option_leads_to_the_help(work, options):
+    for command in options:
+        assert f"assay {command} --help" in work.assay(command, "--bogus", status=2).stderr
+
+
 def test_the_reference_has_every_option(options):
     shared = (REFERENCE / "report.md").read_text()
     missing = {}
