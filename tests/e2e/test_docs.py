@@ -63,8 +63,8 @@ def stage(shared_work):
     work.assay("monitor", "-i", "0.01", "--", "./solver", "input")
     (work.path / "old").mkdir()
     shutil.copy(work.path / "prmon.txt", work.path / "old")
-    # Long enough to have readings of its memory.
-    work.record("sh", "-c", "./solver input; sleep 0.5", to="assay-solver-1234")
+    # Long enough to have samples in `solve`, and readings of its memory.
+    work.record("./solver", save(work, "long.in", "none 300"), to="assay-solver-1234")
     for name in "base", "new":
         shutil.copytree(work.path / "assay-solver-1234", work.path / name)
     return work.path
