@@ -1,6 +1,7 @@
 #include "collect/tree.h"
 
 #include "collect/clock.h"
+#include "collect/tree_parts.h"
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -8,21 +9,14 @@
 #define MOST_RETRIES 8
 #define MAX_NAMED_SURVIVORS 5
 
-typedef struct {
-    SharedEvent shared;
-    char *path;
-    char **arguments;
-    pid_t teller;
-} Event;
-
-static Process *find(const Tree *tree, pid_t pid)
+Process *tree_find(const Tree *tree, pid_t pid)
 {
     return g_hash_table_lookup(tree->by_pid, GINT_TO_POINTER(pid));
 }
 
-static Process *add(Tree *tree, pid_t pid, pid_t parent_pid, guint64 start_ns)
+Process *tree_add(Tree *tree, pid_t pid, pid_t parent_pid, guint64 start_ns)
 {
-    Process *parent = find(tree, parent_pid), *earlier = find(tree, pid);
+    Process *parent = tree_find(tree, parent_pid), *earlier = tree_find(tree, pid);
     if (earlier && !earlier->gone_ns) {
         process_end(earlier, start_ns);
         earlier->gone_ns = start_ns;
@@ -36,19 +30,12 @@ static Process *add(Tree *tree, pid_t pid, pid_t parent_pid, guint64 start_ns)
     return process;
 }
 
-/* The process that had this pid at that time. Pids are reused. */
-static Process *find_or_add(Tree *tree, pid_t pid, pid_t parent_pid, guint64 time_ns)
+Process *tree_find_or_add(Tree *tree, pid_t pid, pid_t parent_pid, guint64 time_ns)
 {
-    Process *process = find(tree, pid);
+    Process *process = tree_find(tree, pid);
     if (process && (!process->gone_ns || time_ns <= process->gone_ns))
         return process;
-    return add(tree, pid, parent_pid, time_ns);
-}
-
-static void clear_event(gpointer event)
-{
-    g_free(((Event *)event)->path);
-    g_strfreev(((Event *)event)->arguments);
+    return tree_add(tree, pid, parent_pid, time_ns);
 }
 
 static Tree *new_empty_tree(Journal *journal, const AgentSettings *settings, Listener *listener)
@@ -61,8 +48,7 @@ static Tree *new_empty_tree(Journal *journal, const AgentSettings *settings, Lis
                    .by_pid = g_hash_table_new(NULL, NULL),
                    .strangers = g_hash_table_new(NULL, NULL),
                    .ranks = g_hash_table_new(NULL, NULL),
-                   .events = g_array_new(FALSE, FALSE, sizeof(Event))};
-    g_array_set_clear_func(tree->events, clear_event);
+                   .events = tree_events_new()};
     return tree;
 }
 
@@ -70,7 +56,7 @@ Tree *tree_new(Journal *journal, const AgentSettings *settings, Listener *listen
                char **command, guint64 start_ns)
 {
     Tree *tree = new_empty_tree(journal, settings, listener);
-    Process *process = add(tree, program, 0, start_ns);
+    Process *process = tree_add(tree, program, 0, start_ns);
     process->command = g_strdupv(command);
     process->rank = launcher_rank(environ);
     process_exec_announced(process, start_ns, command[0], command, FALSE);
@@ -96,121 +82,16 @@ void tree_ignore(Tree *tree, pid_t stranger)
     g_hash_table_add(tree->strangers, GINT_TO_POINTER(stranger));
 }
 
-static void tell_of_exec(Process *process, const Event *event)
+void tree_end_process(Tree *tree, Process *process, guint64 now)
 {
-    if (event->shared.kind == EVENT_EXEC_FAILED)
-        process_exec_failed(process);
-    else
-        process_exec_announced(process, event->shared.time_ns, event->path, event->arguments,
-                               event->shared.agent_fate);
-}
-
-/* Called before an image ends, too: its events go with its segment. */
-static void read_events(Tree *tree, Process *process)
-{
-    Image *image = process->image;
-    if (!image || !image->segment ||
-        segment_view_header(image->segment)->events == image->seen_event)
-        return;
-    g_autoptr(GArray) refs = segment_view_news(
-        image->segment, segment_view_header(image->segment)->events, &image->seen_event);
-    for (guint i = 0; i < refs->len; i++) {
-        const SharedEvent *shared =
-            segment_view_at(image->segment, g_array_index(refs, Ref, i), sizeof *shared);
-        if (!shared || shared->pid <= 0)
-            continue;
-        Event event = {.shared = *shared, .teller = process->pid};
-        event.path = segment_view_string(image->segment, event.shared.path);
-        event.arguments = segment_view_strings(image->segment, event.shared.arguments);
-        /* Its own execs bear on the registration that may be next in line. */
-        pid_t own_pid = segment_view_header(image->segment)->pid;
-        if (event.shared.pid == own_pid)
-            tell_of_exec(process, &event);
-        /* In a PID namespace of its own, its children's pids mean nothing to us. */
-        if (event.shared.pid != own_pid && own_pid == process->pid)
-            g_array_append_val(tree->events, event);
-        else
-            clear_event(&event);
-    }
-}
-
-void tree_agent_registered(Tree *tree, pid_t pid, SegmentView *segment)
-{
-    const SegmentHeader *header = segment ? segment_view_header(segment) : NULL;
-    if (!header) {
-        Process *process = find(tree, pid);
-        if (process) {
-            read_events(tree, process);
-            process_agent_registered(process, NULL);
-        }
-        return;
-    }
-    ProcStat stat;
-    pid_t parent = header->pid == pid      ? header->parent_pid
-                   : proc_stat(pid, &stat) ? stat.parent
-                                           : 0;
-    Process *process = find_or_add(tree, pid, parent, header->start_ns);
-    /* A fork makes a new process, whatever we knew under this pid. */
-    if (process->end_ns || (header->forked && process->image && process->image->segment))
-        process = add(tree, pid, parent, header->start_ns);
-    read_events(tree, process);
-    process_agent_registered(process, segment);
-}
-
-static void end(Tree *tree, Process *process, guint64 now)
-{
-    read_events(tree, process);
+    tree_read_events(tree, process);
     process_end(process, now);
     tree->peak_rss = MAX(tree->peak_rss, process->peak_rss);
 }
 
-static void act_on(Tree *tree, Event event)
-{
-    const SharedEvent *shared = &event.shared;
-    Process *process = find(tree, shared->pid);
-    if (shared->kind == EVENT_KILLED) {
-        if (process && process->stat.parent == event.teller) {
-            PB_SET(&process->ending, killed_by_parent, TRUE);
-            process->changed = TRUE;
-        }
-        return;
-    }
-    /* It may be reaped long after we saw it gone, but only once. */
-    if (!process || shared->kind != EVENT_REAPED || process->was_reaped)
-        process = find_or_add(tree, shared->pid, event.teller, shared->time_ns);
-    if (shared->kind == EVENT_REAPED) {
-        process->usage = shared->usage;
-        process_set_wait_status(process, shared->status);
-        end(tree, process, shared->time_ns);
-        process->gone_ns = shared->time_ns;
-        process->was_reaped = TRUE;
-    } else {
-        tell_of_exec(process, &event);
-    }
-}
-
-/* Whoever an event speaks of had registered before it, so registrations are taken in between. */
-static void hear_agents(Tree *tree)
-{
-    if (tree->is_joined)
-        return;
-    listener_catch_up(tree->listener);
-    do {
-        Process *process;
-        FOR_EACH_PROCESS(process, tree)
-            read_events(tree, process);
-        guint acted = tree->events->len;
-        if (acted)
-            listener_catch_up(tree->listener);
-        for (guint i = 0; i < acted; i++)
-            act_on(tree, g_array_index(tree->events, Event, i));
-        g_array_remove_range(tree->events, 0, acted);
-    } while (tree->events->len);
-}
-
 static gboolean borrows_memory(const Tree *tree, const Process *process)
 {
-    return find(tree, process->stat.parent) && !(process->image && process->image->segment) &&
+    return tree_find(tree, process->stat.parent) && !(process->image && process->image->segment) &&
            proc_borrows_memory(process->pid, &process->stat);
 }
 
@@ -218,7 +99,7 @@ static gboolean borrows_memory(const Tree *tree, const Process *process)
 static gboolean is_descendant(const Tree *tree, pid_t pid, pid_t parent)
 {
     for (int retries = 0; parent > 1 || parent == getpid();) {
-        const Process *known = find(tree, parent);
+        const Process *known = tree_find(tree, parent);
         if (parent == getpid() || (known && known->seen_ns && !known->gone_ns))
             return TRUE;
         /* If an ancestor has just ended, the process has a new line of them. */
@@ -236,7 +117,7 @@ static void keep_counters(Tree *tree, const Process *process)
     spent_add(&tree->gone, (Spent){.user_ns = process->user_ns, .system_ns = process->system_ns});
     const Process *heir = process;
     for (guint steps = 0; heir && heir->gone_ns && steps < tree->processes->len; steps++)
-        heir = find(tree, heir->stat.parent);
+        heir = tree_find(tree, heir->stat.parent);
     if (heir && !heir->gone_ns && !heir->stat.ignores_children)
         return;
     spent_add(&tree->reaped, process_spent(process));
@@ -263,13 +144,16 @@ static gboolean check(Tree *tree, Process *process)
         return TRUE;
     if (!exists || !process->end_ns) {
         /* What it said before that change comes first. */
-        hear_agents(tree);
+        tree_hear_agents(tree);
         if (process->gone_ns)
             return FALSE;
     }
     if (!runs) {
         guint64 exit_ns = process->exit_watch ? exit_watch_time(process->exit_watch) : 0;
-        end(tree, process, exit_ns ? exit_ns : exists || !last_seen_ns ? now : last_seen_ns);
+        tree_end_process(tree, process,
+                         exit_ns                   ? exit_ns
+                         : exists || !last_seen_ns ? now
+                                                   : last_seen_ns);
         process->gone_ns = exists ? 0 : now;
         if (tree->is_joined && !exists)
             keep_counters(tree, process);
@@ -301,7 +185,7 @@ void tree_catch_up(Tree *tree)
 {
     if (tree->has_exits)
         take_exits(tree);
-    hear_agents(tree);
+    tree_hear_agents(tree);
     Process *process;
     FOR_EACH_PROCESS(process, tree) {
         if (process->image)
@@ -326,7 +210,7 @@ guint64 tree_next_check_ns(const Tree *tree, guint64 now)
 /* Being seen at once, it cannot be mistaken for a later process with its pid. */
 static void add_joined(Tree *tree, pid_t pid, pid_t parent, const ProcStat *stat, guint64 start_ns)
 {
-    Process *process = add(tree, pid, parent, start_ns);
+    Process *process = tree_add(tree, pid, parent, start_ns);
     process->stat = *stat;
     process->seen_ns = now_ns();
     process->exit_watch = exit_watch_new(pid, stat, hear_exit, tree);
@@ -337,13 +221,13 @@ static void find_children(Tree *tree, pid_t parent)
     g_autoptr(GArray) children = proc_children(parent);
     for (guint i = 0; i < children->len; i++) {
         pid_t pid = g_array_index(children, pid_t, i);
-        const Process *known = find(tree, pid);
+        const Process *known = tree_find(tree, pid);
         ProcStat stat;
         if ((known && !known->gone_ns) ||
             g_hash_table_contains(tree->strangers, GINT_TO_POINTER(pid)) || !proc_stat(pid, &stat))
             continue;
         if (!tree->is_joined)
-            add(tree, pid, parent, proc_start_ns(&stat))->start_is_coarse = TRUE;
+            tree_add(tree, pid, parent, proc_start_ns(&stat))->start_is_coarse = TRUE;
         else if (stat.parent == parent)
             add_joined(tree, pid, parent, &stat, proc_start_ns(&stat));
     }
@@ -394,7 +278,7 @@ static void read_counters(Tree *tree, Process *process)
     process_raise_peak(process);
     tree->peak_rss = MAX(tree->peak_rss, process->peak_rss);
     /* Until PSS says otherwise, what a fork inherited is still its parent's. */
-    const Process *parent = find(tree, process->stat.parent);
+    const Process *parent = tree_find(tree, process->stat.parent);
     if (is_new && parent && process->stat.never_execed) {
         process->base.anonymous = MIN(process->memory.anonymous, parent->memory.anonymous);
         if (process->image && process->image->segment)
@@ -409,7 +293,7 @@ static void read_counters(Tree *tree, Process *process)
 
 void tree_look(Tree *tree)
 {
-    hear_agents(tree);
+    tree_hear_agents(tree);
     if (!tree->is_joined)
         find_children(tree, getpid());
     /* Parents first: a child that is reaped meanwhile is then missed once, never counted twice. */
@@ -431,8 +315,8 @@ gboolean tree_reap(Tree *tree, pid_t pid, int *status, struct rusage *usage)
         return FALSE;
     }
     guint64 now = now_ns();
-    hear_agents(tree);
-    Process *process = find_or_add(tree, pid, 0, now);
+    tree_hear_agents(tree);
+    Process *process = tree_find_or_add(tree, pid, 0, now);
     check(tree, process);
     tree->has_reaped_io |= proc_reap(pid, status, usage, &tree->reaped.io);
     tree->reaped.user_ns += timeval_to_ns(usage->ru_utime);
@@ -450,7 +334,7 @@ gboolean tree_reap(Tree *tree, pid_t pid, int *status, struct rusage *usage)
     process->usage = (SharedUsage){timeval_to_ns(usage->ru_utime), timeval_to_ns(usage->ru_stime),
                                    (guint64)usage->ru_maxrss << 10, (guint64)own.ru_maxrss << 10};
     process_set_wait_status(process, *status);
-    end(tree, process, now);
+    tree_end_process(tree, process, now);
     process->gone_ns = now_ns();
     process->was_reaped = TRUE;
     return TRUE;
@@ -527,7 +411,7 @@ void tree_drain(Tree *tree, guint64 now)
         if (process->id == 1 || !process->gone_ns || process->gone_ns + SECOND > now) {
             tree->processes->pdata[index] = tree->processes->pdata[kept];
             tree->processes->pdata[kept++] = process;
-        } else if (find(tree, process->pid) == process) {
+        } else if (tree_find(tree, process->pid) == process) {
             g_hash_table_remove(tree->by_pid, GINT_TO_POINTER(process->pid));
         }
     }
@@ -544,7 +428,7 @@ void tree_leave(Tree *tree, guint64 now)
         if (process->end_ns)
             continue;
         PB_SET(&process->ending, kind, ASSAY__ENDING__KIND__LEFT_RUNNING);
-        end(tree, process, now);
+        tree_end_process(tree, process, now);
         g_autofree char *name = g_path_get_basename(
             process->command && process->command[0] ? process->command[0] : "?");
         if (count++ < MAX_NAMED_SURVIVORS)
