@@ -19,6 +19,8 @@
 #define PEERS_GRACE SECOND
 #define TERMINATION_GRACE (5 * SECOND)
 #define DYING_GRACE SECOND
+/* Those that we hold, and room to read /proc and to take an agent's segment. */
+#define LEAST_DESCRIPTORS 16
 #define NEVER G_MAXUINT64
 
 static void flush(Collector *collector, guint64 now)
@@ -316,12 +318,17 @@ void collector_finish(Collector *collector, const CollectorOptions *options, con
         collector->write_error = tracer_error;
 }
 
-static void raise_descriptor_limit(void)
+static void raise_descriptor_limit(Journal *journal)
 {
     struct rlimit limit;
     getrlimit(RLIMIT_NOFILE, &limit);
     limit.rlim_cur = limit.rlim_max;
     setrlimit(RLIMIT_NOFILE, &limit);
+    if (limit.rlim_cur < LEAST_DESCRIPTORS)
+        journal_note(journal, "few-descriptors",
+                     "With only %u descriptors, Assay may miss stacks, and may lose a process or "
+                     "list it twice: raise ulimit -n to %d or more.",
+                     (guint)limit.rlim_cur, LEAST_DESCRIPTORS);
 }
 
 Allowance collector_allowance(pid_t pid, char **environment)
@@ -343,7 +350,6 @@ Plan collector_plan(const CollectorOptions *options, guint64 channel, const Fold
 void collector_begin(Collector *collector, const CollectorOptions *options, const Plan *plan,
                      Folder *folder, const Allowance *allowance, guint64 start_ns)
 {
-    raise_descriptor_limit();
     folder_remove_other_run(folder);
     collector->journal = journal_new(folder->fd, start_ns);
     run_record_begin(collector->journal, options, &plan->settings, folder, allowance,
@@ -351,6 +357,7 @@ void collector_begin(Collector *collector, const CollectorOptions *options, cons
     for (guint i = 0; i < G_N_ELEMENTS(plan->refusals); i++)
         if (plan->refusals[i].text)
             journal_note(collector->journal, plan->refusals[i].code, "%s", plan->refusals[i].text);
+    raise_descriptor_limit(collector->journal);
     tracing_explain(&collector->tracing, collector->journal, folder);
     writer_flush(journal_writer(collector->journal));
     collector->timeout_ns =

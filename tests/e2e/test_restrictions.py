@@ -60,6 +60,9 @@ def test_no_room_for_a_timer(work, modest):
 
 def test_few_descriptors(work, modest):
     assert_all_works(work, modest, ["prlimit", "--nofile=16"])
+    assert "few-descriptors" not in notes(work.report("summary"))
+    as_alone(work, "prlimit", "--nofile=11", *RUN, modest)
+    assert "raise ulimit -n" in notes(work.report("summary"))["few-descriptors"]
 
 
 @pytest.mark.parametrize("count", [4, 6])
