@@ -171,18 +171,23 @@ static gboolean any_name_matches(const char *pattern, const SeenFrame *call)
     return FALSE;
 }
 
-static gboolean step_matches(const Step *step, const SeenFrame *call)
+/* `refused` is the last object that did not match: most frames are in that of the frame before. */
+static gboolean step_matches(const Step *step, const SeenFrame *call, const char **refused)
 {
     if ((step->spares_user && call->is_users) || (step->line && step->line != call->line))
         return FALSE;
     if (!step->patterns)
         return TRUE;
+    if (call->object && call->object == *refused)
+        return FALSE;
     for (char **pattern = step->patterns; *pattern; pattern++)
         if (step->kind == STEP_FUNCTION ? function_matches(*pattern, call)
             : step->kind == STEP_OBJECT ? object_matches(*pattern, call->object)
             : step->kind == STEP_SOURCE ? source_matches(*pattern, call->file)
                                         : any_name_matches(*pattern, call))
             return TRUE;
+    if (step->kind == STEP_OBJECT)
+        *refused = call->object;
     return FALSE;
 }
 
@@ -192,6 +197,7 @@ static gboolean stack_matches(const SuppressionRule *rule, const GArray *calls)
     guint count = rule->steps->len;
     const Step *steps = &g_array_index(rule->steps, Step, 0);
     g_autofree guint8 *reached = g_new0(guint8, count + 1);
+    g_autofree const char **refused = g_new0(const char *, count);
     reached[0] = TRUE;
     for (guint depth = 0;; depth++) {
         for (guint i = 0; i < count; i++)
@@ -202,7 +208,7 @@ static gboolean stack_matches(const SuppressionRule *rule, const GArray *calls)
         for (guint i = count; i--;) {
             if (!reached[i])
                 continue;
-            gboolean matches = step_matches(&steps[i], call);
+            gboolean matches = step_matches(&steps[i], call, &refused[i]);
             reached[i + 1] |= matches;
             reached[i] = steps[i].patterns ? call->is_optional : matches;
         }
