@@ -6,6 +6,9 @@
 #define LEAST_BYTES (16 * MIB)
 /* A shorter run is all set-up. */
 #define LEAST_RUN_NS NS_PER_SECOND
+/* In a shorter run, a gain that is spread over places may be that of one stage after another. */
+#define SURE_RUN_NS (60 * NS_PER_SECOND)
+#define MOST_OF_GAIN 0.8
 #define SECONDS_PER_HOUR 3600
 
 static const char *say_second(Study *study, Suspect second, guint64 gain)
@@ -41,8 +44,12 @@ gboolean find_growth(Study *study, Finding *finding)
         say_amount(study, growth, own), say_time(study, wall_ns), say_second(study, second, gain),
         say_amount(study, growth, MIN(gain / seconds * SECONDS_PER_HOUR, (double)G_MAXINT64)),
         own < gain ? ", at all sites together" : "");
-    finding->advice = "Unless it is meant to pile up, free or clear it after each step, or write "
-                      "it to a file as you go.";
+    finding->advice = say(study,
+                          "Unless it is meant to pile up, free or clear it after each step, or "
+                          "write it to a file as you go.%s",
+                          wall_ns < SURE_RUN_NS && own < MOST_OF_GAIN * gain
+                              ? " In so short a run, stages of set-up can look the same."
+                              : "");
     finding->cost_bytes = gain;
     if (peak != NOT_MEASURED && peak)
         finding->cost_share = MIN((double)gain / peak, 1);

@@ -74,6 +74,7 @@ typedef struct {
     const Location *location;
     const char *name, *full_name, *linkage_name;
     const char *file, *declared_file; /* NULL if unknown */
+    gboolean in_packaged_header;      /* `file` came with a module that is_packaged */
 } Frame;
 
 /* An address in a module, or a marker. */

@@ -13,6 +13,7 @@ typedef enum {
     SYSTEM_HEADERS,
     MPI_CALLS,
     PACKAGE_PATHS,
+    ALLOCATOR_WRAPPERS,
     PATTERN_COUNT,
 } Pattern;
 
@@ -32,6 +33,9 @@ static const char *const patterns[PATTERN_COUNT] = {
                   "([A-Za-z]\\w*?)(?:_f(?:08(?:ts)?"
                   ")?)?_*(?:@plt)?$",
     [PACKAGE_PATHS] = "^/(cvmfs|opt/(cray|intel|nvidia|rh|rocm[^/]*))/|/(site|dist)-packages/",
+    [ALLOCATOR_WRAPPERS] = "^(x|g_(try_)?|fftw[flq]?_(kernel_)?|_?Py(Mem|Object)_(Raw)?|Petsc|os::|"
+                           "save_|gmx::AlignedAllocationPolicy::)(?i:m|c|re)alloc|"
+                           "^TStorage::(Object|Re)?Alloc",
 };
 
 static const GRegex *regex_of(Pattern pattern)
@@ -81,19 +85,48 @@ static Role remembered(GHashTable *roles, gconstpointer key, Role (*judge)(gcons
     return role;
 }
 
-void profile_assign_roles(Profile *profile)
+/* What comes before `folder` in `path`, in its plain form; NULL if the path has no such part. */
+static char *prefix_before(const char *path, const char *folder)
 {
+    g_autofree char *plain = g_canonicalize_filename(path, "/");
+    const char *end = g_strrstr(plain, folder);
+    return end ? g_strndup(plain, end - plain) : NULL;
+}
+
+/* Returns the set of the prefixes in which they are installed. */
+static GHashTable *mark_packaged_modules(Profile *profile)
+{
+    GHashTable *prefixes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GList) all = g_hash_table_get_values(profile->modules);
     for (GList *link = all; link; link = link->next) {
         Module *module = link->data;
         module->is_packaged |= matches(PACKAGE_PATHS, module->path);
+        g_autofree char *folder = g_path_get_dirname(module->path);
+        char *prefix = module->is_packaged ? prefix_before(folder, "/lib") : NULL;
+        if (prefix)
+            g_hash_table_add(prefixes, prefix);
     }
+    return prefixes;
+}
+
+static gboolean is_header_in(GHashTable *prefixes, const char *file)
+{
+    if (!file || !g_hash_table_size(prefixes) || !strstr(file, "/include/"))
+        return FALSE;
+    g_autofree char *prefix = prefix_before(file, "/include/");
+    return prefix && g_hash_table_contains(prefixes, prefix);
+}
+
+void profile_assign_roles(Profile *profile)
+{
+    g_autoptr(GHashTable) prefixes = mark_packaged_modules(profile);
     g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) files = g_hash_table_new(NULL, NULL);
     foreach(const Location, location, profile->locations) {
         for (guint32 i = 0; location->module && i < location->frame_count; i++) {
             Frame *frame = &location->frames[i];
+            frame->in_packaged_header = is_header_in(prefixes, frame->file);
             frame->role = remembered(modules, location->module, role_by_module);
             if (frame->role == ROLE_USER)
                 frame->role = remembered(functions, frame->name, role_by_function);
@@ -121,7 +154,13 @@ gboolean is_installed(const Frame *frame)
     /* People install their own programs in such places too, but then with line numbers. */
     if (!frame->file)
         return module && module->is_packaged;
-    return g_str_has_prefix(frame->file, "/usr/include/");
+    return frame->in_packaged_header || g_str_has_prefix(frame->file, "/usr/include/");
+}
+
+gboolean is_allocator_wrapper(const Frame *frame)
+{
+    return strstr(frame->name, "lloc") && is_installed(frame) &&
+           matches(ALLOCATOR_WRAPPERS, frame->name);
 }
 
 const char *mpi_call_name(Profile *profile, const Frame *frame)

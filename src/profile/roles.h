@@ -11,6 +11,9 @@ gboolean is_jit_code(const Frame *frame);
 /* Whether the code came with the system or a package, and so is not the user's to change. */
 gboolean is_installed(const Frame *frame);
 
+/* Whether it is a library's own name for malloc, which says no more than malloc does. */
+gboolean is_allocator_wrapper(const Frame *frame);
+
 /* Needs the names. */
 void profile_assign_roles(Profile *profile);
 

@@ -4,8 +4,12 @@
 #include "profile/roles.h"
 #include "views/document.h"
 
+#include <string.h>
+
 #define LONGEST_CYCLE 8
 #define FEWEST_REPEATS 3
+#define LONGEST_NAMELESS_RUN 8
+#define NAMELESS_SHOWN 3
 #define SOURCE_INDENT 9
 
 static Role role_at(const GPtrArray *frames, guint index)
@@ -136,6 +140,18 @@ static gsize print_recursion(const json_t *frames, gsize start, Page *page)
     return 0;
 }
 
+/* How many frames from `start` on have only an offset in one module for a name. */
+static gsize count_nameless(const json_t *frames, gsize start)
+{
+    const char *first = get_text(json_array_get(frames, start), "function");
+    const char *offset = strstr(first, "+0x");
+    gsize end = start;
+    while (offset && end < json_array_size(frames) &&
+           !strncmp(get_text(json_array_get(frames, end), "function"), first, offset + 3 - first))
+        end++;
+    return end - start;
+}
+
 /* The call that the program made into the system, if the stack ends there. */
 static gsize first_of_interest(const json_t *frames)
 {
@@ -145,19 +161,38 @@ static gsize first_of_interest(const json_t *frames)
     return end > start && end < json_array_size(frames) ? end - 1 : 0;
 }
 
-void print_backtrace(const json_t *frames, guint limit, Page *page)
+static void print_frames(const json_t *frames, guint limit, gboolean folds_nameless, Page *page)
 {
     gsize count = json_array_size(frames), first = limit ? first_of_interest(frames) : 0,
-          at = first;
+          at = first, run = 0;
     gboolean is_past_gap = FALSE;
     for (guint printed = 0; at < count && (!limit || printed < limit || at + 1 == count);
          printed++) {
         const json_t *frame = json_array_get(frames, at);
         is_past_gap |= g_str_equal(get_text(frame, "function"), MARKER_GAP);
         print_frame(frame, is_past_gap ? "" : page_format(page, "#%zu", at), limit != 0, page);
+        gsize nameless = folds_nameless ? count_nameless(frames, at) : 0;
+        run = nameless > 1 ? run + 1 : 0;
         at++;
-        at += print_recursion(frames, at, page);
+        if (run == NAMELESS_SHOWN && run + nameless - 1 > LONGEST_NAMELESS_RUN) {
+            page_line(page,
+                      page_format(page, "       ... %zu more there without names", nameless - 1));
+            at += nameless - 1;
+            run = 0;
+        } else {
+            at += print_recursion(frames, at, page);
+        }
     }
     if (at < count)
         page_line(page, page_format(page, "       ... and %zu more frames", count - at));
+}
+
+void print_backtrace(const json_t *frames, guint limit, Page *page)
+{
+    print_frames(frames, limit, FALSE, page);
+}
+
+void print_folded_backtrace(const json_t *frames, guint limit, Page *page)
+{
+    print_frames(frames, limit, TRUE, page);
 }

@@ -20,3 +20,6 @@ json_t *append_frame(json_t *rows, const Query *query, const Frame *frame, Trim 
  * at the leaf.
  */
 void print_backtrace(const json_t *frames, guint limit, Page *page);
+
+/* Also folds a long run of frames without names in one module, to reach those that have names. */
+void print_folded_backtrace(const json_t *frames, guint limit, Page *page);

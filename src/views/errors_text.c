@@ -92,8 +92,13 @@ static const char *remark_on(const json_t *error, gboolean has_guards)
     return get_figure(error, "bytes") == NOT_MEASURED ? get_text(error, "text") : NULL;
 }
 
-static void print_error(const json_t *error, gsize number, guint limit, gboolean has_guards,
-                        Page *page)
+static guint frame_limit(const ViewRequest *request)
+{
+    return request->is_brief ? 2 * BRIEF_FRAMES : 0;
+}
+
+static void print_error(const ViewRequest *request, const json_t *error, gsize number,
+                        gboolean has_guards, Page *page)
 {
     page_heading(page, page_format(page, "%zu. %s", number, describe_error(page, error)));
     page_field(page, "", DETAIL_INDENT, describe_extent(page, error));
@@ -104,7 +109,11 @@ static void print_error(const json_t *error, gsize number, guint limit, gboolean
         if (!trail)
             continue;
         page_line(page, page_format(page, "  %s:", describe_trail(page, error, trail_roles[i])));
-        print_backtrace(json_object_get(trail, "frames"), limit, page);
+        const json_t *frames = json_object_get(trail, "frames");
+        if (request->limit)
+            print_folded_backtrace(frames, frame_limit(request), page);
+        else
+            print_backtrace(frames, frame_limit(request), page);
     }
     if (get_text(error, "suppression")) {
         g_auto(GStrv) lines = g_strsplit(get_text(error, "suppression"), "\n", -1);
@@ -227,10 +236,9 @@ void put_error_sentences(json_t *document)
 
 void print_errors(const ViewRequest *request, const json_t *document, Page *page)
 {
-    guint limit = request->is_brief ? 2 * BRIEF_FRAMES : 0;
     const json_t *errors = json_object_get(document, "errors");
     for (gsize i = 0; i < json_array_size(errors); i++)
-        print_error(json_array_get(errors, i), i + 1, limit, is_guarded(document), page);
+        print_error(request, json_array_get(errors, i), i + 1, is_guarded(document), page);
     if (get_figure(document, "omitted_rows")) {
         page_line(page,
                   page_format(page, "... and %s more", show_count(page, document, "omitted_rows")));
@@ -238,7 +246,7 @@ void print_errors(const ViewRequest *request, const json_t *document, Page *page
     }
     const json_t *crash = json_array_get(json_object_get(document, "crashes"), 0);
     if (crash) {
-        print_crash(crash, limit, page);
+        print_crash(crash, frame_limit(request), page);
         page_line(page, "");
     }
     json_auto_t *facts = json_array();

@@ -13,7 +13,7 @@
 typedef struct {
     GHashTable *sums;
     const char *first;
-    guint64 most, total;
+    guint64 most, total, in_mpi;
 } Poll;
 
 typedef struct {
@@ -52,16 +52,23 @@ static gboolean is_nameless(const char *name)
     return strstr(name, "+0x") != NULL;
 }
 
+/* Python's ways to call a function of an extension, which are the same for all of them. */
+static gboolean is_interpreter(const char *name)
+{
+    return g_str_has_prefix(name, "_Py") || g_str_has_prefix(name, "PyObject_") ||
+           g_str_has_prefix(name, "PyVectorcall_");
+}
+
 /* Inside MPI it is the call that the program made. The runtimes' frames tell nothing. */
-static const char *named_caller(Profile *profile, const GPtrArray *frames)
+static const char *named_caller(Profile *profile, const GPtrArray *frames, gboolean *is_mpi)
 {
     const char *nearest = NULL;
     foreach(const Frame, frame, frames) {
         const char *call = mpi_call_name(profile, frame);
-        if (call)
+        if ((*is_mpi = call != NULL))
             return call;
         if (frame->role == ROLE_USER && !is_nameless(frame->name))
-            nearest = frame->name;
+            nearest = is_interpreter(frame->name) ? NULL : frame->name;
     }
     return nearest;
 }
@@ -77,8 +84,11 @@ static void add_stack(G_GNUC_UNUSED guint32 stack, const GPtrArray *frames, Weig
     if (leaf->role == ROLE_USER && is_installed(leaf))
         poll_add(survey->installed_modules, leaf->location->module->name, weight.value);
     Poll *callers = g_hash_table_lookup(survey->callers, query_label(survey->query, leaf)->name);
-    if (callers)
-        poll_add(callers, named_caller(survey->query->profile, frames), weight.value);
+    if (!callers)
+        return;
+    gboolean is_mpi = FALSE;
+    poll_add(callers, named_caller(survey->query->profile, frames, &is_mpi), weight.value);
+    callers->in_mpi += is_mpi ? weight.value : 0;
 }
 
 static void note_installed_code(const Survey *survey)
@@ -110,6 +120,8 @@ void put_named_callers(json_t *rows, Query *query)
         const Poll *poll = g_hash_table_lookup(callers, get_text(row, "name"));
         if (poll && poll->first && poll->most > poll->total / 2)
             put_text(row, "under", poll->first);
+        else if (poll && poll->in_mpi > poll->total / 2)
+            put_text(row, "under", "MPI");
     }
     note_installed_code(&survey);
     poll_free(survey.installed_modules);

@@ -11,6 +11,7 @@
 #define FEW_OF_A_PROGRAM 2
 /* Past those few, the usual text leaves out a process below this part of the largest. */
 #define SMALL_PART 10
+#define BUSIEST_PROGRAMS 3
 
 /* The ways in which a process can stand out. */
 typedef enum {
@@ -260,6 +261,39 @@ static void put_programs(json_t *rows, const GPtrArray *programs)
         put_figure(row, "cpu_ns", program->cpu_ns);
         put_figure(row, "peak_rss", program->peak_rss);
         put_nonzero(row, "peak_pid", program->peak_pid);
+    }
+}
+
+static int by_cpu(gconstpointer left, gconstpointer right)
+{
+    return larger_first((*(Program *const *)left)->cpu_ns, (*(Program *const *)right)->cpu_ns);
+}
+
+void put_busiest_programs(json_t *document, Query *query)
+{
+    if (query->processes->len < 2 || !profile_is_whole_time(query->profile))
+        return;
+    g_autoptr(GArray) tasks = list_tasks(query, FALSE);
+    g_autoptr(GPtrArray) entries = list_entries(tasks);
+    g_autoptr(GPtrArray) programs = sum_programs(entries);
+    g_ptr_array_sort(programs, by_cpu);
+    guint64 total = 0, launched = 0;
+    foreach(const Entry, entry, entries) {
+        guint64 cpu_ns = entry->figures[BY_CPU] == NOT_MEASURED ? 0 : entry->figures[BY_CPU];
+        total += cpu_ns;
+        launched += entry->parent ? 0 : cpu_ns;
+    }
+    if (programs->len < 2 || total - launched <= total / SMALL_PART)
+        return;
+    json_t *rows = put_array(document, "busiest_programs");
+    foreach(const Program, program, programs) {
+        if (program_index == BUSIEST_PROGRAMS || program->cpu_ns == NOT_MEASURED ||
+            (program_index && program->cpu_ns < total / 100))
+            break;
+        json_t *row = append_object(rows);
+        put_text(row, "name", program->name);
+        put_figure(row, "count", program->count);
+        json_object_set_new(row, "cpu_share", json_real((double)program->cpu_ns / total));
     }
 }
 

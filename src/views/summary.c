@@ -14,6 +14,7 @@
 #include "views/findings.h"
 #include "views/memory.h"
 #include "views/nameless.h"
+#include "views/processes.h"
 #include "views/ranks.h"
 #include "views/resource_summary.h"
 #include "views/run_facts.h"
@@ -70,6 +71,23 @@ static void put_crowding(json_t *document, const Study *study)
     double share = study_no_core_share(study);
     if (study->has_all_stacks && study_has_enough_work(study) && share >= NOTABLE_NO_CORE)
         json_object_set_new(document, "no_core_share", json_real(share));
+}
+
+/* Those who profile a script look for its functions. */
+static void note_interpreter(const Study *study)
+{
+    guint64 interpreted = 0;
+    for (guint i = 0; i < study->paths->len; i++) {
+        const Path *path = study_path(study, i);
+        guint depth = 0;
+        while (depth < path->depth && !g_str_has_prefix(path->frames[depth]->name, "_PyEval_"))
+            depth++;
+        interpreted += depth < path->depth ? path->weight.value : 0;
+    }
+    if (interpreted > study->work_total.value / 2)
+        profile_note(study->query->profile, "interpreted",
+                     "stacks show the native code of Python and its extensions, not the script's "
+                     "functions; '--by module' gives each extension's share");
 }
 
 static void put_cpu(json_t *cpu, Query *query, const Totals *totals)
@@ -269,6 +287,8 @@ static void build_recording_summary(const ViewRequest *request, json_t *document
     put_figure(document, "peak_rss", totals.usage[USAGE_PEAK_RSS]);
     put_cpu(put_object(document, "cpu"), query, &totals);
     put_crowding(document, study);
+    note_interpreter(study);
+    put_busiest_programs(document, query);
     put_trouble(document, request, study->balance);
     put_metric(put_object(document, "off_cpu"), query,
                query->profile->metrics->pdata[METRIC_OFF_CPU]);

@@ -57,6 +57,21 @@ const char *describe_cpu(Page *page, const json_t *document)
     return page_format(page, "%s; on average %s cores were busy", text, cores);
 }
 
+static const char *describe_programs(Page *page, const json_t *programs)
+{
+    const char *text = NULL;
+    for (gsize i = 0; i < json_array_size(programs); i++) {
+        const json_t *program = json_array_get(programs, i);
+        const char *name = page_keep(page, text_clipped(get_text(program, "name"), PLACE_WIDTH));
+        const char *share = show_share(page, program, "cpu_share");
+        if (get_figure(program, "count") > 1)
+            name = page_format(page, "%s (%s processes)", name, show_count(page, program, "count"));
+        text = text ? page_format(page, "%s, %s %s", text, name, share)
+                    : page_format(page, "%s took %s of the CPU time", name, share);
+    }
+    return text;
+}
+
 static const char *describe_memory(Page *page, const json_t *document)
 {
     const char *together = show_size(page, document, "peak_memory");
@@ -123,6 +138,8 @@ static void print_facts(const ViewRequest *request, const json_t *document, Page
         print_if_any(page, "Killed", describe_kill(page, document));
     print_field(page, "Wall time", wall);
     print_field(page, "CPU time", describe_cpu(page, document));
+    print_if_any(page, "Programs",
+                 describe_programs(page, json_object_get(document, "busiest_programs")));
     const char *blocked = show_duration(page, json_object_get(document, "off_cpu"), "total");
     if (blocked)
         print_field(page, "Blocked", page_format(page, "%s, summed over all threads", blocked));
@@ -230,11 +247,28 @@ static json_t *notes_left_to_say(const json_t *document)
     return kept;
 }
 
+/* Many notes of one kind must not crowd out the other kinds. */
+static void put_repeats_last(json_t *notes)
+{
+    g_autoptr(GHashTable) codes = g_hash_table_new(g_str_hash, g_str_equal);
+    for (gsize left = json_array_size(notes), i = 0; left; left--) {
+        json_t *note = json_array_get(notes, i);
+        if (g_hash_table_add(codes, (gpointer)get_text(note, "code"))) {
+            i++;
+        } else {
+            json_array_append(notes, note);
+            json_array_remove(notes, i);
+        }
+    }
+}
+
 static void print_notes(const json_t *document, guint limit, Page *page)
 {
     json_auto_t *notes = notes_left_to_say(document);
     gsize count = json_array_size(notes);
     gsize shown = limit && count > limit ? limit - 1 : count;
+    if (shown < count)
+        put_repeats_last(notes);
     for (gsize i = 0; i < shown; i++) {
         const json_t *note = json_array_get(notes, i);
         gboolean warning = json_is_true(json_object_get(note, "warning"));

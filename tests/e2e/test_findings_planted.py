@@ -1,7 +1,7 @@
 """Each rule on both sides of its thresholds, in recordings whose every figure is planted."""
 import pytest
-from planted import (APP, CPU, HEAP_LIVE, HOSTILE, LIBC, MAIN, MIB, MS, S, Enum, Job, code, exited,
-                     signalled)
+from planted import (ALLOCATED, APP, CPU, HEAP_LIVE, HOSTILE, LIBC, MAIN, MIB, MS, S, Enum, Job,
+                     code, exited, signalled)
 
 RESIDENT, UNTOUCHED, WAITS = 9, 10, 12
 LIBMPI = {"path": "/opt/gone/libmpi.so.40", "build_id": "dd03" * 10}
@@ -404,6 +404,39 @@ def test_ram_above_the_peak_is_explained(work, peak, is_said):
             {"metric": RESIDENT, "thread": thread, "stack_steps": file.stack(("[file-backed]",)),
              "values": 50 * MIB} for thread in (1, 2)]})
     assert ("shared pages counted in each process" in said(work, plant)) == is_said
+
+
+def test_nameless_function_of_several_mpi_calls(work):
+    poll = library("libmpi.so.40+0x30", LIBMPI)
+    calls = {(MAIN, library(name, LIBMPI), poll): 3 for name in ("MPI_Recv", "MPI_Wait")}
+    assert "+0x30, under MPI " in said(work, serial(calls))
+
+
+@pytest.mark.parametrize("seconds, is_said", [(8, True), (2, False)])
+def test_python_has_no_frames_of_its_own(work, seconds, is_said):
+    text = said(work, with_part(seconds, own("_PyEval_EvalFrameDefault"),
+                                own("PyObject_Vectorcall"), library("fft.so+0x10", WHEEL)))
+    assert ("not the script's functions" in text) == is_said and ", under" not in text
+
+
+@pytest.mark.parametrize("wrapper, site", [(library("fftw_malloc_plain", LIBBLAS), "plan"),
+                                           (own("xmalloc"), "xmalloc")])
+def test_site_is_past_a_librarys_malloc(work, wrapper, site):
+    def plant(job):
+        start(job).flush(0, S, ALLOCATED, {(MAIN, own("plan"), wrapper): 9 * MIB})
+    summary(work, plant)
+    assert [each["function"] for each in work.report("summary")["heap"]["sites"]] == [site]
+
+
+def test_notes_of_one_kind_leave_room_for_others(work):
+    def plant(job):
+        file = start(job)
+        spend(file, spread(WALL))
+        for number in range(9):
+            file.add(note={"code": "no-agent", "text": f"helper{number} ran alone"})
+        file.add(note={"code": "no-memory", "text": "memory ran out"})
+    text = said(work, plant)
+    assert "helper0" in text and "helper8" not in text and "memory ran out" in text
 
 
 def test_advice_for_code_made_at_run_time(work):
