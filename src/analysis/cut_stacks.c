@@ -8,7 +8,7 @@ static const char *advise(const Frame *end)
 {
     if (end && is_jit_code(end))
         return "Self costs still hold. That code was made at run time: have its runtime keep frame "
-               "pointers (java -XX:+PreserveFramePointer; CLING_PROFILE=1 for ROOT).";
+               "pointers if it can, as with java -XX:+PreserveFramePointer.";
     return "Self costs still hold. Build that code with -fasynchronous-unwind-tables; assembly "
            "needs .cfi directives.";
 }

@@ -9,8 +9,9 @@
 
 #define LEAST_GAIN (32 * MIB)
 #define LEAST_SAMPLES 20
-/* Long enough for those samples on a busy machine. */
+/* Of time on a core: enough for those samples, with a margin. */
 #define GOOD_STRETCH_NS (NS_PER_SECOND / 2)
+#define LEAST_ON_CORE 0.01
 /* Of the peak: memory that ends below this is not rising any more. */
 #define STILL_RISING 0.9
 /* Of the stretch: a loop that runs away does not sleep. */
@@ -37,13 +38,13 @@ static gboolean was_ended_early(const Collector *collector)
     return early;
 }
 
-static gboolean is_ample(Rise rise)
+static gboolean is_ample(Rise rise, guint64 good_ns)
 {
-    return rise.to_ns - rise.from_ns >= GOOD_STRETCH_NS && rise.gain >= LEAST_GAIN;
+    return rise.to_ns - rise.from_ns >= good_ns && rise.gain >= LEAST_GAIN;
 }
 
 /* Its last quarter; if that is too little, the last half or three quarters. */
-static Rise last_rise(const Collector *collector)
+static Rise last_rise(const Collector *collector, guint64 good_ns)
 {
     const GArray *series = collector->account.series[SERIES_MEMORY];
     const Point *points = series ? (const Point *)series->data : NULL;
@@ -55,7 +56,7 @@ static Rise last_rise(const Collector *collector)
     if (!last-- || points[last].value < STILL_RISING * collector->highest_memory)
         return rise;
     guint64 top = points[last].value;
-    for (guint quarters = 3, i = last; quarters && !is_ample(rise); quarters--) {
+    for (guint quarters = 3, i = last; quarters && !is_ample(rise, good_ns); quarters--) {
         while (i && points[i].value > top / 4 * quarters)
             i--;
         if (points[i].value > top / 4 * quarters)
@@ -67,7 +68,7 @@ static Rise last_rise(const Collector *collector)
     return rise;
 }
 
-static Rise steepest_rise(const Query *query)
+static Rise steepest_rise(const Query *query, guint64 good_ns)
 {
     g_autoptr(GPtrArray) collectors = chosen_collectors(query);
     Rise steepest = {0};
@@ -75,7 +76,7 @@ static Rise steepest_rise(const Query *query)
         if (collector->recording->format || collector->last_ns > query->profile->to_ns ||
             !was_ended_early(collector))
             continue;
-        Rise rise = last_rise(collector);
+        Rise rise = last_rise(collector, good_ns);
         steepest = rise.gain > steepest.gain ? rise : steepest;
     }
     return steepest;
@@ -250,11 +251,20 @@ static gboolean judge(Study *study, const Study *late, const Thread *thread, Ris
     return TRUE;
 }
 
+/* An exception says why the job ended, and only these two come of a want of memory. */
+static gboolean ended_for_another_reason(const Query *query)
+{
+    const Crash *crash = first_crash(query);
+    return crash && crash->exception && !g_str_equal(crash->exception, "std::bad_alloc") &&
+           !g_str_equal(crash->exception, "std::length_error");
+}
+
 gboolean find_runaway(Study *study, Finding *finding)
 {
-    Rise rise = steepest_rise(study->query);
-    if (study->work != study_metric(study, METRIC_CPU) || rise.gain < LEAST_GAIN ||
-        rise.to_ns <= rise.from_ns || !study->has_all_stacks)
+    double on_core = MAX(1 - study_no_core_share(study), LEAST_ON_CORE);
+    Rise rise = steepest_rise(study->query, GOOD_STRETCH_NS / on_core);
+    if (ended_for_another_reason(study->query) || study->work != study_metric(study, METRIC_CPU) ||
+        rise.gain < LEAST_GAIN || rise.to_ns <= rise.from_ns || !study->has_all_stacks)
         return FALSE;
     g_clear_pointer(&study->closer_look, profile_free);
     study->closer_look = read_again(study->query->profile, rise);

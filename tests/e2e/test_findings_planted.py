@@ -168,6 +168,18 @@ def in_track(since):
     return lambda second: spread(1, MAIN, own("track")) if second >= since else spread(1)
 
 
+def throwing(exception):
+    def plant(job):
+        growing(0, 4000, signalled(6), in_track(0))(job)
+        file = job.files[0]
+        end = file.records.pop()
+        file.add(crash={"time_ns": WALL * S, "thread": 1, "signal": 6, "exception": exception,
+                        "stack": file.stack((MAIN, own("track")))})
+        file.program(ending=signalled(6), end_ns=WALL * S)
+        file.add(**end)
+    return plant
+
+
 def limited(mib, count=1, source="cgroup", **end):
     def plant(job):
         for rank in range(count):
@@ -254,6 +266,12 @@ FOUND = {
     "growth among other calls": (growing(0, 4000, KILLED), ["stopped", "growth"], None, 1),
     "fast runaway": (growing(0, 4000, KILLED, in_track(0)), ["runaway"], "track", 1),
     "late runaway": (growing(0, 400, KILLED, in_track(6)), ["runaway"], "track", 1),
+    "runaway that throws": (throwing("std::bad_alloc"), ["crash", "runaway"], "track", 1),
+    "another exception": (throwing("std::runtime_error"), ["crash", "growth"], "track", 1),
+    "runaway on a crowded machine": (
+        growing(0, 4000, KILLED, lambda second: spread(0.024, MAIN, own("track")),
+                {(MAIN, own("track"), "[no core]"): 0.976}),
+        ["runaway", "few-samples"], "track", 1),
     "near the limit": (limited(950), ["memory-limit"], "mesh", 0.95),
     "ranks near the limit": (limited(475, count=2), ["memory-limit"], "mesh", 0.95),
     "out of memory": (limited(700, ending=KILLED, out_of_memory_kills=1), ["memory-limit"], "mesh",
