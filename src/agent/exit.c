@@ -63,11 +63,14 @@ EXPORTED void _Exit(int status)
 }
 
 /* `usage` may be NULL. */
-static void record_reaped(pid_t pid, int status, const struct rusage *usage)
+static void record_reaped(pid_t pid, int status, int options, const struct rusage *usage)
 {
     if (!WIFEXITED(status) && !WIFSIGNALED(status))
         return;
-    SharedEvent event = {.kind = EVENT_REAPED, .pid = pid, .status = status};
+    SharedEvent event = {.kind = EVENT_REAPED,
+                         .pid = pid,
+                         .status = status,
+                         .may_be_tracee = (options & (__WALL | __WCLONE)) != 0};
     struct rusage own = {0};
     if (usage && agent_is_active() && system_call(SYS_getrusage, RUSAGE_SELF, &own) == 0)
         event.usage =
@@ -101,7 +104,7 @@ static pid_t wait_for(pid_t pid, int *status, int options, struct rusage *usage,
         usage = &own_usage;
     pid_t child = waiter(pid, status, options, usage);
     if (child > 0)
-        record_reaped(child, *status, usage);
+        record_reaped(child, *status, options, usage);
     return child;
 }
 
@@ -136,10 +139,10 @@ EXPORTED int waitid(idtype_t type, id_t id, siginfo_t *info, int options)
     if (result != 0 || !info || !info->si_pid || options & WNOWAIT)
         return result;
     if (info->si_code == CLD_EXITED)
-        record_reaped(info->si_pid, W_EXITCODE(info->si_status, 0), NULL);
+        record_reaped(info->si_pid, W_EXITCODE(info->si_status, 0), options, NULL);
     else if (info->si_code == CLD_KILLED)
-        record_reaped(info->si_pid, info->si_status, NULL);
+        record_reaped(info->si_pid, info->si_status, options, NULL);
     else if (info->si_code == CLD_DUMPED)
-        record_reaped(info->si_pid, info->si_status | WCOREFLAG, NULL);
+        record_reaped(info->si_pid, info->si_status | WCOREFLAG, options, NULL);
     return result;
 }

@@ -168,7 +168,9 @@ typedef struct {
     Ref path;
     Ref arguments;       /* the first of those that go with `path` */
     uint32_t agent_fate; /* an AgentFate */
-    SharedUsage usage;   /* with EVENT_REAPED */
+    /* With EVENT_REAPED. A tracer's wait also returns threads, and the children of others. */
+    uint32_t may_be_tracee;
+    SharedUsage usage;
 } SharedEvent;
 
 /* A copy of some of the program's memory. */

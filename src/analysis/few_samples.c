@@ -4,7 +4,7 @@
 gboolean find_few_samples(Study *study, Finding *finding)
 {
     if (!study->work || study_has_enough_work(study) || found_by(study, find_crash) ||
-        found_by(study, find_failure))
+        found_by(study, find_failure) || found_by(study, find_tracing))
         return FALSE;
     Weight total = study->work_total;
     guint64 samples = study->work->counts_samples ? total.samples : total.value;
@@ -20,7 +20,10 @@ gboolean find_few_samples(Study *study, Finding *finding)
     if (!study->has_all_stacks || !profile_is_whole_time(study->query->profile))
         finding->advice = "Widen the filters, or record a longer run.";
     else if (study->effort - total.value > MAX(total.value, LEAST_LOSS_NS))
-        finding->advice = "The program mostly waits; 'assay run --off-cpu' measures for what.";
+        finding->advice =
+            query_unmeasured(study->query, study_metric(study, METRIC_OFF_CPU))
+                ? "The program mostly waits; 'assay run --off-cpu' measures for what."
+                : "The program mostly waits; '--view tree --metric off-cpu' shows for what.";
     else
         finding->advice = first->format ? "Record a longer run, or sample more often."
                                         : "Run a larger case, or sample more often with --rate.";

@@ -19,6 +19,7 @@ static const Row rules[] = {
     {{"failure", "Failure", KIND_CRASH}, find_failure},
     {{"stopped", "Stopped", KIND_CRASH}, find_stopped},
     {{"untouched", "Reserved", KIND_MEMORY}, find_untouched},
+    {{"tracing", "Tracing", KIND_MEASUREMENT}, find_tracing},
     {{"too-many-threads", "Threads", KIND_TIME}, find_too_many_threads},
     {{"rank-imbalance", "Balance", KIND_TIME}, find_rank_imbalance},
     {{"openmp-imbalance", "OpenMP", KIND_TIME}, find_openmp_imbalance},
@@ -83,6 +84,8 @@ GArray *findings_of(Study *study)
 {
     study->findings = g_array_new(FALSE, FALSE, sizeof(Finding));
     for (const Row *row = rules; row < rules + G_N_ELEMENTS(rules); row++) {
+        if (row->type.kind == KIND_TIME && found_by(study, find_tracing))
+            continue;
         Finding finding = {
             .type = &row->type,
             .severity = SEVERITY_WARNING,

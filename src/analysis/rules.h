@@ -18,7 +18,7 @@ Rule find_crash, find_memory_limit, find_runaway, find_growth, find_untouched,
     find_too_many_threads, find_rank_imbalance, find_openmp_imbalance, find_serial_phase, find_io,
     find_allocation, find_idle_cores, find_hot_spot, find_missing_ranks, find_cut_stacks,
     find_no_debug_info, find_few_samples, find_failure, find_timed_out, find_stopped, find_errors,
-    find_not_checked, find_communication;
+    find_not_checked, find_communication, find_tracing;
 
 /* What a rule that is earlier in the table has found, or NULL. */
 const Finding *found_by(const Study *study, Rule *rule);

@@ -101,6 +101,7 @@ TaskState task_state(pid_t pid, pid_t tid, Registers *registers, FrameMarker *re
     if (!registers->value[ARCH_PC] || !read_line(pid, tid, "stat", line) ||
         !proc_parse_stat(line, &stat))
         return TASK_GONE;
+    /* It has just been woken, and there is no telling from what. */
     if (stat.state == 'R')
         return TASK_RUNNING;
     gboolean is_held = call >= 0 && stat.state == 't';

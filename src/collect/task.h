@@ -21,8 +21,8 @@ typedef enum {
     TASK_DENIED,
     TASK_RUNNING,
     TASK_BLOCKED,
-    TASK_HELD, /* by a tracer, at the entry or the exit of a call */
+    TASK_HELD, /* by a tracer, at a call; the other threads go on */
 } TaskState;
 
-/* If it is blocked or held, also gives its stack pointer, program counter and what it waits for. */
+/* If it is blocked or held, also gives its stack pointer and program counter, and the reason. */
 TaskState task_state(pid_t pid, pid_t tid, Registers *registers, FrameMarker *reason);

@@ -92,6 +92,9 @@ static void act_on(Tree *tree, Event event)
         }
         return;
     }
+    const Process *teller = tree_find(tree, event.teller);
+    if (shared->may_be_tracee && !(process && teller && process->parent_id == teller->id))
+        return;
     /* It may be reaped long after we saw it gone, but only once. */
     if (!process || shared->kind != EVENT_REAPED || process->was_reaped)
         process = tree_find_or_add(tree, shared->pid, event.teller, shared->time_ns);

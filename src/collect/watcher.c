@@ -44,8 +44,7 @@ struct Watcher {
     GHashTable *times[2]; /* of WAITS and of OFF_CPU: (thread, stack) -> nanoseconds */
     Sighting sighting;
     gboolean is_stopped;
-    gboolean is_held; /* the thread in hand; unlike a stop, this says nothing of the others */
-    guint32 place;    /* the latest blocked stack, without its leaf marker */
+    guint32 place; /* the latest blocked stack, without its leaf marker */
 };
 
 Watcher *watcher_new(Journal *journal, pid_t pid, guint64 initial_sp, guint64 link_map)
@@ -88,7 +87,6 @@ static guint32 take_blocked_stack(Watcher *watcher, const Subject *subject, Task
     TaskState state = task_state(watcher->pid, tid, &registers, &reason);
     if (state == TASK_DENIED)
         watcher->sighting.refusal = EPERM;
-    watcher->is_held = state == TASK_HELD;
     if (state != TASK_BLOCKED && state != TASK_HELD)
         return 0;
     watcher->is_stopped |= state == TASK_BLOCKED && reason == FRAME_STOPPED;
@@ -241,14 +239,13 @@ static void look_at(Watcher *watcher, Watched *thread, const Subject *subject, W
                            thread->was_stopped == mode.is_stopped &&
                            times.turns == thread->times.turns;
     guint32 stack = thread->blocked_stack;
-    watcher->is_held = FALSE;
     if (!stood_still || subject->root != thread->root) {
         stack = take_blocked_stack(watcher, subject, &times);
         if (!stack && needs_halt(subject, mode))
             stack = await_blocked_stack(watcher, subject, &times, &mode.may_halt);
         thread->waking_place = stack ? watcher->place : thread->waking_place;
     }
-    mode.is_stopped = watcher->is_stopped || watcher->is_held;
+    mode.is_stopped = watcher->is_stopped;
     if (has_times)
         settle(watcher, thread, subject, stack, times, mode);
     thread->was_stopped = mode.is_stopped;

@@ -26,7 +26,8 @@ static Activity activity_of_marker(const Frame *frame)
     return frame_is_marker(frame, MARKER_OPENMP_WAIT) ? ACTIVITY_OPENMP_WAIT
            : frame_is_marker(frame, MARKER_IO)        ? ACTIVITY_IO
            : frame_is_marker(frame, MARKER_NO_CORE)   ? ACTIVITY_NO_CORE
-           : frame_is_marker(frame, MARKER_LOCK) || frame_is_marker(frame, MARKER_SLEEP)
+           : frame_is_marker(frame, MARKER_LOCK) || frame_is_marker(frame, MARKER_SLEEP) ||
+                   frame_is_marker(frame, MARKER_STOPPED)
                ? ACTIVITY_SLEEP
                : ACTIVITY_COMPUTE;
 }

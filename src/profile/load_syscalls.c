@@ -8,7 +8,8 @@ typedef struct {
     FileLoader file; /* with the ids of this file */
     FileLoader *main;
     Matcher *matcher;
-    GHashTable *totals; /* a set of SyscallTotal */
+    GHashTable *totals;    /* a set of SyscallTotal */
+    gboolean counts_lines; /* in place of the stored totals, which are coarse in time */
     gboolean is_complete;
     guint64 last_ns;
 } TraceLoader;
@@ -85,11 +86,38 @@ static void load_totals(TraceLoader *trace, const Assay__SyscallTotals *record)
 {
     Interval time = {loader_time(&trace->file, MIN(record->from_ns, record->to_ns)),
                      loader_time(&trace->file, record->to_ns)};
-    for (gsize i = 0; i < record->n_totals; i++)
+    for (gsize i = 0; !trace->counts_lines && i < record->n_totals; i++)
         load_total(trace, record->totals[i], time);
     trace->file.collector->unlogged_syscalls = record->unlogged;
     trace->is_complete = record->is_last;
     trace->last_ns = time.to_ns;
+}
+
+/* Its time is spread over the call, and the rest belongs to the moment of its return. */
+static void count_line(TraceLoader *trace, const Assay__Syscall *line)
+{
+    if (line->kind != ASSAY__SYSCALL__KIND__CALL || !line->has_ns)
+        return;
+    guint64 start_ns = loader_time(&trace->file, line->time_ns),
+            end_ns = MAX(start_ns, start_ns + line->ns);
+    Assay__SyscallTotals__Total total = {.thread = line->thread,
+                                         .stack = line->stack,
+                                         .file = line->file,
+                                         .error = line->error,
+                                         .ns = line->ns};
+    load_total(trace, &total, (Interval){start_ns, end_ns});
+    total.ns = 0;
+    total.calls = line->has_result != 0;
+    total.read_bytes = line->read_bytes;
+    total.written_bytes = line->written_bytes;
+    load_total(trace, &total, (Interval){end_ns, end_ns});
+    if (!line->other_file)
+        return;
+    total.calls = 0;
+    total.file = line->other_file;
+    total.read_bytes = line->written_bytes;
+    total.written_bytes = line->read_bytes;
+    load_total(trace, &total, (Interval){end_ns, end_ns});
 }
 
 static void load_line(TraceLoader *trace, const Assay__Syscall *record)
@@ -161,6 +189,8 @@ static void load_record(TraceLoader *trace, const Assay__Record *record)
         load_totals(trace, record->syscall_totals);
         break;
     case ASSAY__RECORD__BODY_SYSCALL:
+        if (trace->counts_lines)
+            count_line(trace, record->syscall);
         load_line(trace, record->syscall);
         break;
     case ASSAY__RECORD__BODY_CRASH:
@@ -194,6 +224,16 @@ static void warn_of_gaps(const TraceLoader *trace, const char *path, Damage dama
                      until);
 }
 
+static gboolean has_whole_log(const char *path)
+{
+    g_autoptr(Reader) reader = reader_open(path, NULL);
+    for (const Assay__Record *record; reader && (record = reader_next(reader));)
+        if (record->body_case == ASSAY__RECORD__BODY_SYSCALL_TOTALS &&
+            (record->syscall_totals->unlogged || record->syscall_totals->is_last))
+            return !record->syscall_totals->unlogged;
+    return FALSE;
+}
+
 static void read_trace(FileLoader *loader, Reader *reader, const char *path)
 {
     g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL);
@@ -215,6 +255,13 @@ static void read_trace(FileLoader *loader, Reader *reader, const char *path)
                          .main = loader,
                          .matcher = matcher_new(loader),
                          .totals = totals};
+    if (!profile_is_whole_time(loader->profile)) {
+        trace.counts_lines = has_whole_log(path);
+        if (!trace.counts_lines)
+            profile_note(loader->profile, "calls-estimated",
+                         "the log of system calls is not whole, so their figures for a range of "
+                         "time are estimates: a stored second that it cuts counts in proportion");
+    }
     for (const Assay__Record *record; (record = reader_next(reader));)
         load_record(&trace, record);
     g_clear_pointer(&trace.file.jit_names, g_hash_table_unref);

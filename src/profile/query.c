@@ -242,6 +242,31 @@ gboolean query_sums_several_peaks(const Query *query, const Metric *metric)
     return FALSE;
 }
 
+/* Returns whether the traced processes all have the same. It is empty for all calls. */
+static gboolean find_syscall_list(const Query *query, const char **list)
+{
+    *list = NULL;
+    foreach(const Process, process, query->processes) {
+        const char *own = process->collector->syscalls;
+        if (own && *list && !g_str_equal(own, *list))
+            return FALSE;
+        *list = own ? own : *list;
+    }
+    return TRUE;
+}
+
+const char *query_syscall_list(const Query *query)
+{
+    const char *list;
+    return find_syscall_list(query, &list) && list && *list ? list : NULL;
+}
+
+gboolean query_is_of_syscalls(const Query *query, const Metric *metric)
+{
+    return metric == query->profile->metrics->pdata[METRIC_SYSCALLS] ||
+           metric == query->profile->metrics->pdata[METRIC_SYSCALL_TIME];
+}
+
 void query_note_caveats(Query *query, const Metric *metric)
 {
     Profile *profile = query->profile;
@@ -254,6 +279,10 @@ void query_note_caveats(Query *query, const Metric *metric)
         profile_note(profile, "calls-by-pair",
                      "calls are counted by caller and callee: Self is how often an instrumented "
                      "function was called, and Total adds the calls that it made itself");
+    const char *list;
+    if (query_is_of_syscalls(query, metric) && !find_syscall_list(query, &list))
+        profile_note(profile, "different-lists",
+                     "the inputs traced different system calls, so some are counted only in part");
 
     guint missing = 0;
     const char *reason = NULL;

@@ -98,6 +98,10 @@ gboolean query_sums_several_peaks(const Query *query, const Metric *metric);
 /* Adds the notes that must go with a sum of the metric. */
 void query_note_caveats(Query *query, const Metric *metric);
 
+/* The LIST of --syscalls; NULL if all calls were traced, or none, or if the lists differ. */
+const char *query_syscall_list(const Query *query);
+gboolean query_is_of_syscalls(const Query *query, const Metric *metric);
+
 /*
  * Fills `frames` with the visible frames of a stack, root first: at least one. Returns FALSE if the
  * stack is filtered out. Where there are only pairs, --focus is left to the call graph.

@@ -87,6 +87,11 @@ static void put_notes(json_t *document, const Comparison *comparison)
         add_note(notes, "different-metrics", TRUE,
                  g_strdup_printf("the metrics differ: this compares %s in BASE with %s in NEW",
                                  base->metric->type.name, changed->metric->type.name));
+    const char *base_list = query_syscall_list(base), *new_list = query_syscall_list(changed);
+    if (query_is_of_syscalls(base, base->metric) && g_strcmp0(base_list, new_list) != 0)
+        add_note(notes, "different-lists", TRUE,
+                 g_strdup_printf("the runs traced different system calls: %s in BASE and %s in NEW",
+                                 base_list ? base_list : "all", new_list ? new_list : "all"));
     if (base->processes->len != changed->processes->len)
         add_note(notes, "different-processes", FALSE,
                  g_strdup_printf("figures are sums over processes: %u in BASE and %u in NEW",

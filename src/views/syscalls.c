@@ -129,16 +129,35 @@ static void put_table(json_t *document, Query *query, gboolean by_file, guint li
     clear_sum(&whole);
 }
 
+/* A LIST with a function's name would seem to show that the program never calls it. */
+static void note_renamed_calls(const Query *query)
+{
+    static const struct {
+        const char *function, *call;
+    } renamed[] = {{"open", "openat"},     {"stat", "newfstatat"}, {"lstat", "newfstatat"},
+                   {"fork", "clone"},      {"select", "pselect6"}, {"nanosleep", "clock_nanosleep"},
+                   {"exit", "exit_group"}, {"waitpid", "wait4"},   {"send", "sendto"},
+                   {"recv", "recvfrom"}};
+    const char *list = query_syscall_list(query);
+    if (!list || strchr(list, '%'))
+        return;
+    g_auto(GStrv) words = g_strsplit_set(list, ", ", -1);
+    for (gsize i = 0; i < G_N_ELEMENTS(renamed); i++)
+        if (g_strv_contains((const char *const *)words, renamed[i].function) &&
+            !g_strv_contains((const char *const *)words, renamed[i].call))
+            profile_note(
+                query->profile, "renamed-call",
+                "glibc's %s() makes the call %s, which was not traced; add it to --syscalls",
+                renamed[i].function, renamed[i].call);
+}
+
 void put_syscalls(json_t *document, Query *query, guint limit)
 {
     const Metric *metric = query->profile->metrics->pdata[METRIC_SYSCALLS];
-    const char *list = NULL;
-    foreach(const Process, process, query->processes)
-        if (process->collector->syscalls && *process->collector->syscalls)
-            list = process->collector->syscalls;
     put_text(document, "not_measured", query_unmeasured(query, metric));
-    put_text(document, "list", list);
+    put_text(document, "list", query_syscall_list(query));
     put_table(document, query, FALSE, limit);
+    note_renamed_calls(query);
 }
 
 static void build_syscalls(const ViewRequest *request, json_t *document)

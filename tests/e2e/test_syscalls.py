@@ -1,4 +1,5 @@
 """run --syscalls and its view. tests/programs/syscalls.c has the planted answers."""
+import json
 import os
 import shutil
 import signal
@@ -254,6 +255,62 @@ def test_a_long_log_keeps_both_ends_and_totals_stay_exact(work, program):
     assert counts(view) == {"getppid": (102000, 0)}
     assert view["unlogged"] > 0 and view["unlogged"] + view["omitted_log"] + 3 == 102002
     assert view["log"][1]["name"] == "exit_group" and "log-full" in notes(view)
+    assert "calls-estimated" in notes(work.report("syscalls", "--time", "0:100ms"))
+
+
+def test_a_range_of_time_has_the_calls_that_returned_in_it(work, program):
+    whole = trace(work, program, "files")
+    (sleep,) = logged(whole, "clock_nanosleep")
+    middle = f"{(sleep['time_ns'] + sleep['duration_ns'] // 2) // 10**6}ms"
+    before, after = (work.report("syscalls", "--time", span)
+                     for span in (":" + middle, middle + ":"))
+    returned = [line for line in whole["log"] if line.get("result") is not None]
+    assert before["total"]["calls"] == sum(line["time_ns"] < sleep["time_ns"] for line in returned)
+    for key in "calls", "errors", "time_ns", "read_bytes", "written_bytes":
+        assert before["total"][key] + after["total"][key] == whole["total"][key]
+    assert work.report("syscalls", "--time", ":1h")["files"] == whole["files"]
+
+
+def test_the_tracers_stops_are_not_blamed_on_the_program(work):
+    work.record("dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=10000",
+                flags=["--syscalls", "--off-cpu"])
+    stacks = work.stacks("--metric", "off-cpu")
+    assert {stack[-1] for stack in stacks if "write" in stack} <= {"[stopped]"}
+    found = {finding["code"] for finding in work.report("summary")["findings"]}
+    assert "io" not in found
+    if under(stacks, "[stopped]") > max(250e6, sum(work.stacks().values())):
+        assert found == {"tracing"}
+
+
+def test_lists_that_mislead_are_named(work, program):
+    for name, calls in ("one", "open"), ("two", "open,openat"):
+        work.assay("run", "-q", "-o", name, f"--syscalls={calls}", "--", program, "files")
+
+    def read(*words):
+        return json.loads(work.assay(*words, "--json").stdout)
+
+    assert "renamed-call" in notes(read("report", "one"))
+    assert "renamed-call" not in notes(read("report", "two"))
+    merged = read("report", "--view", "syscalls", "one", "two")
+    assert merged["list"] is None and "different-lists" in notes(merged)
+    assert "different-lists" in notes(read("diff", "--metric", "syscalls", "one", "two"))
+    assert "different-lists" not in notes(read("diff", "--metric", "syscalls", "two", "two"))
+
+
+def test_what_another_tracer_waits_for_is_no_new_process(work, program):
+    script = ["sh", "-c", f"{program} family; true"]
+
+    def started(*before):
+        work.record(*before, *script)
+        rows = work.report("processes")["rows"]
+        assert len({row["pid"] for row in rows}) == len(rows)
+        return [row for row in rows if row["command"][0] != "strace"], rows
+
+    alone, _ = started()
+    traced, rows = started("strace", "-f", "-o", "/dev/null")
+    assert len(traced) == len(alone)
+    # The rest are strace and its probes, which come before the program.
+    assert max(row["start_ns"] for row in rows if row not in traced) < traced[0]["start_ns"]
 
 
 def test_a_lost_or_damaged_file_is_named(work, program):
@@ -269,13 +326,6 @@ def test_a_lost_or_damaged_file_is_named(work, program):
     work.record("true")
     assert not path.exists()
     assert work.report("syscalls")["not_measured"] == "the run did not have --syscalls"
-
-
-def test_time_in_the_tracers_hands_is_no_wait_for_io(work):
-    work.record("dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=4000", "status=none",
-                flags=["--syscalls", "--off-cpu"])
-    waits = work.stacks("--metric", "off-cpu")
-    assert not [stack for stack in waits if "[I/O]" in stack and "write" in stack[-2]]
 
 
 @pytest.mark.parametrize(

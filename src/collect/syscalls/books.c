@@ -29,6 +29,8 @@ typedef struct {
     Call *call; /* or NULL */
 } Line;
 
+#define SET_UNLESS_ZERO(field, value) (record->field = (value), record->has_##field = (value) != 0)
+
 struct Books {
     Journal *journal;
     GHashTable *texts; /* -> id */
@@ -176,14 +178,18 @@ static void log_line(Books *books, Line *line)
     }
 }
 
-static void add_totals(Books *books, Call *call, guint64 now)
+static void add_totals(Books *books, Call *call, Assay__Syscall *record, guint64 now)
 {
     gboolean reads = (call->signature->traits & TRAIT_READS) != 0;
     Total *total = add_time(books, call, now);
     total->calls += call->has_returned;
     *(reads ? &total->read : &total->written) += call->bytes;
+    SET_UNLESS_ZERO(file, total->key.file);
+    SET_UNLESS_ZERO(read_bytes, reads ? call->bytes : 0);
+    SET_UNLESS_ZERO(written_bytes, reads ? 0 : call->bytes);
     if (call->bytes && call->other_file) {
         Total *other = total_of(books, call, call->other_file);
+        SET_UNLESS_ZERO(other_file, other->key.file);
         *(reads ? &other->written : &other->read) += call->bytes;
     }
 }
@@ -194,7 +200,7 @@ void books_add_call(Books *books, Call *call, guint64 now)
     line->call = call;
     PB_SET(&line->record, stack, call->stack);
     if (!(call->signature->traits & TRAIT_ENDS)) {
-        add_totals(books, call, now);
+        add_totals(books, call, &line->record, now);
         PB_SET(&line->record, ns, now - call->start_ns);
     }
     if (call_errno(call))
@@ -220,7 +226,6 @@ void books_add_event(Books *books, Assay__Syscall__Kind kind, guint32 thread, ch
 static void fill_total(Assay__SyscallTotals__Total *record, const Total *total)
 {
     assay__syscall_totals__total__init(record);
-#define SET_UNLESS_ZERO(field, value) (record->field = (value), record->has_##field = (value) != 0)
     SET_UNLESS_ZERO(thread, total->key.thread);
     SET_UNLESS_ZERO(stack, total->key.stack);
     SET_UNLESS_ZERO(file, total->key.file);
@@ -229,7 +234,6 @@ static void fill_total(Assay__SyscallTotals__Total *record, const Total *total)
     SET_UNLESS_ZERO(ns, total->ns);
     SET_UNLESS_ZERO(read_bytes, total->read);
     SET_UNLESS_ZERO(written_bytes, total->written);
-#undef SET_UNLESS_ZERO
 }
 
 int books_flush(Books *books, guint64 now, gboolean is_last)
