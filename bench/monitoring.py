@@ -43,7 +43,7 @@ def watch(job: Command, monitors: list[Command]) -> list[Cost]:
 
 def against_prmon(build: Path) -> Trial:
     def trial(_: int) -> dict[Figure, float]:
-        prmon = shutil.which("prmon") or shutil.which(build / "prmon" / "bin" / "prmon")
+        prmon = shutil.which("prmon") or shutil.which("prmon", path=build / "prmon" / "bin")
         if not prmon:
             raise Skipped("prmon is not on PATH, and scripts/fetch-prmon did not bring it")
         # prmon's rows are one second further apart than it is told.

@@ -168,6 +168,7 @@ int command_monitor(int argc, char **argv)
     MonitorOutcome outcome;
     if (!monitor_job(&request.monitor, &outcome, &error))
         return error_exit_status(error);
-    return outcome.exec_error ? explain_exec_error(request.monitor.command[0], outcome.exec_error)
-                              : launch_end_alike(outcome.wait_status);
+    char **command = request.monitor.command;
+    return command && outcome.exec_error ? explain_exec_error(command[0], outcome.exec_error)
+                                         : launch_end_alike(outcome.wait_status);
 }

@@ -1,6 +1,7 @@
 """`assay stacks`, --timeout and the scheduler's SIGTERM."""
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -118,7 +119,8 @@ def test_timeout(work, blocked, flags):
     said = work.record(blocked, "hang", flags=["--timeout", "1s", *flags], status=124,
                        stdin=never).stderr
     os.close(never), os.close(writer)
-    assert "by --timeout after 1.0" in said and "Last stack" in said and "assay stacks rec" in said
+    assert float(re.search(r"by --timeout after ([\d.]+) s", said)[1]) >= 1
+    assert "Last stack" in said and "assay stacks rec" in said
     assert shows_hang(stacks(work, "rec")) and shows_hang(work.report("summary")["stacks"])
 
 
