@@ -74,12 +74,42 @@ void masks_unshield(void)
     this_thread.lifting_shield = false;
 }
 
-/* So that no signal of ours becomes pending, for the program to find. */
-static void pause_sampling(void)
+static void send_again(siginfo_t *info)
 {
-    if (!this_thread.holds_our_signal && this_thread.thread && agent_in_own_process())
+    pid_t pid = system_pid();
+    if (info->si_code == SI_TKILL)
+        system_call(SYS_rt_tgsigqueueinfo, pid, system_call(SYS_gettid), SAMPLE_SIGNAL, info);
+    else if (system_call(SYS_rt_sigqueueinfo, pid, SAMPLE_SIGNAL, info) != 0)
+        system_call(SYS_kill, pid, SAMPLE_SIGNAL); /* only the main thread may give the details */
+}
+
+/* Returns whether one of the program's was pending behind them, which is then in `info`. */
+static bool discard_pending_samples(siginfo_t *info)
+{
+    const uint64_t ours = OUR_BIT;
+    while (system_call(SYS_rt_sigtimedwait, &ours, info, &(struct timespec){0}, sizeof ours) > 0)
+        if (!sampler_sent(info))
+            return true;
+    return false;
+}
+
+/*
+ * So that no signal of ours is pending: the program would find it, and lose its own, which the
+ * kernel merges with it. `arrived` is one of the program's to make pending again, or NULL.
+ */
+static void pause_sampling(siginfo_t *arrived)
+{
+    siginfo_t later;
+    bool has_later = false;
+    if (!this_thread.holds_our_signal && this_thread.thread && agent_in_own_process()) {
         sampler_end_thread(&this_thread.thread->sampler);
+        has_later = discard_pending_samples(&later);
+    }
     this_thread.holds_our_signal = true;
+    if (arrived)
+        send_again(arrived);
+    if (has_later)
+        send_again(&later);
 }
 
 /* If the program's signal is still pending and blocked, it arrives and is held again. */
@@ -97,15 +127,6 @@ static void resume_sampling(void)
     errno = saved_errno;
 }
 
-static void send_again(siginfo_t *info)
-{
-    pid_t pid = system_pid();
-    if (info->si_code == SI_TKILL)
-        system_call(SYS_rt_tgsigqueueinfo, pid, system_call(SYS_gettid), SAMPLE_SIGNAL, info);
-    else if (system_call(SYS_rt_sigqueueinfo, pid, SAMPLE_SIGNAL, info) != 0)
-        system_call(SYS_kill, pid, SAMPLE_SIGNAL); /* only the main thread may give the details */
-}
-
 bool masks_hold_if_blocked(siginfo_t *info, ucontext_t *context)
 {
     /* If it is really blocked and came anyway, a call such as ppoll has opened the mask. */
@@ -113,9 +134,8 @@ bool masks_hold_if_blocked(siginfo_t *info, ucontext_t *context)
         return false;
     if (agent_is_active())
         agent_report(TROUBLE_SIGNAL_HELD);
-    pause_sampling();
     sigaddset(&context->uc_sigmask, SAMPLE_SIGNAL);
-    send_again(info);
+    pause_sampling(info);
     return true;
 }
 
@@ -166,8 +186,8 @@ EXPORTED int sigsuspend(const sigset_t *set)
         return next.sigsuspend(set);
     /* Really blocked around the call, so that the program's own signal is delivered inside it. */
     int saved_errno = errno;
-    pause_sampling();
     masks_shield();
+    pause_sampling(NULL);
     errno = saved_errno;
     int result = next.sigsuspend(set);
     resume_sampling();

@@ -119,6 +119,11 @@ def test_what_was_not_measured_is_named(work, built, command, code):
     assert text.startswith(name) and text in " ".join(said.split())
 
 
+def test_pending_sample_is_not_taken_for_the_programs_own_signal(work, built, perf_events):
+    done = work.record(built / "own_sigurg", "behind-sample", flags=["--rate", "10000"])
+    assert done.stdout == "ok 1\n"
+
+
 def test_very_deep_stack_keeps_both_ends(work, built):
     work.record(built / "deep_recursion")
     for stack in holding(work.stacks(), "deep_burn"):

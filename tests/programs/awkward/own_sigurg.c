@@ -2,6 +2,7 @@
  * one that it sends, and no other. */
 #include "signals.h"
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <time.h>
 
 DEFINE_BURN(urgent_burn)
@@ -103,6 +104,17 @@ static void by_sigsuspend(void)
     }
 }
 
+/* A raw system call keeps a sample pending, as chance does when one falls due in a handler. */
+static void behind_a_sample(void)
+{
+    sigset_t urgent = only(SIGURG), others = only(SIGUSR1);
+    urgent_burn(40);
+    CHECK(syscall(SYS_rt_sigprocmask, SIG_BLOCK, &urgent, NULL, sizeof(long)) == 0);
+    urgent_burn(10);
+    send_urgent();
+    CHECK(sigsuspend(&others) == -1 && received == 1 && last_value == VALUE);
+}
+
 static void *listen_in_thread(void *barrier)
 {
     CHECK(is_blocked(SIGURG));
@@ -136,7 +148,7 @@ static const struct {
     {"handler", SIG_UNBLOCK, by_handler},         {"one-shot", SIG_UNBLOCK, by_one_shot_handler},
     {"pending", SIG_BLOCK, by_unblocking},        {"sigwait", SIG_BLOCK, by_sigwait},
     {"signalfd", SIG_BLOCK, by_signalfd},         {"sigsuspend", SIG_BLOCK, by_sigsuspend},
-    {"other-thread", SIG_BLOCK, by_other_thread},
+    {"other-thread", SIG_BLOCK, by_other_thread}, {"behind-sample", SIG_BLOCK, behind_a_sample},
 };
 
 int main(int argc, char **argv)
