@@ -36,6 +36,7 @@ add_subdirectory(bench)
 if(NOT ASSAY_SANITIZE)
   add_subdirectory(packaging)
 endif()
+add_subdirectory(tests/soak)
 
 if(ASSAY_TESTS)
   enable_testing()

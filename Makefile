@@ -9,10 +9,13 @@
 #   make package  build a .deb and a tarball, in build/packages
 #   make test-install  install from the .deb and from a clone, and use each; needs root or sudo
 #   make test-old-glibc  run the awkward programs on glibc 2.28; needs micromamba or conda
+#   make soak     repeat and kill the awkward programs, for about half an hour; BREVITY=1 gives
+#                 them their full work, SEED=n repeats the kills, and SOAK=--help shows the rest
 #   make clean    remove all that was built
-# demo, test, lint, bench and fuzz first install the Debian or Ubuntu packages that they lack.
+# demo, test, lint, bench, fuzz and soak first install the Debian or Ubuntu packages that they lack.
 BUILD = build
 SECONDS = 300
+BREVITY = 20
 JOBS = $(shell nproc)
 # The system's own Python, since that is the one that sees the system's packages.
 PYTHON = /usr/bin/python3
@@ -94,9 +97,18 @@ test-old-glibc:
 	$(call build,$(BUILD))
 	PYTHON=$(PYTHON) JOBS=$(JOBS) scripts/test-old-glibc $(BUILD)
 
+soak: AWKWARD = $(abspath $(BUILD))/awkward-$(BREVITY)
+soak:
+	@scripts/install-packages build workloads test
+	$(call build,$(BUILD))
+	cmake --build $(BUILD) --target day
+	$(MAKE) -s -j$(JOBS) -C tests/programs/awkward O=$(AWKWARD) BREVITY=$(BREVITY)
+	ASSAY_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests/e2e $(PYTHON) tests/soak $(AWKWARD) \
+	    $(SEED:%=--seed %) $(SOAK)
+
 clean:
 	rm -rf $(BUILD)
 
 .PHONY: all demo checked-builds test test-docs lint bench fuzz package test-install clean
-.PHONY: test-old-glibc
+.PHONY: test-old-glibc soak
 .NOTPARALLEL:

@@ -1,12 +1,10 @@
 """The awkward programs, with less work, behave under `check` and --syscalls as they do alone."""
-import shutil
 import subprocess
 
 import pytest
 from checking import check, unchecked
 from test_awkward import CASES, REPEAT, SOURCES
 
-STEPS = "500000"  # in a unit of work, which only a sampler needs
 # They ask their allocator whether a free has reached it, which the quarantine delays.
 SEE_THE_QUARANTINE = {"with_jemalloc", "with_tcmalloc"}
 # The image that comes to the exit has no checker in it.
@@ -15,12 +13,8 @@ OUT_OF_REACH = {"static_binary", "static_malloc", "exec_unusual clearenv", "exec
 
 @pytest.fixture(scope="module")
 def built(shared_work):
-    sources = shutil.copytree(SOURCES, shared_work.path / "sources")
-    header = sources / "awkward.h"
-    header.write_text(header.read_text().replace(STEPS, f"{STEPS} / 20"))
-    subprocess.run(
-        ["make", "-s", "-j2", "-C", sources, f"O={shared_work.path}"], check=True, umask=0o022
-    )
+    subprocess.run(["make", "-s", "-j2", "-C", SOURCES, f"O={shared_work.path}", "BREVITY=20"],
+                   check=True, umask=0o022)
     return shared_work.path
 
 

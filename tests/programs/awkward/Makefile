@@ -4,7 +4,9 @@ O ?= $(abspath ../../../build/awkward)
 CC = gcc
 CXX = g++
 FC = gfortran
-FLAGS = -O2 -g -fomit-frame-pointer -Wall -Wextra
+# BREVITY=20 cuts the work that only a sampler needs to a twentieth.
+BREVITY = 1
+FLAGS = -O2 -g -fomit-frame-pointer -Wall -Wextra -DBREVITY=$(BREVITY)
 BUILD_C = $(CC) -std=gnu11 $(FLAGS) -pthread -o $@ $<
 BUILD_CXX = $(CXX) -std=c++17 -fsized-deallocation $(FLAGS) -pthread -o $@ $<
 HEADERS = awkward.h signals.h
@@ -35,7 +37,7 @@ $(O)/%: %.c $(HEADERS) | $(O)
 $(O)/%: %.cpp $(HEADERS) | $(O)
 	$(BUILD_CXX) $(EXTRA)
 $(O)/%: %.f90 | $(O)
-	$(FC) $(FLAGS) -fno-inline -J$(O) -o $@ $<
+	$(FC) $(FLAGS) -cpp -fno-inline -J$(O) -o $@ $<
 $(O)/%: %.sh | $(O)
 	install -m 755 $< $@
 $(O)/%.so: %.c $(HEADERS) | $(O)

@@ -11,6 +11,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* Divides the work that only a sampler needs. */
+#ifndef BREVITY
+#define BREVITY 1
+#endif
+
 /* Keeps a function whole and under its own name: no inlining, cloning or merging. */
 #ifdef __clang__
 #define NAMED __attribute__((noinline))
@@ -29,15 +34,15 @@
     } while (0)
 
 /* Defines name(units): fixed arithmetic, roughly 1 ms a unit; returns a checksum. */
-#define DEFINE_BURN(name)                               \
-    NAMED unsigned name(double units)                   \
-    {                                                   \
-        unsigned long long x = 1;                       \
-        for (long n = (long)(units * 500000); n; n--) { \
-            x = x * 6364136223846793005ULL + 1;         \
-            x ^= x >> 29;                               \
-        }                                               \
-        return (unsigned)x;                             \
+#define DEFINE_BURN(name)                                         \
+    NAMED unsigned name(double units)                             \
+    {                                                             \
+        unsigned long long x = 1;                                 \
+        for (long n = (long)(units * 500000 / BREVITY); n; n--) { \
+            x = x * 6364136223846793005ULL + 1;                   \
+            x ^= x >> 29;                                         \
+        }                                                         \
+        return (unsigned)x;                                       \
     }
 
 /* Defines name(blocks): mallocs and fills that many 4 KiB blocks; returns them as a list. */

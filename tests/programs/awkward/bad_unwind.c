@@ -22,7 +22,7 @@ DEFINE_SPIN(own_caller_burn, ".cfi_startproc; .cfi_def_cfa %rsp, 0; .cfi_same_va
 
 int main(int argc, char **argv)
 {
-    const long turns = 200000000;
+    const long turns = 200000000 / BREVITY;
     void *unreadable = mmap(NULL, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     CHECK(argc == 2 && unreadable != MAP_FAILED);
     assembly_alloc(2048);

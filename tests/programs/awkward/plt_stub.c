@@ -6,7 +6,7 @@ DEFINE_ALLOC(stub_alloc)
 NAMED unsigned stub_burn(void)
 {
     unsigned sum = 0;
-    for (int i = 0; i < 100000000; i++)
+    for (int i = 0; i < 100000000 / BREVITY; i++)
         sum += abs(i);
     return sum;
 }

@@ -8,7 +8,7 @@ NAMED void clock_burn(void)
 {
     /* The coarse clock stays in the vDSO whichever clock source the kernel has. */
     struct timespec now;
-    for (int i = 0; i < 30000000; i++)
+    for (int i = 0; i < 30000000 / BREVITY; i++)
         CHECK(clock_gettime(CLOCK_MONOTONIC_COARSE, &now) == 0);
 }
 
