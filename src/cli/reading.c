@@ -28,8 +28,7 @@ typedef struct {
 static const SharedOption shared_options[] = {
     {"metric", ONE, AT(metric),
      "cpu, off-cpu, timers, resident, untouched, growth, heap-peak, heap-live, allocated, "
-     "allocations, "
-     "temporary, or an event",
+     "allocations, temporary, leaked, calls, syscalls, syscall-time, or an event",
      "NAME"},
     {"by", ONE, AT(by), "Group by function (default), line, file, module or address", "WHAT"},
     {"full-names", G_OPTION_ARG_NONE, AT(full_names), "Show parameters and template arguments",

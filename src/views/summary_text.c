@@ -91,10 +91,11 @@ static const char *describe_heap(Page *page, const json_t *heap)
     if (reason)
         return page_format(page, "not measured: %s", reason);
     if (!json_is_true(json_object_get(heap, "estimated")))
-        return page_format(page, "%s %s; %s allocated in %s blocks, %s of them temporary",
+        return page_format(page, "%s %s; %s allocated in %s block%s, %s of them temporary",
                            or_not_measured(show_size(page, heap, "peak")), when,
                            or_not_measured(show_size(page, heap, "allocated")),
                            or_not_measured(show_count(page, heap, "allocations")),
+                           get_figure(heap, "allocations") == 1 ? "" : "s",
                            or_not_measured(show_count(page, heap, "temporary")));
     if (!get_figure(heap, "peak") && !get_figure(heap, "allocated"))
         return "too little was allocated for sampling to see it";

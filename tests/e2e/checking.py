@@ -76,7 +76,9 @@ class Memcheck:
     """A run of Valgrind that Assay has no part in, neither in starting it nor in reading it."""
 
     def __init__(self, work, marks, *command):
-        work.run("valgrind", "--xml=yes", "--xml-file=memcheck.xml", "--leak-check=full",
+        # In a low heap, the loader's count of cycles often passes for a pointer into a large block.
+        work.run("valgrind", "--aspace-minaddr=0x200000000",
+                 "--xml=yes", "--xml-file=memcheck.xml", "--leak-check=full",
                  "--show-leak-kinds=all", "--fair-sched=yes", "--num-callers=30", *command)
         self.marks = marks
         self.errors = ElementTree.parse(work.path / "memcheck.xml").findall("error")

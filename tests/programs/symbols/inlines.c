@@ -45,7 +45,7 @@ __attribute__((noinline)) long outer(long count)
 /* Longer than the distance from address 0 to the live code of a PIE. */
 void discarded(void)
 {
-    TIMES_8(TIMES_8(TIMES_8(middle(1); middle(2);)))
+    TIMES_8(TIMES_8(middle(1); middle(2); middle(3); middle(4);))
 }
 #endif
 
