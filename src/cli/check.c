@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "base/stream.h"
 #include "cli/apart.h"
 #include "cli/check_options.h"
 #include "cli/commands.h"
@@ -46,7 +47,7 @@ static void write_log(const char *pattern, ViewRequest request)
     const Query *query = request.query;
     const Process *program = query->processes->len ? query->processes->pdata[0] : NULL;
     g_autofree char *name = log_file_name(pattern, program ? program->pid : 0, NULL);
-    FILE *file = fopen(name, "we");
+    FILE *file = stream_create(name);
     if (file)
         view_print_text(&errors_view, request, file);
     if (file && fclose(file) == 0)

@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "base/stream.h"
 #include "cli/command_line.h"
 #include "cli/commands.h"
 #include "cli/recording.h"
@@ -8,7 +9,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -131,12 +131,7 @@ static int find_shared_descriptor(const char *path)
 {
     if (!path || g_str_equal(path, "-"))
         return path ? STDOUT_FILENO : STDERR_FILENO;
-    struct stat named, opened;
-    for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO && stat(path, &named) == 0; fd++)
-        if (fstat(fd, &opened) == 0 && named.st_dev == opened.st_dev &&
-            named.st_ino == opened.st_ino)
-            return fd;
-    return -1;
+    return stream_standard_descriptor(path);
 }
 
 /* What the file holds stays until there are results. */

@@ -1,6 +1,7 @@
 #include "formats/output.h"
 
 #include "base/error.h"
+#include "base/stream.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -90,7 +91,7 @@ static gboolean refuse_terminal(GError **error)
 
 static gboolean write_in_place(const Output *output, GError **error)
 {
-    FILE *file = fopen(output->path, "we");
+    FILE *file = stream_create(output->path);
     if (file && output->binary && isatty(fileno(file))) {
         fclose(file);
         return refuse_terminal(error);

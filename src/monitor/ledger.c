@@ -1,6 +1,7 @@
 #include "monitor/ledger.h"
 
 #include "base/error.h"
+#include "base/stream.h"
 #include "collect/clock.h"
 #include "monitor/hardware.h"
 #include "monitor/summary.h"
@@ -17,7 +18,7 @@ struct Ledger {
     Log *log;
     ColumnSet shown;
     FILE *table;
-    FILE *in_place; /* a summary that a rename must not replace: a device, a pipe or a link */
+    FILE *in_place; /* a summary that a rename must not replace, such as a pipe or a link */
     char *draft, *snapshot;
     guint64 snapshot_due_ns;
     Summary summary;
@@ -27,7 +28,7 @@ struct Ledger {
 
 static FILE *create(const char *path, const char *option, GError **error)
 {
-    FILE *file = fopen(path, "we");
+    FILE *file = stream_create(path);
     if (!file)
         fail(error, ERROR_START, "cannot write to '%s': %s; name another file with %s", path,
              g_strerror(errno), option);
@@ -38,7 +39,8 @@ static gboolean prepare_summary(Ledger *ledger, GError **error)
 {
     const char *path = ledger->options->summary_path;
     struct stat status;
-    if (!*path || (lstat(path, &status) == 0 && !S_ISREG(status.st_mode))) {
+    if (!*path || (lstat(path, &status) == 0 && !S_ISREG(status.st_mode)) ||
+        stream_standard_descriptor(path) >= 0) {
         ledger->in_place = create(path, "-j", error);
         return ledger->in_place != NULL;
     }
@@ -52,12 +54,27 @@ static gboolean prepare_summary(Ledger *ledger, GError **error)
     return TRUE;
 }
 
+/* One would overwrite the other. Devices, pipes and standard streams can be shared. */
+static gboolean are_apart(const char *path, const char *other, const char *options, GError **error)
+{
+    struct stat one, two;
+    if (stat(path, &one) != 0 || stat(other, &two) != 0 || !S_ISREG(one.st_mode) ||
+        one.st_dev != two.st_dev || one.st_ino != two.st_ino ||
+        stream_standard_descriptor(path) >= 0)
+        return TRUE;
+    return fail(error, ERROR_START, "%s both name '%s'; give each a file of its own", options,
+                path);
+}
+
 Ledger *ledger_open(const MonitorOptions *options, ColumnSet shown, Log *log, GError **error)
 {
     g_autoptr(Ledger) ledger = g_new(Ledger, 1);
     *ledger = (Ledger){.options = options, .log = log, .shown = shown};
     if (!prepare_summary(ledger, error) || !(log->file = create(options->log_path, "-o", error)) ||
-        !(ledger->table = create(options->table_path, "-f", error)))
+        !(ledger->table = create(options->table_path, "-f", error)) ||
+        !are_apart(options->table_path, options->summary_path, "-f and -j", error) ||
+        !are_apart(options->table_path, options->log_path, "-f and -o", error) ||
+        !are_apart(options->summary_path, options->log_path, "-j and -o", error))
         return NULL;
     /* Should we be killed, an earlier job's figures must not pass for this one's. */
     if (ledger->snapshot) {

@@ -394,6 +394,8 @@ def test_choice_of_columns(work, flags, variable, gone, said):
     (["--", "nonesuch"], 127, "command not found"),
     (["--", "/dev/null"], 126, "Permission denied"),
     *[([f"-{flag}", "no/file", "--", "touch", "ran"], 125, f"with -{flag}") for flag in "fjo"],
+    *[([f"-{one}", "x", f"-{two}", "./x", "--", "touch", "ran"], 125, f"-{one} and -{two} both")
+      for one, two in ["fj", "fo", "jo"]],
 ])
 def test_refusals(work, words, status, said):
     done = work.run(*MONITOR, *words, status=status)
@@ -411,3 +413,17 @@ def test_summary_through_a_link(work):
     (work.path / "link").symlink_to("target")
     work.run(*MONITOR, "-j", "link", "--", "true")
     assert (work.path / "link").is_symlink() and summary(work, "target")["Max"]
+
+
+@pytest.mark.parametrize("command, written", [
+    ("monitor -f /dev/stdout -- true", "wtime"),
+    ("monitor -j log -- true", '"Max"'),
+    ("monitor -o /dev/stderr -f /dev/stderr -l info -- true", "[info]"),
+    ("check -o rec --log-file=/dev/stderr -- true", "Result"),
+    ("monitor -- true; assay plot --otype text -o log.txt", "Memory"),
+])
+def test_output_into_the_jobs_own_log_keeps_the_rest(work, command, written):
+    (work.path / "log.txt").symlink_to("/dev/stdout")
+    work.run("sh", "-c", f"exec >log 2>&1; echo before; assay {command}; echo after")
+    text = (work.path / "log").read_text()
+    assert text.startswith("before\n") and written in text and text.endswith("\nafter\n")
