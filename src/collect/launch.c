@@ -47,9 +47,9 @@ char *launch_own_folder(const char *relative)
 
 char **launch_environment(const AgentSettings *settings, GError **error)
 {
-    const char *build = settings->checks  ? "../lib/assay/check"
-                        : settings->calls ? "../lib/assay/calls"
-                                          : "../lib/assay";
+    const char *build = settings->checks  ? AGENT_FOLDER "/check"
+                        : settings->calls ? AGENT_FOLDER "/calls"
+                                          : AGENT_FOLDER;
     g_autofree char *folder = launch_own_folder(build);
     g_autofree char *agent = g_build_filename(folder, AGENT_FILE_NAME, NULL);
     if (access(agent, R_OK) != 0) {

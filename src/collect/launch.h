@@ -5,6 +5,8 @@
 
 #include <glib.h>
 
+#define AGENT_FOLDER "../lib/assay"
+
 /* The absolute path of a folder that is given relative to our executable's. */
 char *launch_own_folder(const char *relative);
 

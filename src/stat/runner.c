@@ -26,7 +26,7 @@ static void on_signal(int signal, gpointer data)
 
 gboolean runner_start(Runner *runner, QuantityId end, GError **error)
 {
-    g_autofree char *folder = launch_own_folder("../lib/assay");
+    g_autofree char *folder = launch_own_folder(AGENT_FOLDER);
     g_autofree char *starter = g_build_filename(folder, STARTER_FILE_NAME, NULL);
     if (access(starter, X_OK) != 0)
         return fail(error, ERROR_START, "cannot run %s: %s; keep bin/ and lib/ side by side",

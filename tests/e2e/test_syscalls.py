@@ -57,6 +57,14 @@ def test_a_list_counts_what_straces_does(work, program, names):
     assert view["list"] == names
 
 
+def test_the_search_for_an_agent_under_a_path_with_spaces_does_not_show(work, program):
+    for folder in ("bin", "lib"):
+        shutil.copytree(work.prefix / folder, work.path / "my tools" / folder)
+    work.run("my tools/bin/assay", "run", "-o", "rec", "--syscalls=%file", "--", program, "files")
+    alone = strace_counts(work, program, "files", flags=["-e", "trace=%file"])
+    assert counts(work.report("syscalls")) == alone
+
+
 def test_files_have_their_bytes_and_errors(work, program):
     view = trace(work, program, "files")
     files = {Path(row["path"]).name: row for row in view["files"]}

@@ -1,6 +1,7 @@
 #include "collect/syscalls/own_calls.h"
 
 #include "agent/settings.h"
+#include "collect/launch.h"
 #include "collect/proc.h"
 #include "collect/remote.h"
 
@@ -61,10 +62,20 @@ static gboolean maps_agent_at(pid_t tid, uintptr_t address)
     return FALSE;
 }
 
+/* The loader searches there for every library if the agent is found through LD_LIBRARY_PATH. */
+static gboolean is_in_agents_folder(const char *path)
+{
+    static char *folder;
+    if (!folder)
+        folder = launch_own_folder(AGENT_FOLDER);
+    return path && g_str_has_prefix(path, folder) &&
+           (!path[strlen(folder)] || path[strlen(folder)] == '/');
+}
+
 gboolean own_loading(const Tracees *tracees, const Tracee *tracee, const Call *call)
 {
     gboolean is_by_address = !call->file && call->signature->traits & TRAIT_MEMORY;
-    if (!is_by_address && !is_agent_file(call->file))
+    if (!is_by_address && !is_agent_file(call->file) && !is_in_agents_folder(call->file))
         return FALSE;
     const char *caller = file_at(tracees, tracee, call->entry.instruction);
     const char *name = caller ? strrchr(caller, '/') : NULL;
