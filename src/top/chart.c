@@ -27,6 +27,9 @@ void chart_lay_out(const History *history, GPtrArray *lines, guint width, guint 
     history_sample(history, values, count);
     for (guint i = 0; i < count; i++)
         highest = fmax(highest, values[i]);
+    /* The job ended before the first reading of its memory. */
+    if (highest <= 0)
+        return;
     g_autofree char *top = format_size(MIN(highest, 0x1p63));
     for (guint level = height; level-- > 0;) {
         Line *line = lines_add(lines, width);

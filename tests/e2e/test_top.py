@@ -114,6 +114,17 @@ def plant_cluster(folder):
     job.write()
 
 
+@pytest.mark.parametrize("memory", [0, MIB])
+def test_a_job_that_ended_before_any_reading_has_no_chart(work, memory):
+    job = planted.Job(work.path / "rec")
+    file = job.collector(start_unix_ns=START)
+    file.program(pid=100)
+    file.add(resources={"time_ns": S, "tree": {"rss": memory, "memory": memory}})
+    file.end(2 * S, planted.signalled(11))
+    job.write()
+    assert ("memory over time" in work.assay("top", "rec").stdout) == bool(memory)
+
+
 def test_a_recording_shows_every_node_and_what_is_hot_of_late(work):
     plant_cluster(work.path / "rec")
     said = work.assay("top", "rec").stdout
