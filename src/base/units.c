@@ -152,6 +152,8 @@ char *format_duration(guint64 ns)
 {
     static const char *const units[] = {" ns", " us", " ms", " s", NULL};
     guint64 seconds = llround((double)ns / NS_PER_SECOND), minutes = (seconds + 30) / 60;
+    if (!ns)
+        return g_strdup("0 s");
     if (seconds < 100)
         return format_scaled(ns, 1000, units);
     if (seconds < 3600)

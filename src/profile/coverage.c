@@ -47,7 +47,8 @@ DefectKinds process_coverage(const Process *process, GHashTable *inspections, GA
                         inspection->image != images->pdata[images->len - 1])) {
         add_gap(gaps, 0,
                 process->collector->check.is_on
-                    ? "ran without the checker, being static, setuid or started without LD_PRELOAD"
+                    ? "ran without the checker, being static, setuid, under another Assay or "
+                      "started without LD_PRELOAD"
                     : "did not run under 'assay check'");
         return 0;
     }

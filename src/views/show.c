@@ -48,8 +48,7 @@ const char *show_size(Page *page, const json_t *object, const char *key)
 
 const char *show_duration(Page *page, const json_t *object, const char *key)
 {
-    guint64 ns = get_figure(object, key);
-    return ns ? show_figure(page, ns, format_duration) : "0 s";
+    return show_figure(page, get_figure(object, key), format_duration);
 }
 
 const char *show_share(Page *page, const json_t *object, const char *key)

@@ -75,6 +75,7 @@ def test_pages_and_completion_have_all_of_the_help(user):
     (["diff", "--metric", "heap"], ["heap-peak", "heap-live"]),
     (["report", "--by", ""], ["function", "line", "file", "module", "address"]),
     (["check", "--engine", ""], ["native", "memcheck", "drd", "helgrind"]),
+    (["plot", "--otype", ""], ["png", "pdf", "svg", "text"]),
     (["run", "--", "sha512s"], ["sha512sum"]),
     (["run", "--", "ls", "--he"], []),
     (["run", "-o", ""], []),

@@ -106,6 +106,11 @@ def test_spaces_in_every_path(work, modest):
         assert command == "check" or f"'{output}'" in said
 
 
+def test_outer_check_names_an_inner_run_among_the_causes(work, modest):
+    said = as_alone(work, "assay", "check", "-o", "outer", "--", *RUN, "-q", modest)
+    assert "under another Assay" in said.partition("modest ran without the checker")[2]
+
+
 def test_inner_run_has_the_stacks_and_the_outer_one_says_so(work, modest):
     said = as_alone(work, "assay", "run", "-o", "outer", "--", *RUN, "-q", modest)
     assert_measured(work)

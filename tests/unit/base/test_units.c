@@ -85,6 +85,7 @@ static void test_formats(void)
     expect_text(format_size(1536), "1.50 KiB");
     expect_text(format_size((1 << 20) - 1), "1.00 MiB");
     expect_text(format_size(G_MAXUINT64), "16.0 EiB");
+    expect_text(format_duration(0), "0 s");
     expect_text(format_duration(850), "850 ns");
     expect_text(format_duration(SECOND - 1), "1.00 s");
     expect_text(format_duration(12340000000), "12.3 s");
