@@ -175,6 +175,15 @@ static Reckoning reckon(const PssMeter *meter, const Census *census)
     return reckoning;
 }
 
+/* Those that we walked before it may have been charged for all of what it has mapped meanwhile. */
+static guint64 counted_twice(const Mark *mark, const Member *member)
+{
+    const ProcRollup *rollup = &mark->rollup;
+    guint64 gained = MIN(excess(mapped(&mark->memory), mapped(&member->memory)), rollup->shared);
+    guint64 share = excess(rollup->pss + rollup->shared, rollup->rss);
+    return gained ? (guint64)((double)share * (double)gained / (double)rollup->shared) : 0;
+}
+
 static void mark_member(PssMeter *meter, Member *member)
 {
     pid_t thread = proc_live_thread(member->pid, &member->stat);
@@ -195,6 +204,8 @@ static void mark_member(PssMeter *meter, Member *member)
                     member->pid);
         meter->was_denied = TRUE;
     }
+    if (g_hash_table_size(meter->marks))
+        mark.rollup.pss = excess(mark.rollup.pss, counted_twice(&mark, member));
     meter->unrest += distance(mark.memory.rss, member->memory.rss);
     member->memory = mark.memory;
     Mark *kept = g_new(Mark, 1);
