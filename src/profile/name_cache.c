@@ -16,6 +16,7 @@ struct NameTable {
     GStringChunk *strings;
     GHashTable *frames; /* by address */
     GHashTable *traits; /* by address */
+    gboolean is_provisional;
 };
 
 static const char *own(NameTable *table, const char *text)
@@ -76,6 +77,16 @@ void name_table_set(NameTable *table, guint64 address, const SourceFrame *frames
     g_hash_table_insert(table->frames, GSIZE_TO_POINTER(address), copies);
 }
 
+gboolean name_table_is_provisional(const NameTable *table)
+{
+    return table->is_provisional;
+}
+
+void name_table_set_provisional(NameTable *table, gboolean is_provisional)
+{
+    table->is_provisional = is_provisional;
+}
+
 gboolean name_table_has_trait(const NameTable *table, guint64 address, CodeTrait trait)
 {
     return (lookup_uint(table->traits, GSIZE_TO_POINTER(address)) & trait) != 0;
@@ -120,6 +131,7 @@ static gboolean decode(NameCache *cache, const Assay__Names *names)
     BinaryIdentity identity = {module->path, module->build_id, module->size,
                                module->modified_unix_ns};
     NameTable *table = name_cache_table(cache, &identity);
+    table->is_provisional = names->is_provisional;
     for (gsize i = 0; i < names->n_spinning; i++)
         name_table_add_trait(table, names->spinning[i], CODE_SPINS);
     for (gsize i = 0; i < names->n_parts; i++)
@@ -252,6 +264,7 @@ static void write_table(G_GNUC_UNUSED gpointer key, gpointer value, gpointer wri
     g_autofree guint64 *addresses = g_new(guint64, 3 * count);
     g_autofree guint32 *columns = g_new(guint32, 4 * count);
     names.module = &module;
+    names.has_is_provisional = names.is_provisional = table->is_provisional;
     names.addresses = addresses;
     names.spinning = addresses + count;
     names.parts = addresses + 2 * count;

@@ -24,6 +24,10 @@ const GArray *name_table_get(const NameTable *table, guint64 address);
 /* Copies the frames and their strings. */
 void name_table_set(NameTable *table, guint64 address, const SourceFrame *frames, gsize count);
 
+/* Whether its names were made without debug information that a later try may be able to use. */
+gboolean name_table_is_provisional(const NameTable *table);
+void name_table_set_provisional(NameTable *table, gboolean is_provisional);
+
 /* What else is known of the function around an address. */
 typedef enum {
     CODE_SPINS = 1,

@@ -83,7 +83,8 @@ static gboolean may_gain_by_download(const Lookup *lookup, const BinarySearch *s
 
 static void choose_addresses(Lookup *lookup, const NameOptions *options)
 {
-    gboolean again = options->resolve_again || may_gain_by_download(lookup, &options->search);
+    gboolean again = options->resolve_again || may_gain_by_download(lookup, &options->search) ||
+                     (!options->kept && name_table_is_provisional(lookup->table));
     foreach(const Location, location, lookup->locations)
         if (again || !name_table_get(lookup->table, location->address))
             g_array_append_val(lookup->addresses, location->address);
@@ -149,6 +150,7 @@ static void resolve(gpointer data, gpointer search)
     }
     lookup->resolved = TRUE;
     lookup->warning = g_strdup(binary_warning(binary));
+    name_table_set_provisional(lookup->table, lookup->warning != NULL);
 }
 
 /* Returns whether anything was resolved. */

@@ -7,7 +7,7 @@ import socket
 import threading
 
 import pytest
-from harness import PROGRAMS
+from harness import PROGRAMS, notes
 from test_symbolize import (
     assert_agrees_with_llvm, build, build_id_path, code, functions, names, split, symbolize, tool
 )
@@ -47,6 +47,18 @@ def test_split_dwarf_reads_as_if_it_were_whole(work, compiler, version, packer):
     assert everything(work, binary, "--debug-dir", "store") == expected
     done = work.assay("symbolize", "-fie", binary, hex(functions(work, binary)["outer"].start))
     assert "inlines.c:" in done.stdout and "second.dwo is missing" in done.stderr
+
+
+def test_debug_information_that_was_of_no_use_is_tried_again(work):
+    tool(work, "gcc", "-g", "-gsplit-dwarf", "-c", PROGRAMS / "run" / "modest.c")
+    tool(work, "gcc", "modest.o", "-o", "modest")
+    (work.path / "modest.dwo").rename(work.path / "away")
+    work.run("assay", "run", "-o", "rec", "--", "./modest", status=3)
+    assert "modest.dwo is missing" in notes(work.report("flat"))["bad-debug-info"]
+    (work.path / "away").rename(work.path / "modest.dwo")
+    assert "bad-debug-info" not in notes(work.report("flat"))
+    (work.path / "modest.dwo").unlink()
+    assert "bad-debug-info" not in notes(work.report("flat"))
 
 
 def test_split_cxx_in_object_files(work):
