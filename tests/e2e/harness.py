@@ -1,14 +1,17 @@
 """Builds test programs and drives the real command, as an ordinary user even when run by root."""
+import atexit
 import json
 import os
 import pwd
 import re
+import shutil
+import stat
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-PROGRAMS = ROOT / "tests" / "programs"
 BUILD = Path(os.environ.get("ASSAY_BUILD", ROOT / "build"))
 TIMEOUT = 120
 MIB = 1 << 20
@@ -21,6 +24,20 @@ def as_ordinary_user():
         return {}
     nobody = pwd.getpwnam("nobody")
     return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+
+
+def within_reach(folder):
+    """The folder, or a copy if it is closed to the ordinary user, as it is below /root."""
+    if not as_ordinary_user() or all(each.stat().st_mode & stat.S_IXOTH for each in folder.parents):
+        return folder
+    copy = Path(tempfile.mkdtemp(prefix="assay-test-"))
+    atexit.register(shutil.rmtree, copy)
+    copy.chmod(0o755)
+    return shutil.copytree(folder, copy / folder.name)
+
+
+# Reports quote the sources from here.
+PROGRAMS = within_reach(ROOT / "tests" / "programs")
 
 
 class Workspace:
