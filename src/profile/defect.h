@@ -54,6 +54,8 @@ typedef struct {
     guint32 recorded_stack; /* of the main trail, if OpenMP's frames were taken out of that; or 0 */
     /* A write that was noticed by what it left. TRAIL_FAULT is the call that noticed it, if any. */
     gboolean is_found_later;
+    /* TRAIL_OTHER is only where that thread last synchronised, which changes from run to run. */
+    gboolean other_is_chance;
 
     guint64 block_size;  /* NOT_MEASURED if the address lies in no known block */
     gint64 offset;       /* of the address, from the start of that block */

@@ -150,10 +150,13 @@ static guint hash_defect(gconstpointer key)
 static gboolean are_alike(gconstpointer left, gconstpointer right)
 {
     const Defect *a = left, *b = right;
-    for (TrailRole role = 0; role < TRAIL_COUNT; role++)
+    for (TrailRole role = 0; role < TRAIL_COUNT; role++) {
+        if (role == TRAIL_OTHER && a->other_is_chance && b->other_is_chance)
+            continue;
         if (a->trails[role].stack != b->trails[role].stack ||
             a->trails[role].function != b->trails[role].function)
             return FALSE;
+    }
     return a->kind == b->kind && a->engine_kind == b->engine_kind &&
            a->suppressed_by == b->suppressed_by;
 }

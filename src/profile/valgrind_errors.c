@@ -248,5 +248,6 @@ void valgrind_read_error(Translator *translator, const Element *error, const cha
     }
     read_details(translator, error, defect);
     defect->kind = refine(defect);
+    defect->other_is_chance = g_strcmp0(name, "ConflictingAccess") == 0;
     read_suppression(profile, error, tool, defect);
 }

@@ -148,6 +148,26 @@ def test_a_plain_run_was_not_checked(work):
     assert "assay check" in work.report("flat", "--metric", "leaked")["not_measured"]
 
 
+def test_a_race_is_one_error_wherever_drd_last_saw_the_other_thread(work):
+    def stack(function):
+        return (f"<stack><frame><ip>0x{ord(function[0]):x}000</ip><obj>/no/solver</obj>"
+                f"<fn>{function}</fn></frame></stack>")
+
+    races = "".join(
+        f"<error><unique>0x{number}</unique><kind>ConflictingAccess</kind>"
+        f"<what>Conflicting load by thread 2 at 0x1000 size 8</what>{stack(own)}"
+        f"<other_segment_start>{other and stack(other)}</other_segment_start></error>"
+        for number, (own, other) in enumerate(
+            [("add", ""), ("add", "lock"), ("add", "wait"), ("scale", "lock")])
+    )
+    (work.path / "drd.xml").write_text(
+        '<?xml version="1.0"?>\n<valgrindoutput><protocolversion>4</protocolversion>'
+        f"<protocoltool>drd</protocoltool><pid>7</pid><tool>drd</tool>"
+        f"<args><argv><exe>solver</exe></argv></args>{races}</valgrindoutput>\n")
+    errors = work.report("errors", of="drd.xml")["errors"]
+    assert [(error["kind"], error["count"]) for error in errors] == [("race", 3), ("race", 1)]
+
+
 def test_valgrinds_xml_opens_on_its_errors(work):
     program = work.compile("command/faults.c", "-w")
     work.run("valgrind", "--xml=yes", "--xml-file=out.xml", program, "lose", "keep")
