@@ -230,6 +230,15 @@ static bool was_long(const Sampler *sampler)
                                        MOST_PERIODS_WAITING * timer_period_ns;
 }
 
+/* A sample that takes a whole period is followed by the next at once, and the program starves. */
+static void rest_if_costly(Sampler *sampler, uint64_t start_ns)
+{
+    uint64_t end_ns = sampler->last_cpu_ns > start_ns ? sampler->last_cpu_ns
+                                                      : system_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t period = sampler->clock.ring ? settings.cpu_period_ns : timer_period_ns;
+    sampler->to_skip += 2 * (end_ns - start_ns) / period;
+}
+
 void sampler_take(const siginfo_t *info, const ucontext_t *context)
 {
     AgentThread *thread = this_thread.thread;
@@ -240,6 +249,7 @@ void sampler_take(const siginfo_t *info, const ucontext_t *context)
         sampler->to_skip--;
         return;
     }
+    uint64_t start_ns = system_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     if (thread->suspicion)
         crashes_check_suspicion(context);
     capture_interrupted(&thread->for_samples, thread->bounds, context);
@@ -261,4 +271,5 @@ void sampler_take(const siginfo_t *info, const ucontext_t *context)
         count_tick(sampler, stack);
     if (sampler->samples++ % SAMPLES_PER_NAME == 0)
         threads_note_name();
+    rest_if_costly(sampler, start_ns);
 }

@@ -290,6 +290,12 @@ def test_the_tracers_stops_are_not_blamed_on_the_program(work):
         assert found == {"tracing"}
 
 
+@pytest.mark.parametrize("rate", [[], ["--rate", "10000"]], ids=["default", "highest"])
+def test_samples_that_tracing_makes_costly_do_not_starve_the_program(work, rate):
+    done = work.record(work.compile("run/foreign_stack.c"), flags=["--syscalls", *rate])
+    assert done.stdout == "100000000\n"
+
+
 def test_lists_that_mislead_are_named(work, program):
     for name, calls in ("one", "open"), ("two", "open,openat"):
         work.assay("run", "-q", "-o", name, f"--syscalls={calls}", "--", program, "files")
