@@ -45,7 +45,7 @@ checked-builds:
 	$(call build,$(BUILD)/sanitize,$(STRICT) $(SANITIZED))
 
 test: checked-builds
-	$(call ctest,$(BUILD))
+	$(call ctest,$(BUILD)) --exclude-regex damage # which is slow, and says more under ASan
 	$(call ctest,$(BUILD)/sanitize)
 	$(PYTHON) -m doctest bench/verdict.py
 	ASSAY_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -n 2 --dist loadfile tests/e2e
