@@ -9,7 +9,7 @@
 #   make package  build a .deb and a tarball, in build/packages
 #   make test-install  install from the .deb and from a clone, and use each; needs root or sudo
 #   make test-old-glibc  run the awkward programs on glibc 2.28; needs micromamba or conda
-#   make soak     repeat and kill the awkward programs, for about half an hour; BREVITY=1 gives
+#   make soak     repeat and kill the awkward programs, for about 40 minutes; BREVITY=1 gives
 #                 them their full work, SEED=n repeats the kills, and SOAK=--help shows the rest
 #   make clean    remove all that was built
 # demo, test, lint, bench, fuzz and soak first install the Debian or Ubuntu packages that they lack.

@@ -119,7 +119,8 @@ def all_cases(build: Path) -> dict[str, Case]:
         ),
         "syscalls-all": Case(
             "--syscalls on dd of single bytes, against strace -f -y, which takes no stacks",
-            paired(["strace", "-f", "-y", "-o", "log", *copy], [assay, "run", "--syscalls", *copy]),
+            paired(["strace", "-f", "-y", "-o", "log", *copy],
+                   [assay, "run", "--syscalls", "--", *copy]),
             {Figure.WHOLE_RUN: 1},
             cap=20,
         ),
