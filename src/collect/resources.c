@@ -1,7 +1,11 @@
 #include "collect/resources.h"
 
+#include <unistd.h>
+
 /* PSS takes 7 ms for each resident GiB, and stalls the program's mmap meanwhile. */
 #define PSS_BUDGET_PARTS 200
+/* While the tree's own doings cannot have moved it. A process outside the tree still can. */
+#define SETTLED_PSS_BUDGET_PARTS 2000
 #define LIMIT_BUDGET_PARTS 20
 #define LONGEST_STEADY (900 * MILLISECOND)
 
@@ -40,6 +44,35 @@ guint64 resources_memory(const Tree *tree)
     return total + largest_gain;
 }
 
+/* How far PSS may be from own_memory(). Private pages count in full, so they leave no doubt. */
+static guint64 doubt_in_pss(const Process *process)
+{
+    const MemoryBase *base = &process->base;
+    if (!base->pss)
+        return process->memory.rss;
+    guint64 copied = (process->stat.faults - base->faults) * getpagesize();
+    guint64 dropped = base->anonymous - MIN(base->anonymous, process->memory.anonymous);
+    /* A child that we never saw may have shared its pages just while we read. */
+    guint64 unshared =
+        process->stat.children_faults == base->children_faults ? copied + dropped : G_MAXUINT64;
+    return ABS(shared_gain(process)) + MIN(unshared, base->rss - base->pss);
+}
+
+static gboolean is_pss_due(const Resources *resources, const Tree *tree, guint64 now)
+{
+    guint64 doubt = 0;
+    guint count = 0;
+    const Process *process;
+    FOR_EACH_PROCESS(process, tree) {
+        count += is_live(process);
+        doubt += is_live(process) ? doubt_in_pss(process) : 0;
+    }
+    /* One that has ended has left its share to the others. */
+    gboolean is_settled =
+        count == resources->pss_processes && doubt <= resources_memory(tree) / 100;
+    return now >= (is_settled ? resources->settled_pss_budget : resources->pss_budget).next_ns;
+}
+
 /* For all or none, since each one's share depends on the others'. Returns whether all were read. */
 static gboolean read_pss(Tree *tree)
 {
@@ -52,7 +85,8 @@ static gboolean read_pss(Tree *tree)
         guint64 pss;
         if (proc_pss(thread, &pss) && proc_memory(thread, &process->memory))
             process->base = (MemoryBase){MIN(pss, process->memory.rss), process->memory.anonymous,
-                                         process->memory.rss};
+                                         process->memory.rss, process->stat.faults,
+                                         process->stat.children_faults};
         else
             complete = FALSE;
     }
@@ -187,10 +221,12 @@ void resources_store(Resources *resources, Tree *tree, guint64 now)
     if (!proc_is_usable())
         return;
     gboolean with_pss = FALSE;
-    if (now >= resources->pss_budget.next_ns) {
+    if (is_pss_due(resources, tree, now)) {
         budget_begin(&resources->pss_budget);
+        resources->settled_pss_budget = resources->pss_budget;
         with_pss = read_pss(tree);
         budget_end(&resources->pss_budget, PSS_BUDGET_PARTS);
+        budget_end(&resources->settled_pss_budget, SETTLED_PSS_BUDGET_PARTS);
     }
     g_autoptr(GPtrArray) changed = g_ptr_array_new();
     Process *process;
@@ -201,6 +237,8 @@ void resources_store(Resources *resources, Tree *tree, guint64 now)
         }
     }
     Assay__Reading total = read_tree(tree, with_pss);
+    if (with_pss)
+        resources->pss_processes = total.process_count;
     keep_from_falling(&total, &resources->stored);
     resources->stored = total;
     resources->stored_ns = now;

@@ -36,6 +36,11 @@ def test_shared_memory_counts_once(work, family, deny, scene, denied):
     assert 200 * MIB < resources["peak_memory"] < 215 * MIB
 
 
+def test_pages_that_a_fork_copies_later_count_twice(work, family):
+    work.record(family, "late-copy")
+    assert 200 * MIB < work.report("resources")["peak_memory"] < 215 * MIB
+
+
 def test_peak_of_the_tree_and_of_the_largest_process(work, family):
     said = work.record(family, "two-large").stderr
     resources = work.report("resources")

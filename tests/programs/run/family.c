@@ -37,6 +37,18 @@ static void idle_forks(void)
     wait_for_all();
 }
 
+/* The copies take RAM, though neither process's RSS changes. */
+static void late_copy(void)
+{
+    char *block = touched(100 * MIB);
+    if (fork() == 0) {
+        usleep(700000);
+        memset(block, 2, 100 * MIB);
+        _exit(usleep(2000000) + block[MIB]);
+    }
+    wait_for_all();
+}
+
 static void vfork_child(void)
 {
     touched(200 * MIB);
@@ -113,10 +125,15 @@ static void listen(void)
 
 int main(int argc, char **argv)
 {
-    static const Scene scenes[] = {
-        {"many-children", many_children}, {"idle-forks", idle_forks}, {"vfork-child", vfork_child},
-        {"two-large", two_large},         {"spike", spike},           {"orphan", orphan},
-        {"killed-child", killed_child},   {"listen", listen}};
+    static const Scene scenes[] = {{"many-children", many_children},
+                                   {"idle-forks", idle_forks},
+                                   {"late-copy", late_copy},
+                                   {"vfork-child", vfork_child},
+                                   {"two-large", two_large},
+                                   {"spike", spike},
+                                   {"orphan", orphan},
+                                   {"killed-child", killed_child},
+                                   {"listen", listen}};
     RUN_SCENE(argc, argv, scenes);
     return 0;
 }
