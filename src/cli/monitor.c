@@ -84,6 +84,16 @@ static gboolean parse_pid(const char *text, pid_t *pid, GError **error)
 }
 
 /* `word` is the one on the command line that holds the option. */
+/* How many long options begin as `word` does. */
+static guint count_meanings(const char *word)
+{
+    guint count = 0;
+    for (const struct option *option = long_options; option->name; option++)
+        count += g_str_has_prefix(word, "--") &&
+                 !strncmp(option->name, word + 2, strcspn(word + 2, "="));
+    return count;
+}
+
 static gboolean take_option(Request *request, int letter, const char *word, GError **error)
 {
     MonitorOptions *options = &request->monitor;
@@ -125,6 +135,10 @@ static gboolean take_option(Request *request, int letter, const char *word, GErr
     case ':':
         return fail(error, ERROR_USAGE, "%s needs a value; see 'assay monitor --help'", word);
     default:
+        if (count_meanings(word) > 1)
+            return fail(error, ERROR_USAGE,
+                        "%s is short for more than one option; 'assay monitor --help' lists them",
+                        word);
         return fail(error, ERROR_USAGE, "there is no option %s; 'assay monitor --help' lists them",
                     word);
     }

@@ -92,6 +92,10 @@ static Table *tabulate_sites(Query *query, const char *span)
         return table;
     gboolean knows_live = !query_unmeasured(query, metrics[SITE_LIVE]);
     g_autoptr(GArray) sites = breakdown_sites(query, metrics, SITE_METRICS);
+    if (!sites->len) {
+        g_free(table->caption);
+        table->caption = g_strconcat("none seen ", span, NULL);
+    }
     for (guint i = 0; i < MIN(sites->len, MOST_ROWS); i++) {
         const Site *site = &g_array_index(sites, Site, i);
         Cell *cells = table_add_row(table)->cells;

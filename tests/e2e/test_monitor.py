@@ -390,6 +390,7 @@ def test_choice_of_columns(work, flags, variable, gone, said):
     (["-p", "2147483647"], 1, "no process 2147483647"),
     (["-i", "0", "--", "touch", "ran"], 2, "-i takes seconds"),
     (["-u", "--gpu", "--", "touch", "ran"], 2, "no option --gpu"),
+    (["--f", "x", "--", "touch", "ran"], 2, "--f is short for more than one option"),
     (["-i"], 2, "-i needs a value"),
     (["--", "nonesuch"], 127, "command not found"),
     (["--", "/dev/null"], 126, "Permission denied"),

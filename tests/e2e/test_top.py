@@ -174,6 +174,11 @@ def test_what_was_switched_off_is_not_measured(work):
     assert "Allocation sites, not measured: the run had --heap off" in said
 
 
+def test_a_program_that_allocates_nothing(work):
+    work.record("true", flags=["-q"])
+    assert "Allocation sites, none seen from the start" in work.assay("top", "rec").stdout
+
+
 def test_hostile_and_damaged_recordings_stay_text(work):
     planted.plant_hostile(work.path / "hostile")
     job = planted.Job(work.path / "cycle")
