@@ -44,8 +44,9 @@ checked-builds:
 	$(call build,$(BUILD),$(STRICT))
 	$(call build,$(BUILD)/sanitize,$(STRICT) $(SANITIZED))
 
+# The damage test is slow, so it runs once: under ASan, where it says more.
 test: checked-builds
-	$(call ctest,$(BUILD)) --exclude-regex damage # which is slow, and says more under ASan
+	$(call ctest,$(BUILD)) --exclude-regex damage
 	$(call ctest,$(BUILD)/sanitize)
 	$(PYTHON) -m doctest bench/verdict.py
 	ASSAY_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -n 2 --dist loadfile tests/e2e
@@ -109,6 +110,6 @@ soak:
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: all demo checked-builds test test-docs lint bench fuzz package test-install clean
-.PHONY: test-old-glibc soak
+.PHONY: all demo checked-builds test test-docs lint bench fuzz package test-install \
+    test-old-glibc soak clean
 .NOTPARALLEL:

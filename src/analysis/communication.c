@@ -3,8 +3,6 @@
 
 /* Of the ranks' time. From here on, twice the ranks seldom make a run much faster. */
 #define LEAST_SHARE (1.0 / 3)
-/* A rank that has lost its core keeps the others waiting, which is the machine's doing. */
-#define MOST_NO_CORE 0.05
 
 gboolean find_communication(Study *study, Finding *finding)
 {

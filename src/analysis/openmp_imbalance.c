@@ -12,7 +12,6 @@
 #define LEAST_EXPLAINED 0.1
 /* If threads had their cores, a wait this long is a loss even though their totals are even. */
 #define LONG_WAIT 0.25
-#define MOST_NO_CORE 0.05
 
 static guint64 time_in(const Balance *balance, Activity activity)
 {

@@ -64,6 +64,8 @@ gboolean study_has_enough_work(const Study *study);
 
 /* Of the time in which the threads that work could run: the part in which they had no core. */
 double study_no_core_share(const Study *study);
+/* Past this share, waits are the machine's doing: a thread without a core holds up the others. */
+#define MOST_NO_CORE 0.05
 
 /* For samples that have passed the filter. It lives as long as `frames` stays as it is. */
 Path path_of(Query *query, const Metric *metric, guint32 stack, GPtrArray *frames);

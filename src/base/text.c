@@ -44,9 +44,14 @@ guint text_width(const char *printable)
 }
 
 /* All that tells one nameless function of a module from the next. */
-static const char *offset_of(const char *name, gsize longest)
+const char *text_offset(const char *name)
 {
-    const char *offset = g_strrstr(name, "+0x");
+    return g_strrstr(name, "+0x");
+}
+
+static const char *final_offset(const char *name, gsize longest)
+{
+    const char *offset = text_offset(name);
     return offset && strlen(offset) <= longest &&
                    !offset[3 + strspn(offset + 3, G_CSET_DIGITS "abcdef")]
                ? offset
@@ -59,7 +64,7 @@ char *text_clipped(const char *text, guint width)
     g_autofree char *printable = text_printable(text);
     if (text_width(printable) <= width)
         return g_steal_pointer(&printable);
-    g_autofree char *offset = g_strdup(offset_of(printable, width / 2));
+    g_autofree char *offset = g_strdup(final_offset(printable, width / 2));
     char *end = printable;
     for (gsize used = strlen(dots) + strlen(offset); *end && (used += columns_of(end)) <= width;)
         end = g_utf8_next_char(end);

@@ -1,6 +1,7 @@
 #include "profile/names.h"
 
 #include "base/containers.h"
+#include "base/text.h"
 #include "profile/name_cache.h"
 #include "profile/roles.h"
 #include "recording/reader.h"
@@ -119,7 +120,7 @@ static GPtrArray *plan_lookups(const Profile *profile, const Recording *recordin
 
 static int detail_of(const SourceFrame *frame)
 {
-    return 2 * (frame->file != NULL) + !strstr(frame->name, "+0x");
+    return 2 * (frame->file != NULL) + !text_offset(frame->name);
 }
 
 /* A stripped copy of a binary must not undo what the original gave. */

@@ -1,4 +1,5 @@
 /* Describes a defect in Valgrind's terms. */
+#include "base/text.h"
 #include "profile/roles.h"
 #include "profile/suppression_rule.h"
 #include "profile/suppressions.h"
@@ -95,7 +96,7 @@ static void add_caller(GString *block, const Location *location, gboolean is_fir
     if (is_hidden)
         return;
     const char *symbol = frame->linkage_name ? frame->linkage_name : frame->name;
-    if (is_in_program(location) && *symbol && *symbol != '[' && !strstr(symbol, "+0x"))
+    if (is_in_program(location) && *symbol && *symbol != '[' && !text_offset(symbol))
         add_line(block, "fun:", symbol);
     else
         add_object(block, location->module);

@@ -144,7 +144,7 @@ static gsize print_recursion(const json_t *frames, gsize start, Page *page)
 static gsize count_nameless(const json_t *frames, gsize start)
 {
     const char *first = get_text(json_array_get(frames, start), "function");
-    const char *offset = strstr(first, "+0x");
+    const char *offset = text_offset(first);
     gsize end = start;
     while (offset && end < json_array_size(frames) &&
            !strncmp(get_text(json_array_get(frames, end), "function"), first, offset + 3 - first))

@@ -1,6 +1,7 @@
 #include "views/nameless.h"
 
 #include "base/containers.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "profile/roles.h"
 #include "views/document.h"
@@ -47,11 +48,6 @@ static void poll_add(Poll *poll, const char *name, guint64 value)
     }
 }
 
-static gboolean is_nameless(const char *name)
-{
-    return strstr(name, "+0x") != NULL;
-}
-
 /* Python's ways to call a function of an extension, which are the same for all of them. */
 static gboolean is_interpreter(const char *name)
 {
@@ -67,7 +63,7 @@ static const char *named_caller(Profile *profile, const GPtrArray *frames, gbool
         const char *call = mpi_call_name(profile, frame);
         if ((*is_mpi = call != NULL))
             return call;
-        if (frame->role == ROLE_USER && !is_nameless(frame->name))
+        if (frame->role == ROLE_USER && !text_offset(frame->name))
             nearest = is_interpreter(frame->name) ? NULL : frame->name;
     }
     return nearest;
@@ -79,7 +75,7 @@ static void add_stack(G_GNUC_UNUSED guint32 stack, const GPtrArray *frames, Weig
     Survey *survey = data;
     const Frame *leaf = frames->pdata[frames->len - 1];
     survey->total += weight.value;
-    if (!leaf->location->module || !is_nameless(leaf->name))
+    if (!leaf->location->module || !text_offset(leaf->name))
         return;
     if (leaf->role == ROLE_USER && is_installed(leaf))
         poll_add(survey->installed_modules, leaf->location->module->name, weight.value);
@@ -108,7 +104,7 @@ void put_named_callers(json_t *rows, Query *query)
     g_autoptr(GHashTable) callers = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, poll_free);
     for (gsize i = 0; i < json_array_size(rows); i++) {
         const char *name = get_text(json_array_get(rows, i), "name");
-        if (is_nameless(name))
+        if (text_offset(name))
             g_hash_table_insert(callers, (gpointer)name, poll_new());
     }
     if (!g_hash_table_size(callers))
