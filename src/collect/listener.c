@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <glib-unix.h>
+#include <poll.h>
 #include <sys/epoll.h>
 #include <sys/random.h>
 
@@ -109,6 +110,9 @@ static void hear_waiting_callers(Listener *listener)
 void listener_catch_up(Listener *listener)
 {
     hear_waiting_callers(listener);
+    /* Even an accept that finds nobody has the kernel build a socket. */
+    if (poll(&(struct pollfd){listener->fd, POLLIN, 0}, 1, 0) == 0)
+        return;
     for (int caller;
          (caller = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0;) {
         watch_fd(listener, caller);
