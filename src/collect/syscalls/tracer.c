@@ -9,6 +9,7 @@
 #include "collect/syscalls/selection.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/time.h>
@@ -21,6 +22,7 @@
 #define CALL_STOP (SIGTRAP | 0x80)
 /* At risk in a kill is a second, or this part of the run. */
 #define FLUSH_PARTS 1000
+#define BURST_GAP_NS 30000
 
 typedef struct {
     Signature signature;
@@ -33,7 +35,7 @@ typedef struct {
     Books *books;
     GHashTable *kinds;    /* by architecture and number */
     gboolean has_started; /* until its exec, the program is still Assay */
-    gboolean has_filter;
+    gboolean has_filter, is_in_burst;
     guint64 flushed_ns;
 } Tracer;
 
@@ -230,6 +232,19 @@ static void follow(Tracer *tracer, pid_t tid, int status)
     resume(tid, status, !tracer->has_filter || tracee->is_in_call);
 }
 
+/* The kernel reports a new child before its parent, whose stop saves us a look at /proc. */
+static void follow_parent_first(Tracer *tracer, pid_t tid, int status)
+{
+    gboolean is_new = WIFSTOPPED(status) && !tracees_find(&tracer->tracees, tid);
+    int next_status;
+    pid_t next = is_new ? waitpid(-1, &next_status, __WALL | WNOHANG) : 0;
+    if (next > 0 && next != tid)
+        follow(tracer, next, next_status);
+    follow(tracer, tid, status);
+    if (next == tid)
+        follow(tracer, tid, next_status);
+}
+
 static int flush(Tracer *tracer, gboolean is_last)
 {
     GHashTableIter next;
@@ -260,14 +275,27 @@ static void set_alarm(time_t seconds)
     sigprocmask(seconds ? SIG_UNBLOCK : SIG_BLOCK, &alarm, NULL);
 }
 
+/* In a burst of calls the next stop comes sooner than an idle core wakes. */
+static pid_t await_stop(Tracer *tracer, int *status)
+{
+    guint64 start = now_ns();
+    pid_t tid = 0;
+    for (; tracer->is_in_burst && !tid && now_ns() - start < BURST_GAP_NS; sched_yield())
+        tid = waitpid(-1, status, __WALL | WNOHANG);
+    if (!tid)
+        tid = waitpid(-1, status, __WALL);
+    tracer->is_in_burst = !tracer->has_filter && now_ns() - start < BURST_GAP_NS;
+    return tid;
+}
+
 static void record(Tracer *tracer)
 {
     set_alarm(1);
     for (;;) {
         int status;
-        pid_t tid = waitpid(-1, &status, __WALL);
+        pid_t tid = await_stop(tracer, &status);
         if (tid > 0)
-            follow(tracer, tid, status);
+            follow_parent_first(tracer, tid, status);
         else if (errno != EINTR)
             break;
         if (!is_alarmed)
