@@ -15,6 +15,12 @@
 
 #pragma GCC visibility push(hidden)
 
+/* Room in the segment for one thread's records of libassay. */
+typedef struct {
+    Ref next;
+    size_t size, left;
+} RegionSlab;
+
 typedef struct {
     size_t heap_countdown; /* bytes until the next look; first, as every malloc uses it */
     uint64_t heap_gap_rest;
@@ -25,6 +31,7 @@ typedef struct {
     Ref origin;                 /* of its team, if it is an OpenMP worker */
     const Team *forming;        /* while its OpenMP runtime may be starting threads for this */
     uint32_t regions;           /* that it has led */
+    RegionSlab region_slab;
     uint32_t heap_looks;
     int tid; /* 0 before it is known */
     bool heap_has_gap;

@@ -2,14 +2,29 @@
 #include "agent/arena.h"
 #include "agent/threads.h"
 
+#define LARGEST_SLAB (16 << 10)
+
+/* A core fetches the lines near those that it uses, so each thread's records lie together. */
+static bool renew_slab(RegionSlab *slab, size_t needed)
+{
+    size_t size = 2 * slab->size < LARGEST_SLAB ? 2 * slab->size : LARGEST_SLAB;
+    size = size < needed ? needed : size;
+    Ref start = arena_allocate(size + CACHE_LINE);
+    if (start)
+        *slab = (RegionSlab){(start + CACHE_LINE / REF_UNIT - 1) & -(CACHE_LINE / REF_UNIT), size,
+                             size};
+    return start;
+}
+
 static void *allocate(size_t size, Ref *ref)
 {
-    Ref start = agent_is_active()
-                    ? arena_allocate(((size + CACHE_LINE - 1) & -CACHE_LINE) + CACHE_LINE)
-                    : 0;
-    if (!start)
+    RegionSlab *slab = &this_thread.region_slab;
+    size = (size + CACHE_LINE - 1) & -CACHE_LINE;
+    if (!agent_is_active() || (size > slab->left && !renew_slab(slab, size)))
         return NULL;
-    *ref = (start + CACHE_LINE / REF_UNIT - 1) & -(CACHE_LINE / REF_UNIT);
+    *ref = slab->next;
+    slab->next += size / REF_UNIT;
+    slab->left -= size;
     return arena_at(*ref);
 }
 

@@ -209,6 +209,7 @@ void threads_forget_parent(void)
     if (this_thread.thread)
         this_thread.thread->suspicion = 0;
     this_thread.record = this_thread.origin = this_thread.context = 0;
+    this_thread.region_slab = (RegionSlab){0};
     this_thread.tid = 0;
 }
 
