@@ -83,7 +83,6 @@ static gboolean parse_pid(const char *text, pid_t *pid, GError **error)
     return TRUE;
 }
 
-/* `word` is the one on the command line that holds the option. */
 /* How many long options begin as `word` does. */
 static guint count_meanings(const char *word)
 {
@@ -94,6 +93,7 @@ static guint count_meanings(const char *word)
     return count;
 }
 
+/* `word` is the one on the command line that holds the option. */
 static gboolean take_option(Request *request, int letter, const char *word, GError **error)
 {
     MonitorOptions *options = &request->monitor;

@@ -42,7 +42,7 @@ GPtrArray *omissions_describe(guint32 omitted)
     for (gsize i = 0; i < G_N_ELEMENTS(wordings); i++) {
         if (!(omitted & wordings[i].bit))
             continue;
-        Described *one = g_new(Described, 1);
+        Described *one = g_new0(Described, 1);
         assay__checked__omission__init(&one->record);
         one->record.reason = (char *)wordings[i].reason;
         one->record.kinds = one->kinds;

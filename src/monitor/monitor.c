@@ -210,7 +210,7 @@ static gboolean start_job(Monitor *monitor, int *exec_error, GError **error)
     /* A shell that execs us leaves us its children. */
     g_autoptr(GArray) strangers = proc_children(getpid());
     monitor->start_ns = now_ns();
-    Launch launch;
+    Launch launch = {0};
     if (!launch_fork(&launch, monitor->options->command, environ, error))
         return FALSE;
     launch_release_descriptors();

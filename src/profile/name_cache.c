@@ -46,7 +46,7 @@ NameTable *name_cache_table(NameCache *cache, const BinaryIdentity *identity)
     NameTable *table = g_hash_table_lookup(cache->tables, key);
     if (table)
         return table;
-    table = g_new(NameTable, 1);
+    table = g_new0(NameTable, 1);
     table->strings = g_string_chunk_new(1 << 12);
     table->frames = g_hash_table_new_full(wide_hash, NULL, NULL, (GDestroyNotify)g_array_unref);
     table->traits = g_hash_table_new(wide_hash, NULL);
@@ -151,7 +151,7 @@ static gboolean decode(NameCache *cache, const Assay__Names *names)
 
 NameCache *name_cache_read(const char *path, gboolean *damaged)
 {
-    NameCache *cache = g_new(NameCache, 1);
+    NameCache *cache = g_new0(NameCache, 1);
     cache->tables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_table);
     *damaged = FALSE;
     g_autoptr(Reader) reader = path ? reader_open(path, NULL) : NULL;

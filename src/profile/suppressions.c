@@ -27,7 +27,7 @@ typedef struct {
 
 Suppressions *suppressions_new(void)
 {
-    Suppressions *suppressions = g_new(Suppressions, 1);
+    Suppressions *suppressions = g_new0(Suppressions, 1);
     suppressions->rules = suppression_rules_parse("", "", 0, FALSE, NULL);
     return suppressions;
 }

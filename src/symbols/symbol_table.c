@@ -101,7 +101,7 @@ static void merge_aliases(SymbolTable *table)
 
 SymbolTable *symbol_table_new(const ElfFile *code, const ElfFile *debug)
 {
-    SymbolTable *table = g_new(SymbolTable, 1);
+    SymbolTable *table = g_new0(SymbolTable, 1);
     table->symbols = g_array_new(FALSE, FALSE, sizeof(Symbol));
     table->public_names = g_hash_table_new(g_str_hash, g_str_equal);
     table->strings = g_string_chunk_new(4096);
