@@ -22,6 +22,7 @@ class Case(NamedTuple):
     limits: dict[Figure, float]
     cap: int = 80  # trials, after which an open question is called undecided
     is_slow: bool = False  # it runs only when it is named, and without a trial to warm up
+    parts: tuple[Figure, ...] = ()  # shown without a limit, to explain one that has one
 
 
 def all_cases(build: Path) -> dict[str, Case]:
@@ -36,7 +37,7 @@ def all_cases(build: Path) -> dict[str, Case]:
     exact = ["--heap", "exact"]
     record_exactly = [assay, "run", "-q", *exact, "--"]
     short_churn = [churn[0], "10000"]
-    loop = ["sh", "-c", "for i in $(seq 1000); do /bin/true $i; done"]
+    loop = ["sh", "-c", "for i in $(seq 1000); do /bin/true $i; done; echo"]
     copy = ["dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=10000"]
     recordings = Recordings(build)
     prefixes: dict[str, list[str]] = {"alone": [], "recorded": [assay, "run", "-q", "--"]}
@@ -116,6 +117,7 @@ def all_cases(build: Path) -> dict[str, Case]:
             paired(["strace", "-f", "--seccomp-bpf", "-e", "trace=execve", "-o", "log", *loop],
                    [assay, "run", "--syscalls=execve", "--cpu", "off", "--heap", "off", *loop]),
             {Figure.WHOLE_RUN: 1},
+            parts=(Figure.SLOWDOWN, Figure.ADDED_AFTER),
         ),
         "syscalls-all": Case(
             "--syscalls on dd of single bytes, against strace -f -y, which takes no stacks",
