@@ -23,7 +23,8 @@ COMMANDS = [
 
 @pytest.fixture(scope="module")
 def job(shared_work, cpu):
-    (shared_work.path / "job.sh").write_text("awk 'BEGIN { while (i++ < 3e6); }' | cat; sleep 0.5\n")
+    script = "awk 'BEGIN { while (i++ < 3e6); }' | cat; sleep 0.5\n"
+    (shared_work.path / "job.sh").write_text(script)
     shared_work.record("sh", "job.sh")
     return shared_work
 
