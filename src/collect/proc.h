@@ -73,6 +73,19 @@ char *proc_thread_name(pid_t pid, pid_t tid);
 /* When the process started, on our clock, to a hundredth of a second. */
 guint64 proc_start_ns(const ProcStat *stat);
 
+/*
+ * The most bytes of its anonymous memory that can have stopped being shared between two looks, if
+ * it `dropped` so many and a fault copies one `page`. G_MAXUINT64 if there is no telling.
+ */
+static inline guint64 proc_most_unshared(const ProcStat *then, const ProcStat *now, guint64 dropped,
+                                         guint64 page)
+{
+    /* A child that we never saw may have shared its pages just at the first look. */
+    if (now->children_faults != then->children_faults)
+        return G_MAXUINT64;
+    return (now->faults - then->faults) * page + dropped;
+}
+
 /* Ended, though not yet reaped. A process whose main thread has exited only looks so. */
 static inline gboolean proc_has_ended(const ProcStat *stat)
 {

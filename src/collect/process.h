@@ -17,7 +17,7 @@ typedef struct {
 /* What the latest PSS showed, and the figures of that moment. */
 typedef struct {
     guint64 pss, anonymous, rss;
-    guint64 faults, children_faults;
+    ProcStat stat;
 } MemoryBase;
 
 typedef struct {

@@ -50,11 +50,8 @@ static guint64 doubt_in_pss(const Process *process)
     const MemoryBase *base = &process->base;
     if (!base->pss)
         return process->memory.rss;
-    guint64 copied = (process->stat.faults - base->faults) * getpagesize();
     guint64 dropped = base->anonymous - MIN(base->anonymous, process->memory.anonymous);
-    /* A child that we never saw may have shared its pages just while we read. */
-    guint64 unshared =
-        process->stat.children_faults == base->children_faults ? copied + dropped : G_MAXUINT64;
+    guint64 unshared = proc_most_unshared(&base->stat, &process->stat, dropped, getpagesize());
     return ABS(shared_gain(process)) + MIN(unshared, base->rss - base->pss);
 }
 
@@ -85,8 +82,7 @@ static gboolean read_pss(Tree *tree)
         guint64 pss;
         if (proc_pss(thread, &pss) && proc_memory(thread, &process->memory))
             process->base = (MemoryBase){MIN(pss, process->memory.rss), process->memory.anonymous,
-                                         process->memory.rss, process->stat.faults,
-                                         process->stat.children_faults};
+                                         process->memory.rss, process->stat};
         else
             complete = FALSE;
     }

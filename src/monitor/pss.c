@@ -103,12 +103,10 @@ static guint64 doubt_since(const Mark *mark, const Member *member)
     const ProcMemory *then = &mark->memory, *now = &member->memory;
     guint64 faults = member->stat.faults - mark->stat.faults;
     gboolean is_huge = mark->rollup.has_huge_pages;
-    guint64 copied = faults * (is_huge ? HUGE_PAGE : getpagesize());
     guint64 remapped = faults * (is_huge ? HUGE_PAGE : FAULT_AROUND);
-    guint64 unshared = copied + excess(then->anonymous, now->anonymous);
-    /* A child that we never saw may have shared its pages just while we walked. */
-    if (member->stat.children_faults != mark->stat.children_faults)
-        unshared = G_MAXUINT64;
+    guint64 unshared =
+        proc_most_unshared(&mark->stat, &member->stat, excess(then->anonymous, now->anonymous),
+                           is_huge ? HUGE_PAGE : getpagesize());
     return MIN(unshared, MIN(mark->rollup.shared, then->anonymous)) + MIN(remapped, mapped(then)) +
            distance(mapped(then), mapped(now));
 }
