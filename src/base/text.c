@@ -43,19 +43,15 @@ guint text_width(const char *printable)
     return width;
 }
 
-/* All that tells one nameless function of a module from the next. */
 const char *text_offset(const char *name)
 {
     return g_strrstr(name, "+0x");
 }
 
-static const char *final_offset(const char *name, gsize longest)
+const char *text_final_offset(const char *name)
 {
     const char *offset = text_offset(name);
-    return offset && strlen(offset) <= longest &&
-                   !offset[3 + strspn(offset + 3, G_CSET_DIGITS "abcdef")]
-               ? offset
-               : "";
+    return offset && !offset[3 + strspn(offset + 3, G_CSET_DIGITS "abcdef")] ? offset : NULL;
 }
 
 char *text_clipped(const char *text, guint width)
@@ -64,7 +60,9 @@ char *text_clipped(const char *text, guint width)
     g_autofree char *printable = text_printable(text);
     if (text_width(printable) <= width)
         return g_steal_pointer(&printable);
-    g_autofree char *offset = g_strdup(final_offset(printable, width / 2));
+    /* All that tells one nameless function of a module from the next. */
+    const char *last = text_final_offset(printable);
+    g_autofree char *offset = g_strdup(last && strlen(last) <= width / 2 ? last : "");
     char *end = printable;
     for (gsize used = strlen(dots) + strlen(offset); *end && (used += columns_of(end)) <= width;)
         end = g_utf8_next_char(end);

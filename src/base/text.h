@@ -17,6 +17,9 @@ guint text_width(const char *printable);
 /* Where "+0x" starts in a name that stands in for a symbol, like libm.so.6+0x1f; or NULL. */
 const char *text_offset(const char *name);
 
+/* The same, but NULL unless only hexadecimal digits follow it. */
+const char *text_final_offset(const char *name);
+
 /* Printable text of at most `width` columns, with "..." where it was cut. A last +0x1f stays. */
 char *text_clipped(const char *text, guint width);
 

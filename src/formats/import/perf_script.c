@@ -1,4 +1,5 @@
 /* The text of `perf script`: for each sample a heading, and then its frames, leaf first. */
+#include "base/text.h"
 #include "base/units.h"
 #include "formats/import/importers.h"
 #include "formats/import/scan.h"
@@ -120,9 +121,9 @@ static gboolean add_frame(Script *script, char *text, gboolean must_be_whole)
     char *path = cut_parenthesis(text);
     if (!path && must_be_whole)
         return FALSE;
-    char *offset = g_strrstr(text, "+0x");
-    if (offset && !offset[3 + strspn(offset + 3, "0123456789abcdef")])
-        *offset = '\0';
+    const char *offset = text_final_offset(text);
+    if (offset)
+        text[offset - text] = '\0';
 
     if (!script->is_inlined || address != script->address)
         close_address(script);
