@@ -51,7 +51,7 @@ def report(name: str, case: Case, cap: int) -> None:
         if figure in case.limits:
             limit = case.limits[figure]
             print(f"{line}limit {figure.show(limit)}: {found.verdict(limit)}")
-        elif figure in (Figure.BASELINE, Figure.CLOCK_READS, Figure.NAMED_REGION, *case.parts):
+        elif figure in (Figure.BASELINE, *case.parts):
             print(line.rstrip())
     print(f"  {count} trials, of at most {cap}", flush=True)
 

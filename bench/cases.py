@@ -150,6 +150,7 @@ def all_cases(build: Path) -> dict[str, Case]:
                 region_cost([*prefix, str(build / "region_cost"), str(threads)]),
                 {Figure.REGION: 1.5, Figure.AMONG_MANY: 2},
                 cap=20,
+                parts=(Figure.CLOCK_READS, Figure.NAMED_REGION),
             )
             for where, prefix in prefixes.items()
             for threads in (1, 2)
