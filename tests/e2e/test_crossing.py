@@ -4,12 +4,13 @@ from checking import AS_WRITTEN, check, unchecked
 from harness import MIB, notes, under
 
 JEMALLOC, TCMALLOC, LIBC = "libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libc.so.6"
+PROXIED = "./proxy.so ./core.so"
 # (way, what is preloaded). Through these every block is watched.
 WATCHED = [(LIBC, ""), ("next", ""), ("versioned", ""), ("second_names", ""), ("deepbind", ""),
            ("deepbind_as_julia", ""), ("constructor", "./early.so"), (JEMALLOC, JEMALLOC),
-           (TCMALLOC, TCMALLOC)]
+           (TCMALLOC, TCMALLOC), ("xy_free", "./own.so"), ("xy_free", PROXIED)]
 UNWATCHED = [("namespace", ""), ("extended", JEMALLOC), ("tc_", TCMALLOC), (LIBC, "./wrapper.so"),
-             ("deepbind", "./wrapper.so")]
+             ("deepbind", "./wrapper.so"), ("xy_", "./own.so"), ("xy_", PROXIED)]
 
 
 @pytest.fixture(scope="module")
@@ -17,6 +18,9 @@ def built(shared_work):
     shared_work.compile("crossing/host.c", *AS_WRITTEN, "-D_GNU_SOURCE", "-ldl")
     for name in ("plugin", "early", "wrapper"):
         shared_work.compile(f"crossing/{name}.c", *AS_WRITTEN, "-D_GNU_SOURCE", "-shared", "-fPIC",
+                            name=f"{name}.so")
+    for name in ("own", "proxy", "core"):
+        shared_work.compile("crossing/own.c", *AS_WRITTEN, f"-D{name.upper()}", "-shared", "-fPIC",
                             name=f"{name}.so")
     return shared_work
 
@@ -50,6 +54,12 @@ def test_library_that_wraps_the_allocator_hides_nothing(built):
     assert kinds(view) == ["double_free"] and not unchecked(view)
 
 
+@pytest.mark.parametrize("way, preloaded", [("xy_", "./own.so"), ("extended", JEMALLOC)])
+def test_second_free_by_the_allocators_own_function(built, way, preloaded):
+    _, view = check(built, "./host", way, "again", env={"LD_PRELOAD": preloaded}, status=1)
+    assert kinds(view) == ["double_free"]
+
+
 def test_guarded_blocks_cross_too(built):
     check(built, "./host", LIBC, flags=["--guard"])
 
@@ -57,7 +67,7 @@ def test_guarded_blocks_cross_too(built):
 @pytest.mark.parametrize("heap", ["sampled", "exact"])
 @pytest.mark.parametrize("way, preloaded", [
     (LIBC, ""), ("second_names", ""), ("deepbind_as_julia", ""), (JEMALLOC, JEMALLOC),
-    ("extended", JEMALLOC), (LIBC, "./wrapper.so"),
+    ("extended", JEMALLOC), (LIBC, "./wrapper.so"), ("xy_", "./own.so"),
 ])
 def test_profile_shows_no_false_leak(built, way, preloaded, heap):
     built.record("./host", way, flags=["--heap", heap], env={"LD_PRELOAD": preloaded})

@@ -100,6 +100,9 @@ void allocator_report_damage(HeapBlock block, int64_t offset, DefectTrail notice
  */
 bool misuse_report_free(uintptr_t address, HeapCall release);
 
+/* Whether a block that starts there is in the quarantine. Cheap for another allocator's block. */
+bool misuse_was_freed_lately(uintptr_t address);
+
 /* If a fault is on a guarded block, reports it and opens the page, so that the program goes on. */
 bool misuse_takes_fault(const siginfo_t *info, const ucontext_t *context);
 

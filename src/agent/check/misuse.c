@@ -34,7 +34,7 @@ static DefectReport explain(uintptr_t address)
 }
 
 /* Before an unlisted block there is the allocator's header or another block, and no red zone. */
-static bool was_freed_lately(uintptr_t address)
+bool misuse_was_freed_lately(uintptr_t address)
 {
     return padding_may_precede(address) && quarantine_search(address).block.address == address;
 }
@@ -47,7 +47,8 @@ static bool may_search(Ref tally)
 
 __attribute__((noinline)) bool misuse_report_free(uintptr_t address, HeapCall release)
 {
-    if (defects_are_omitted(UNLISTED_BLOCKS) && !place_of(address) && !was_freed_lately(address))
+    if (defects_are_omitted(UNLISTED_BLOCKS) && !place_of(address) &&
+        !misuse_was_freed_lately(address))
         return false;
     if (may_search(release.tally) || !defects_repeat(release.tally)) {
         DefectReport defect = explain(address);

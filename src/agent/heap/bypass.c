@@ -1,9 +1,12 @@
 #include "agent/heap/bypass.h"
 
+#include "agent/heap/own_prefix.h"
+
 typedef struct {
     const struct link_map *agent;
     bool is_next; /* the module is the one that our hooks call */
     bool is_libc;
+    OwnPrefix prefix;
     unsigned purposes; /* of the trampolines that are wanted */
     Diversions *diversions;
 } ExportEdit;
@@ -11,10 +14,10 @@ typedef struct {
 static ExportEdit initial;
 static bool is_closed;
 
-/* Without the prefix by which glibc or tcmalloc exports a function a second time. */
+/* Without the prefix by which glibc exports a function a second time. */
 static const char *plain_name(const char *name)
 {
-    const char *rest = text_behind(name, name[0] == '_' ? "__libc_" : "tc_");
+    const char *rest = text_behind(name, "__libc_");
     return rest ? rest : name;
 }
 
@@ -39,7 +42,8 @@ static void *substitute_for(const char *name, void *real, const ExportEdit *edit
         return linkage_function(edit->agent, plain);
     if (edit->is_next && edit->is_libc)
         return NULL;
-    return trampolines_make(plain, real, edit->purposes);
+    const char *own = own_prefix_strip(&edit->prefix, name);
+    return trampolines_make(own ? own : plain, own, real, edit->purposes);
 }
 
 static void divert_export(const char *name, ElfSymbol *symbol, uintptr_t bias, void *data)
@@ -92,8 +96,12 @@ static bool divert_modules(const struct link_map *first, ExportEdit *edit)
             continue;
         edit->is_libc = linkage_symbol(module, "gnu_get_libc_version");
         const char *const *names = edit->is_next && edit->is_libc ? libc_names : NULL;
+        edit->prefix = edit->is_libc ? (OwnPrefix){0} : own_prefix_find(module);
         is_done &= linkage_edit_exports(module, names, divert_export, edit);
         edit->is_next = false;
+        /* As TBB's proxy leaves the work to another library. */
+        if (edit->prefix.module && !is_allocator(edit->prefix.module))
+            is_done &= linkage_edit_exports(edit->prefix.module, NULL, divert_export, edit);
     }
     for (const struct link_map *module = first; module; module = module->l_next)
         linkage_rebind(module, divert_reference, edit->diversions);

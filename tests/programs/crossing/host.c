@@ -1,6 +1,6 @@
 /*
- * Usage: host WAY [twice|lose|overrun]. Passes blocks between the allocator's functions as they are
- * linked, and as that way finds them. The second word adds a real error.
+ * Usage: host WAY [twice|again|lose|overrun]. Passes blocks between the allocator's functions as
+ * they are linked, and as that way finds them. The second word adds a real error.
  */
 #include <dlfcn.h>
 #include <malloc.h>
@@ -69,6 +69,26 @@ static Functions by_name(void *library, const char *prefix)
                        found[3]};
 }
 
+static void *(*heap_realloc_at)(void *, void *, size_t, size_t, int, int);
+
+static void *resize_in_heap(void *block, size_t size)
+{
+    return heap_realloc_at(NULL, block, size, 1, 5, 6);
+}
+
+/* Those of own.c. */
+static Functions own_functions(void)
+{
+    size_t (*list_size)(size_t *) = need(dlsym(RTLD_DEFAULT, "xy_list_size"));
+    size_t *list = need(calloc(1, sizeof *list));
+    if (list_size(list) != 0)
+        exit(5);
+    free(list);
+    heap_realloc_at = dlsym(RTLD_DEFAULT, "xy_heap_realloc_at");
+    return (Functions){dlsym(RTLD_DEFAULT, "xy_malloc"), resize_in_heap,
+                       dlsym(RTLD_DEFAULT, "xy_usable_size"), dlsym(RTLD_DEFAULT, "xy_free")};
+}
+
 static Functions find(const char *way)
 {
     if (strstr(way, ".so"))
@@ -77,6 +97,10 @@ static Functions find(const char *way)
         return by_name(RTLD_NEXT, "");
     if (strcmp(way, "tc_") == 0)
         return by_name(RTLD_DEFAULT, way);
+    if (strcmp(way, "xy_") == 0)
+        return own_functions();
+    if (strcmp(way, "xy_free") == 0)
+        return (Functions){malloc, realloc, malloc_usable_size, own_functions().release};
     if (strcmp(way, "second_names") == 0)
         return (Functions){__libc_malloc, __libc_realloc, malloc_usable_size, __libc_free};
     if (strcmp(way, "versioned") == 0) {
@@ -126,6 +150,8 @@ __attribute__((noinline)) static void err(Functions linked, Functions found, con
         found.release(block);
     if (strcmp(error, "twice") == 0)
         linked.release(block);
+    if (strcmp(error, "again") == 0)
+        found.release(block);
     block = NULL;
 }
 
