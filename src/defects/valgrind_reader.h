@@ -26,3 +26,6 @@ void valgrind_warn_of_damage(Profile *profile, const char *path, ValgrindSummary
 
 /* For a process of which there is no document. */
 void valgrind_missed(Profile *profile, Process *process, Engine engine);
+
+/* For the inspections from `first` on, whose file nobody kept from being overwritten. */
+void valgrind_unwatched(Profile *profile, guint first);

@@ -164,3 +164,11 @@ void valgrind_missed(Profile *profile, Process *process, Engine engine)
     trust_doubt_rest(profile, index,
                      "left no output of Valgrind's, which may have said why on standard error");
 }
+
+void valgrind_unwatched(Profile *profile, guint first)
+{
+    for (guint index = first; index < profile->inspections->len; index++)
+        trust_doubt_rest(profile, index,
+                         "ran while Assay could not follow Valgrind's files, so errors before an "
+                         "exec may be missing");
+}

@@ -9,9 +9,12 @@
 #include <stdio.h>
 #include <string.h>
 
+/* The serial of a file that the collector did not see come. It sorts last. */
+#define NEVER_RENAMED G_MAXUINT64
+
 typedef struct {
     char *path;
-    guint64 serial; /* the highest for a file that was never renamed */
+    guint64 serial;
     gboolean is_unseen;
 } XmlFile;
 
@@ -48,7 +51,7 @@ static GHashTable *list_outputs(const char *folder)
                                 list = g_ptr_array_new_with_free_func(free_output));
         *APPEND_NEW(XmlFile, list) =
             (XmlFile){g_build_filename(folder, name, NULL),
-                      serial && *serial ? g_ascii_strtoull(serial, NULL, 10) : G_MAXUINT64,
+                      serial && *serial ? g_ascii_strtoull(serial, NULL, 10) : NEVER_RENAMED,
                       g_str_has_suffix(name, RECORDING_XML_UNSEEN ".xml")};
     }
     return lists;
@@ -69,6 +72,7 @@ static void read_output(Profile *profile, ValgrindReader *reader, const XmlFile 
         profile_warn(profile, "damaged", "cannot read %s: %s", output->path, g_strerror(errno));
         return;
     }
+    guint first = profile->inspections->len;
     valgrind_reader_open(reader, output->is_unseen);
     g_autofree char *line = NULL;
     gsize room = 0;
@@ -78,6 +82,8 @@ static void read_output(Profile *profile, ValgrindReader *reader, const XmlFile 
             valgrind_reader_feed(reader, g_strchomp(line), number);
     fclose(file);
     valgrind_warn_of_damage(profile, output->path, valgrind_reader_close(reader));
+    if (output->serial == NEVER_RENAMED)
+        valgrind_unwatched(profile, first);
 }
 
 /* /proc showed Valgrind's command, which has the program's after its options. */

@@ -113,6 +113,18 @@ def test_sanitized_program_is_not_checked(work):
     assert "no errors" not in done.stderr
 
 
+def test_without_inotify_nothing_passes_for_checked(built):
+    built.compile("engines/no_inotify.c", "-shared", "-fPIC", name="no_inotify.so")
+    built.compile("engines/memory.c", "-w", "-static", name="static")
+    env = {"LD_PRELOAD": "./no_inotify.so"}
+    done, view = under("memcheck", built, "static", "leak", env=env, status=0)
+    assert "leaks" in unchecked(view) and "no errors" not in done.stderr
+    assert "linked statically" in view["not_checked"][0]["reason"]
+    _, view = under("memcheck", built, "memory", "uninitialised", env=env)
+    assert [error["kind"] for error in view["errors"]] == ["uninitialised"]
+    assert ["before an exec" in gap["reason"] for gap in view["not_checked"]] == [True]
+
+
 def test_engine_argument_reaches_valgrind(built):
     _, view = under("memcheck", built, "memory", "uninitialised",
                     flags=["--engine-arg=--track-origins=no"])

@@ -107,6 +107,11 @@ static gboolean has_private_malloc(const char *path)
     return found;
 }
 
+static gboolean is_unseen(const char *executable)
+{
+    return executable && (executable_is_static(executable) || has_private_malloc(executable));
+}
+
 /* Valgrind has loaded the program before it makes the file, and below all else. May be NULL. */
 static char *executable_of(XmlKeeper *keeper, pid_t pid)
 {
@@ -146,6 +151,40 @@ static void mask_arguments(XmlKeeper *keeper, gboolean is_last_try)
     }
 }
 
+/* For a file whose process is gone. The name is as it was typed, so it may not be found. */
+static char *executable_named_in(const char *path)
+{
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
+    const char *text = file ? g_mapped_file_get_contents(file) : NULL;
+    if (!text)
+        return NULL;
+    g_autoptr(GRegex) pattern = g_regex_new("<argv>\\s*<exe>([^<]+)<", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match_full(pattern, text, (gssize)g_mapped_file_get_length(file), 0, 0, &match,
+                            NULL))
+        return NULL;
+    g_autofree char *name = g_match_info_fetch(match, 1);
+    return g_find_program_in_path(name);
+}
+
+/* The pid in the name of a file that has not been renamed, or 0. */
+static pid_t writer_of(const XmlKeeper *keeper, const char *name)
+{
+    if (!is_ours(keeper, name))
+        return 0;
+    char *rest;
+    pid_t pid = (pid_t)g_ascii_strtoull(name + strlen(keeper->name) + 1, &rest, 10);
+    return g_str_equal(rest, ".xml") ? pid : 0;
+}
+
+/* It gets no serial, which tells the reader that it was missed. */
+static void keep_late(XmlKeeper *keeper, const char *path, pid_t pid)
+{
+    g_autofree char *executable = executable_named_in(path);
+    g_autofree char *to = g_strdup_printf("%s.%d" RECORDING_XML_UNSEEN ".xml", keeper->file, pid);
+    make_private(keeper, is_unseen(executable) && rename(path, to) == 0 ? to : path);
+}
+
 /* The next three are the file queue's calls. */
 
 static void rename_and_hold(gpointer data)
@@ -172,8 +211,9 @@ static void mask_the_rest(gpointer data)
         keeper->failure || keeper->has_missed ? g_dir_open(folder, 0, NULL) : NULL;
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
-        if (is_ours(keeper, name))
-            make_private(keeper, path);
+        pid_t pid = writer_of(keeper, name);
+        if (pid)
+            keep_late(keeper, path, pid);
     }
     mask_arguments(keeper, TRUE);
     release(keeper);
@@ -181,19 +221,14 @@ static void mask_the_rest(gpointer data)
 
 static void keep(XmlKeeper *keeper, const char *name)
 {
-    if (!is_ours(keeper, name))
-        return;
-    char *rest;
-    pid_t pid = (pid_t)g_ascii_strtoull(name + strlen(keeper->name) + 1, &rest, 10);
-    if (!g_str_equal(rest, ".xml"))
+    pid_t pid = writer_of(keeper, name);
+    if (!pid)
         return;
     g_autofree char *executable = executable_of(keeper, pid);
-    gboolean is_unseen =
-        executable && (executable_is_static(executable) || has_private_malloc(executable));
     Renaming *renaming = g_new(Renaming, 1);
     renaming->from = g_strdup_printf("%s.%d.xml", keeper->file, pid);
     renaming->to = g_strdup_printf("%s.%d.%u%s.xml", keeper->file, pid, ++keeper->serial,
-                                   is_unseen ? RECORDING_XML_UNSEEN : "");
+                                   is_unseen(executable) ? RECORDING_XML_UNSEEN : "");
     renaming->keeper = g_atomic_rc_box_acquire(keeper);
     g_auto(GStrv) environment = proc_read_strings(pid, "environ");
     secrets_learn_all(environment);
@@ -236,8 +271,8 @@ void xml_keeper_start(XmlKeeper *keeper, Journal *journal, FileQueue *queue, Rec
     keeper->program = g_find_program_in_path(program);
     if (keeper->failure)
         journal_note(journal, "engine-unwatched",
-                     "Errors before an exec may be missing, and a static executable would pass for "
-                     "checked: inotify failed (%s; raise fs.inotify.max_user_instances).",
+                     "Errors before an exec may be missing: inotify failed (%s; raise "
+                     "fs.inotify.max_user_instances).",
                      g_strerror(keeper->failure));
     else
         keeper->source = g_unix_fd_add(keeper->events, G_IO_IN, on_events, keeper);
