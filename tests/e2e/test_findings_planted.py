@@ -6,9 +6,11 @@ from planted import (ALLOCATED, APP, CPU, HEAP_LIVE, HOSTILE, LIBC, MAIN, MIB, M
 RESIDENT, UNTOUCHED, WAITS = 9, 10, 12
 LIBMPI = {"path": "/opt/gone/libmpi.so.40", "build_id": "dd03" * 10}
 LIBGOMP = {"path": "/opt/gone/libgomp.so.1", "build_id": "ee04" * 10}
+LIBCRAYMP = {"path": "/opt/gone/libcraymp.so.1", "build_id": "ef09" * 10}
 LIBBLAS = {"path": "/usr/lib/libblas.so.3", "build_id": "ff05" * 10}
 LIBGFORTRAN = {"path": "/opt/gone/libgfortran.so.5", "build_id": "ab06" * 10}
 WHEEL = {"path": "/opt/gone/site-packages/fft.so", "build_id": "ac07" * 10}
+TOOL = {"path": "/usr/libexec/gone/tool", "build_id": "ae10" * 10}
 LIBJVM = {"path": "/opt/gone/libjvm.so", "build_id": "ad08" * 10}
 WALL = 10
 
@@ -131,6 +133,35 @@ def barrier_after(seconds, wait):
     return plant
 
 
+def in_lines(*threads, barrier=20):
+    """Each thread has {line: seconds} in a region's body, and waits at one barrier for the rest."""
+    def plant(job):
+        file, opener = start(job, threads=2, cpus=2), (MAIN, own("sweep", 12))
+        for thread, entry in enumerate([library("GOMP_parallel", LIBGOMP), "[team]"]):
+            def at(line):
+                return (*opener, entry,
+                        code(("sweep [omp region sweep.c:12]", "/src/sweep.c", line)))
+            cpu = {(*at(line), own(f"line{line}")): seconds
+                   for line, seconds in threads[thread].items()}
+            cpu[(*at(barrier), library("GOMP_barrier", LIBGOMP))] = WALL - sum(cpu.values())
+            spend(file, cpu, thread=thread + 1)
+    return plant
+
+
+def unseen_region(first, second, alone=0):
+    """As team(), in a runtime whose workers' stacks start at their thread."""
+    def plant(job):
+        file = start(job, threads=2, cpus=2)
+        body = code(("sweep [omp region sweep.c:12]", "/src/sweep.c", 14))
+        entry = library("_cray$mt_execute_parallel", LIBCRAYMP)
+        for thread, (root, work) in enumerate([(MAIN, first), (library("start_thread"), second)]):
+            serial = 0 if thread else alone
+            barrier = (root, entry, library("_cray$mt_barrier", LIBCRAYMP))
+            spend(file, {**spread(work, root, entry, body), (root, own("read_mesh")): serial,
+                         barrier: WALL - work - serial}, thread=thread + 1)
+    return plant
+
+
 def turns_at_a_mutex(job):
     """The mutex is unfair, so one thread has ended before the other gets it."""
     file = start(job, cpus=2)
@@ -150,15 +181,14 @@ def late_workers(born, asleep=0, steps=("read_mesh",)):
     return plant
 
 
-def growing(base, gain, ending=None, cpu=None, waits=None):
+def growing(base, gain, ending=None, cpu=None, waits=None, site=(MAIN, own("track"), own("keep"))):
     """`cpu` gives the stacks of each second."""
     def plant(job):
         file = start(job)
         for second in range(WALL):
             spend(file, cpu(second) if cpu else spread(1), waits, begin=second, end=second + 1)
             grown = gain * (second + 1) / WALL
-            file.flush(second * S, (second + 1) * S, HEAP_LIVE,
-                       {(MAIN, own("track"), own("keep")): int(grown * MIB)})
+            file.flush(second * S, (second + 1) * S, HEAP_LIVE, {site: int(grown * MIB)})
             hold(file, second + 1, base + grown)
         file.end(WALL * S, ending)
     return plant
@@ -299,6 +329,20 @@ FOUND = {
     "single": (team(5, 5, blocks=(5, 0)), ["serial-phase"], "kick", 0.25),
     "single in a worker": (team(5, 5, blocks=(0, 5)), ["serial-phase"], "kick", 0.25),
     "single in turn": (barrier_after(3, wait=3), ["serial-phase"], "cut", 0.3),
+    "single of several lines": (in_lines(*[{21: 1.6, 22: 0.8, 23: 0.6, 27: 4}] * 2),
+                                ["serial-phase"], "line21", 0.3),
+    "single that ends at its barrier": (in_lines(*[{14: 4, 18: 1.8, 19: 1.2}] * 2),
+                                        ["serial-phase"], "line18", 0.3),
+    "single in uneven turns": (in_lines({21: 2.8, 22: 1.4, 27: 4}, {21: 1.2, 22: 0.6, 27: 4}),
+                               ["serial-phase"], "line21", 0.3),
+    "loop whose first lines fit the wait": (in_lines(*[{21: 1.6, 22: 1.4, 23: 4}] * 2),
+                                            ["openmp-imbalance"], "sweep", 0.3),
+    "uneven loop with a gap": (in_lines({21: 2, 22: 1.3, 25: 3.4, 26: 3.3},
+                                        {21: 1, 22: 0.7, 25: 1.7, 26: 1.6}),
+                               ["openmp-imbalance"], "sweep", 0.25),
+    "uneven region that was not seen": (unseen_region(10, 3), ["not-judged"], None, None),
+    "before a region that was not seen": (unseen_region(6, 6, alone=4), ["serial-phase"],
+                                          "read_mesh", 0.2),
     "loop that is uneven in turn": (barrier_after(3.6, wait=2.6), ["openmp-imbalance"], "sweep",
                                     0.26),
     "idle pool": (threads(4, 2.5, cores=4, wait=IDLE), ["idle-cores"], None, 0.75),
@@ -362,6 +406,7 @@ NEAR_MISSES = {
     "sections": team(8, 8, blocks=(2, 1.8)),
     "a build": one_after_another(4),
     "a Python package without lines": with_part(3, library("fft", WHEEL)),
+    "nearly even region that was not seen": unseen_region(10, 8.5),
     "nearly even region": team(10, 8.5),
     "short serial phase": team(8, 8, alone=2),
     "asleep before threads": late_workers(4, asleep=3),
@@ -503,6 +548,18 @@ def test_words_fit_the_cause(work, case):
     plant, right, wrong = WORDS[case]
     text = said(work, plant)
     assert right in text and wrong not in text
+
+
+@pytest.mark.parametrize("callers, ending, severity", [
+    ([], None, "info"), ([], KILLED, "warning"), ([MAIN], None, "warning"),
+    ([library("_PyEval_EvalFrameDefault", TOOL)], None, "warning"),
+], ids=["finished", "killed", "called by the user", "running a script"])
+def test_growth_of_installed_code(work, callers, ending, severity):
+    plant = growing(300, 100, ending, site=(*callers, library("parse", TOOL)))
+    (found,) = [each for each in summary(work, plant) if each["code"] == "growth"]
+    assert found["severity"] == severity
+    is_warning = severity == "warning"
+    assert ("another hour" in found["evidence"]) == ("free or" in found["advice"]) == is_warning
 
 
 def test_yielding_is_time_in_mpi(work):

@@ -33,6 +33,7 @@ static void enter(StackState *state, const Frame *frame, const char *unnamed)
     if (state->mpi_call)
         return;
     state->activity = own;
+    state->is_in_body |= frame_is(frame, TRAIT_OPENMP_BODY);
     if (frame->role == ROLE_USER)
         state->user = frame;
     if (frame_is_marker(frame, MARKER_BETWEEN_REGIONS))

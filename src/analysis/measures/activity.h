@@ -24,6 +24,7 @@ typedef struct {
     FrameTraits mpi_traits; /* of that call */
     const Location *region; /* the call that opened the outermost OpenMP region, or NULL */
     const Frame *body;      /* the program's first frame under that call, or NULL */
+    gboolean is_in_body;    /* of an OpenMP region, even if that call was not seen */
     Activity activity;
 } StackState;
 
@@ -35,7 +36,7 @@ StackState *profile_stack_states(const Profile *profile);
 
 static inline gboolean is_in_team(const StackState *state)
 {
-    return state->region || state->activity == ACTIVITY_OPENMP_WAIT;
+    return state->region || state->is_in_body || state->activity == ACTIVITY_OPENMP_WAIT;
 }
 
 static inline gboolean activity_is_mpi(Activity activity)

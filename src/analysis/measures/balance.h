@@ -95,6 +95,9 @@ void balance_regions(Balance *balance, const Query *query, const ThreadTimes *ti
 typedef struct SoloSearch SoloSearch;
 SoloSearch *solo_search_new(void);
 void solo_search_add(SoloSearch *search, const Thread *thread, const StackState *state, guint64 ns);
-/* `wait` is the team's in that region. The time is 0 if there is no solo. */
-Solo solo_search_find(const SoloSearch *search, guint threads, guint64 wait);
+/*
+ * `wait` is the team's in that region, and `uneven_wait` what its uneven totals of work would
+ * cause. The time is 0 if there is no solo.
+ */
+Solo solo_search_find(const SoloSearch *search, guint threads, guint64 wait, guint64 uneven_wait);
 void solo_search_free(SoloSearch *search);

@@ -100,7 +100,8 @@ void balance_regions(Balance *balance, const Query *query, const ThreadTimes *ti
         region->wait += team->wait;
         region->longest_work += team->longest;
         region->mean_work += team->work / team->threads;
-        Solo solo = solo_search_find(team->solo_search, team->threads, team->wait);
+        Solo solo = solo_search_find(team->solo_search, team->threads, team->wait,
+                                     team->longest * team->threads - team->work);
         region->solo_wait += solo.ns * (team->threads - 1);
         if (solo.ns)
             g_array_append_val(balance->solos, solo);

@@ -17,6 +17,12 @@
 /* Of the wait at one barrier. A line with less than the first only leads there. */
 #define LEAST_LINE 0.1
 #define TOLERANCE 0.2
+/* Several lines can add up to the wait by chance, so they must fit it better. */
+#define BLOCK_TOLERANCE 0.1
+/* A block's end and the next directive leave a line without work. */
+#define LEAST_GAP 2
+/* Of the wait that uneven totals explain, and of a block's time that one thread has. */
+#define MOSTLY 0.8
 
 /* A function, as called from one line of the region's body. */
 typedef struct {
@@ -99,27 +105,109 @@ static const FunctionCost *line_beside(const SoloSearch *search, const Frame *ba
     return nearest;
 }
 
+static int by_line(gconstpointer left, gconstpointer right)
+{
+    const FunctionCost *a = *(FunctionCost *const *)left, *b = *(FunctionCost *const *)right;
+    return COMPARE(a->frame->line, b->frame->line);
+}
+
+static int by_line_backwards(gconstpointer left, gconstpointer right)
+{
+    return -by_line(left, right);
+}
+
+/* How far a line lies from a barrier, below it for 1 and above it for -1. */
+static gint64 distance_to(const Frame *line, const Frame *barrier, int side)
+{
+    return line->file == barrier->file ? side * ((gint64)line->line - barrier->line) : -1;
+}
+
+/* The lines with work on one side of a barrier and up to the next, the nearest first. */
+static GPtrArray *lines_from(const SoloSearch *search, const Frame *barrier, int side)
+{
+    gint64 reach = G_MAXINT64;
+    g_autoptr(GList) waits = g_hash_table_get_values(search->waits);
+    for (GList *link = waits; link; link = link->next) {
+        gint64 distance = distance_to(((const FunctionCost *)link->data)->frame, barrier, side);
+        reach = distance > 0 ? MIN(reach, distance) : reach;
+    }
+    GPtrArray *lines = g_ptr_array_new();
+    g_autoptr(GList) all = g_hash_table_get_values(search->work);
+    for (GList *link = all; link; link = link->next) {
+        gint64 distance = distance_to(((const FunctionCost *)link->data)->frame, barrier, side);
+        if (0 <= distance && distance < reach)
+            g_ptr_array_add(lines, link->data);
+    }
+    g_ptr_array_sort(lines, side > 0 ? by_line : by_line_backwards);
+    return lines;
+}
+
+/* The time that the busiest thread of each piece has on this line. */
+static guint64 time_of_busiest(const SoloSearch *search, const Frame *line)
+{
+    guint64 ns = 0;
+    g_autoptr(GList) pieces = g_hash_table_get_keys(search->pieces);
+    for (GList *link = pieces; link; link = link->next) {
+        const Piece *piece = link->data;
+        ns += site_equal(piece->body, line) ? piece->most : 0;
+    }
+    return ns;
+}
+
+static gboolean is_before_gap(const GPtrArray *lines, guint index)
+{
+    const FunctionCost *const *line = (const FunctionCost *const *)&lines->pdata[index];
+    return index + 1 == lines->len ||
+           ABS(distance_to(line[1]->frame, line[0]->frame, 1)) >= LEAST_GAP;
+}
+
+/* Adds the first few lines to `found`, if they end as a block does and took as long as the wait. */
+static gboolean add_block(const SoloSearch *search, const GPtrArray *lines, double waited,
+                          gboolean is_uneven, GHashTable *found)
+{
+    double sum = 0, most = 0;
+    for (guint i = 0; i < lines->len && sum < waited; i++) {
+        const FunctionCost *work = lines->pdata[i];
+        sum += work->value;
+        most += time_of_busiest(search, work->frame);
+        if (!is_before_gap(lines, i) || ABS(sum - waited) > BLOCK_TOLERANCE * waited ||
+            (is_uneven && most < MOSTLY * sum))
+            continue;
+        for (guint member = 0; member <= i; member++)
+            g_hash_table_add(found, (gpointer)((const FunctionCost *)lines->pdata[member])->frame);
+        return TRUE;
+    }
+    return FALSE;
+}
+
 /* The set of the body's lines for whose whole time, whoever ran them, all the others waited. */
-static GHashTable *lines_run_in_turn(const SoloSearch *search, guint threads)
+static GHashTable *lines_run_in_turn(const SoloSearch *search, guint threads, gboolean is_uneven)
 {
     GHashTable *lines = g_hash_table_new(site_hash, site_equal);
     g_autoptr(GList) waits = g_hash_table_get_values(search->waits);
     for (GList *link = waits; link; link = link->next) {
         const FunctionCost *wait = link->data;
+        if (!wait->frame->line)
+            continue;
         double waited = (double)wait->value / (threads - 1);
-        const FunctionCost *work =
-            wait->frame->line ? line_beside(search, wait->frame, LEAST_LINE * waited) : NULL;
+        g_autoptr(GPtrArray) below = lines_from(search, wait->frame, 1),
+                             above = lines_from(search, wait->frame, -1);
+        if (add_block(search, below, waited, is_uneven, lines) ||
+            add_block(search, above, waited, is_uneven, lines))
+            continue;
+        const FunctionCost *work = line_beside(search, wait->frame, LEAST_LINE * waited);
         if (work && ABS(work->value - waited) <= TOLERANCE * waited)
             g_hash_table_add(lines, (gpointer)work->frame);
     }
     return lines;
 }
 
-Solo solo_search_find(const SoloSearch *search, guint threads, guint64 wait)
+Solo solo_search_find(const SoloSearch *search, guint threads, guint64 wait, guint64 uneven_wait)
 {
     if (threads < 2)
         return (Solo){0};
-    g_autoptr(GHashTable) in_turn = lines_run_in_turn(search, threads);
+    g_autoptr(GHashTable) in_turn =
+        lines_run_in_turn(search, threads, uneven_wait >= MOSTLY * wait);
     g_autoptr(LineCosts) functions = line_costs_new();
     g_autoptr(GList) pieces = g_hash_table_get_keys(search->pieces);
     Solo solo = {.threads = threads};

@@ -45,6 +45,29 @@ static gboolean is_harmless(const Study *study, Trend own, Trend all)
            has_run_to_its_end(study);
 }
 
+static void add_if_foreign(guint32 stack, const GPtrArray *frames, Weight weight, gpointer sum)
+{
+    CallPath path = {stack, weight, (const Frame *const *)frames->pdata, frames->len};
+    const Frame *frame = own_frame(&path);
+    gboolean runs_script = find_trait(&path, TRAIT_SCRIPT_LOOP) != NO_FRAME ||
+                           find_trait(&path, TRAIT_JAVA) != NO_FRAME ||
+                           find_trait(&path, TRAIT_JIT) != NO_FRAME;
+    if (frame && frame_is(frame, TRAIT_INSTALLED) && !runs_script)
+        *(guint64 *)sum += weight.value;
+}
+
+/*
+ * A compiler or a sort keeps all that it reads. If such a program finishes, and runs no code of the
+ * user's, nothing shows a leak and there is nothing for the user to free.
+ */
+static gboolean is_of_finished_tool(Study *study, const Metric *growth, guint64 gain)
+{
+    guint64 foreign = 0;
+    if (has_run_to_its_end(study))
+        query_each_stack(study->query, growth, add_if_foreign, &foreign);
+    return foreign >= MOST_OF_GAIN * gain;
+}
+
 static const char *say_advice(Study *study, Trend own, Trend all)
 {
     if (is_harmless(study, own, all))
@@ -77,15 +100,20 @@ gboolean find_growth(Study *study, Finding *finding)
 
     Trend own = growth_trend(study->query, first.frame, own_frame_of),
           all = growth_trend(study->query, NULL, NULL);
-    finding->severity = is_harmless(study, own, all) ? SEVERITY_INFO : SEVERITY_WARNING;
+    gboolean is_tool = own.filled <= own.bytes / 2 && is_of_finished_tool(study, growth, gain);
+    finding->severity = is_tool || is_harmless(study, own, all) ? SEVERITY_INFO : SEVERITY_WARNING;
     finding->place = first.frame;
     finding->title = say(study, "%s keeps growing by %s/s.",
                          first.frame ? say_place(study, first.frame) : "Memory",
                          say_amount(study, growth, trend_per_second(own)));
     finding->evidence =
         say(study, "It gained %s in %s%s; %s.", say_amount(study, growth, own.bytes),
-            say_time(study, own.ns), say_second(study, second, gain), say_outlook(study, own, all));
-    finding->advice = say_advice(study, own, all);
+            say_time(study, own.ns), say_second(study, second, gain),
+            is_tool ? "it is installed code, and came to its end" : say_outlook(study, own, all));
+    finding->advice = is_tool
+                          ? "It may be meant to keep its data until then, as a compiler does. For "
+                            "a larger input, ask for more memory or give it the work in parts."
+                          : say_advice(study, own, all);
     finding->cost_bytes = gain;
     if (peak != NOT_MEASURED && peak)
         finding->cost_share = MIN((double)gain / peak, 1);

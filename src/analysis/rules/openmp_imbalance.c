@@ -53,9 +53,26 @@ static void describe(Study *study, const OpenmpRegion *region, gboolean is_uneve
                           "into smaller pieces.";
     } else {
         finding->evidence = say(study, "%s, though each has about the same work in total.", loss);
-        finding->advice = "Look for a critical section, for steps that are uneven in turn "
+        finding->advice = "Look for a single or critical block, for steps that are uneven in turn "
                           "(schedule(dynamic)), or for a region too short to be worth its barrier.";
     }
+}
+
+static const char *say_unjudged(Study *study, double share)
+{
+    return say(study, "OpenMP threads wait for %s of their time, but the cause was not judged.",
+               say_share(study, share));
+}
+
+/* The calls that open regions were not seen, as with Cray's compilers or a static runtime. */
+static gboolean mind_unseen_regions(Study *study, guint64 whole)
+{
+    guint64 wait = time_in(study->balance, ACTIVITY_OPENMP_WAIT);
+    if (wait < MAX(LEAST_WAIT * whole, LEAST_LOSS_NS) || found_by(study, find_serial_phase))
+        return FALSE;
+    return leave_unjudged(study, say_unjudged(study, (double)wait / whole),
+                          "Assay did not see where this runtime opens its regions.",
+                          "Compare the threads' work with --view flat and --thread.");
 }
 
 gboolean find_openmp_imbalance(Study *study, Finding *finding)
@@ -66,6 +83,8 @@ gboolean find_openmp_imbalance(Study *study, Finding *finding)
     guint64 no_core = time_in(balance, ACTIVITY_NO_CORE), whole = 0;
     for (Activity activity = 0; activity < ACTIVITY_MPI_SETUP; activity++)
         whole += activity == ACTIVITY_NO_CORE ? 0 : time_in(balance, activity);
+    if (!balance->regions->len)
+        return mind_unseen_regions(study, whole + no_core);
     gboolean had_cores = !query_filters_labels(study->query) && no_core <= MOST_NO_CORE * whole;
 
     foreach_value(const OpenmpRegion, region, balance->regions) {
@@ -79,15 +98,10 @@ gboolean find_openmp_imbalance(Study *study, Finding *finding)
         if (!is_uneven && !had_cores) {
             /* Of all their time, as in the summary's line on OpenMP. */
             share = (double)region->wait / (whole + no_core);
-            leave_unjudged(study,
-                           say(study,
-                               "OpenMP threads wait for %s of their time, but the cause "
-                               "was not judged.",
-                               say_share(study, share)),
-                           "They may have waited for one that had no core.",
-                           query_filters_labels(study->query)
-                               ? "Report without --region and --label."
-                               : "Run it again on cores of its own.");
+            leave_unjudged(
+                study, say_unjudged(study, share), "They may have waited for one that had no core.",
+                query_filters_labels(study->query) ? "Report without --region and --label."
+                                                   : "Run it again on cores of its own.");
             continue;
         }
         finding->place = opener_of(region);

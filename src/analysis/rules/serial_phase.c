@@ -33,7 +33,7 @@ typedef struct {
 
 static gboolean is_outside(const StackState *state)
 {
-    return state->activity == ACTIVITY_COMPUTE && !state->region;
+    return state->activity == ACTIVITY_COMPUTE && !state->region && !state->is_in_body;
 }
 
 static gboolean is_partner(const SerialSearch *search, const Thread *thread, const Thread *lead)
