@@ -33,8 +33,7 @@ static void spread(TimeParts *parts, Point before, Point after)
     }
 }
 
-static void put_counter(json_t *gains, TimeParts parts, const GPtrArray *accounts, SeriesId id,
-                        guint64 to_ns)
+static void put_counter(json_t *gains, TimeParts parts, const GPtrArray *accounts, SeriesId id)
 {
     foreach(const Account, account, accounts) {
         const GArray *points = account->series[id];
@@ -49,8 +48,7 @@ static void put_counter(json_t *gains, TimeParts parts, const GPtrArray *account
         guint64 final = id == SERIES_USER     ? account->usage[USAGE_USER]
                         : id == SERIES_SYSTEM ? account->usage[USAGE_SYSTEM]
                                               : NOT_MEASURED;
-        if (points && final != NOT_MEASURED && account->end_ns != NOT_MEASURED &&
-            account->end_ns <= to_ns)
+        if (points && final != NOT_MEASURED && account->end_ns != NOT_MEASURED)
             spread(&parts, before, (Point){MAX(account->end_ns, before.time_ns), final});
     }
     for (guint i = 0; i < parts.count; i++)
@@ -67,7 +65,7 @@ void put_gains(json_t *object, const Query *query)
                        .spans = spans};
     g_autoptr(GPtrArray) accounts = query_accounts(query, profile->recordings->pdata[0]);
     for (SeriesId id = SERIES_FIRST_COUNTER; id < SERIES_COUNT; id++)
-        put_counter(put_array(object, series_types[id].name), parts, accounts, id, profile->to_ns);
+        put_counter(put_array(object, series_types[id].name), parts, accounts, id);
     json_t *rows = put_array(object, "spans_ns");
     for (guint i = 0; i < count; i++)
         append_figure(rows, MAX(spans[i], (guint64)parts.width));

@@ -31,16 +31,49 @@ static guint64 highest_memory(const GPtrArray *accounts, guint64 from_ns)
     return peak;
 }
 
-guint64 rise_in_range(const Profile *profile, const Account *account, SeriesId id, guint64 final)
+/* For a time before `after`. A counter is taken to rise evenly, as on the page's timeline. */
+static guint64 value_between(Point before, Point after, guint64 time_ns)
+{
+    if (time_ns <= before.time_ns || after.value <= before.value)
+        return before.value;
+    return before.value + (guint64)((double)(after.value - before.value) *
+                                    (time_ns - before.time_ns) / (after.time_ns - before.time_ns));
+}
+
+void range_add_point(const Profile *profile, Account *account, SeriesId id, Point point)
 {
     const GArray *series = account->series[id];
-    if (!series)
+    Point last =
+        series ? g_array_index(series, Point, series->len - 1) : (Point){account->start_ns, 0};
+    const guint64 ends[] = {profile->from_ns, profile->to_ns};
+    for (gsize i = 0; series_types[id].kind != SERIES_IS_LEVEL && i < G_N_ELEMENTS(ends); i++)
+        if (last.time_ns < ends[i] && ends[i] < point.time_ns)
+            account_add_point(account, id, (Point){ends[i], value_between(last, point, ends[i])},
+                              profile->from_ns);
+    if (point.time_ns <= profile->to_ns)
+        account_add_point(account, id, point, profile->from_ns);
+}
+
+static guint64 counter_at(const Account *account, SeriesId id, guint64 final, guint64 time_ns)
+{
+    Point before = {account->start_ns, 0};
+    foreach_value(const Point, point, account->series[id]) {
+        if (point->time_ns > time_ns)
+            return value_between(before, *point, time_ns);
+        before = *point;
+    }
+    if (account->end_ns == NOT_MEASURED)
+        return before.value;
+    Point end = {account->end_ns, figure_max(before.value, final)};
+    return end.time_ns > time_ns ? value_between(before, end, time_ns) : end.value;
+}
+
+guint64 rise_in_range(const Profile *profile, const Account *account, SeriesId id, guint64 final)
+{
+    if (!account->series[id])
         return NOT_MEASURED;
-    Point first = g_array_index(series, Point, 0);
-    guint64 before = profile->from_ns && first.time_ns <= profile->from_ns ? first.value : 0;
-    guint64 after = g_array_index(series, Point, series->len - 1).value;
-    if (account->end_ns <= profile->to_ns && account->end_ns > profile->from_ns)
-        after = figure_max(after, final);
+    guint64 before = profile->from_ns ? counter_at(account, id, final, profile->from_ns) : 0;
+    guint64 after = counter_at(account, id, final, profile->to_ns);
     return after - MIN(before, after);
 }
 

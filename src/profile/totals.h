@@ -26,7 +26,11 @@ void query_note_resolution(const Query *query);
  */
 GPtrArray *query_accounts(const Query *query, const Recording *recording);
 
-/* Of a counter: from the last reading before the range to the last in it, or to `final`. */
+/* For loaders. Keeps what lies in the range, and gives a counter a point at each of its ends.
+ */
+void range_add_point(const Profile *profile, Account *account, SeriesId id, Point point);
+
+/* Of a counter, which rises evenly between readings, and then to `final` at the account's end. */
 guint64 rise_in_range(const Profile *profile, const Account *account, SeriesId id, guint64 final);
 
 /* timeline.c: the heap of the chosen processes at a row of moments. It needs KEEP_ALL_SERIES. */
