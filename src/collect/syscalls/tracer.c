@@ -21,12 +21,14 @@
 /* At risk in a kill is a second, or this part of the run. */
 #define FLUSH_PARTS 1000
 #define BURST_GAP_NS 30000
+/* An end waits for at most so many stops of a burst. */
+#define MOST_BARE_STOPS 64
 /* For a folder that does not answer, when the collector no longer waits. */
 #define LAST_WAIT (10 * SECOND)
 
 typedef struct {
     Signature signature;
-    gboolean is_wanted;
+    gboolean is_wanted, is_exec;
 } CallKind;
 
 typedef struct {
@@ -37,6 +39,8 @@ typedef struct {
     GHashTable *kinds;    /* by architecture and number */
     gboolean has_started; /* until its exec, the program is still Assay */
     gboolean has_filter, is_in_burst;
+    GHashTable *in_exec; /* the set of the tids whose next stop may be that of an exec */
+    guint bare_stops;
     guint64 flushed_ns;
 } Tracer;
 
@@ -50,7 +54,8 @@ static const CallKind *kind_of(Tracer *tracer, const Stopped *entry)
         GHashTable *names = tracer->settings->names;
         const char *name = selection_call_name(entry->architecture, entry->number);
         kind = g_new(CallKind, 1);
-        *kind = (CallKind){signature_of(name), !names || g_hash_table_contains(names, name)};
+        *kind = (CallKind){signature_of(name), !names || g_hash_table_contains(names, name),
+                           g_str_has_prefix(name, "execve")};
         g_hash_table_insert(tracer->kinds, key, kind);
     }
     return kind;
@@ -61,6 +66,8 @@ static TracedCall *begin_call(Tracer *tracer, Tracee *tracee, Stopped *entry)
     const TracerSettings *settings = tracer->settings;
     const Tracees *tracees = &tracer->tracees;
     const CallKind *kind = kind_of(tracer, entry);
+    if (kind->is_exec)
+        g_hash_table_add(tracer->in_exec, GINT_TO_POINTER(tracee->tid));
     gboolean has_agent = settings->has_agent && tracer->has_started;
     if (has_agent && own_call(tracees, tracee, entry, tracer->has_filter))
         return NULL;
@@ -126,6 +133,7 @@ static Tracee *follow_exec(Tracer *tracer, Tracee *leader)
     Tracee *tracee = tracees_find(&tracer->tracees, event_message(leader));
     if (!tracee)
         tracee = leader;
+    g_hash_table_remove(tracer->in_exec, GINT_TO_POINTER(tracee->tid));
     if (tracee != leader)
         leave_call(tracer, leader, FALSE);
     tracees_exec(&tracer->tracees, tracee);
@@ -210,6 +218,8 @@ static void follow(Tracer *tracer, pid_t tid, int status)
     Tracee *tracee = tracees_find(&tracer->tracees, tid);
     if (!tracee)
         tracee = tracees_meet(&tracer->tracees, tid);
+    if (g_hash_table_size(tracer->in_exec))
+        g_hash_table_remove(tracer->in_exec, GINT_TO_POINTER(tid));
     if (!WIFSTOPPED(status)) {
         follow_end(tracer, tracee, status);
         return;
@@ -288,13 +298,27 @@ static void set_alarm(time_t seconds)
     signal_set_blocked(SIGALRM, !seconds);
 }
 
+/* Only an exec and an end need the usage, which the kernel sums over all threads at each wait. */
+static pid_t poll_for_stop(Tracer *tracer, int *status)
+{
+    siginfo_t info = {0};
+    if (g_hash_table_size(tracer->in_exec) || tracer->bare_stops == MOST_BARE_STOPS ||
+        waitid(P_ALL, 0, &info, WSTOPPED | WNOHANG | __WALL) != 0) {
+        tracer->bare_stops = 0;
+        return wait_for_tracee(tracer, status, WNOHANG);
+    }
+    tracer->bare_stops += info.si_pid != 0;
+    *status = W_STOPCODE(info.si_status);
+    return info.si_pid;
+}
+
 /* In a burst of calls the next stop comes sooner than an idle core wakes. */
 static pid_t await_stop(Tracer *tracer, int *status)
 {
     guint64 start = now_ns();
     pid_t tid = 0;
     for (; tracer->is_in_burst && !tid && now_ns() - start < BURST_GAP_NS; sched_yield())
-        tid = wait_for_tracee(tracer, status, WNOHANG);
+        tid = poll_for_stop(tracer, status);
     if (!tid)
         tid = wait_for_tracee(tracer, status, 0);
     tracer->is_in_burst = !tracer->has_filter && now_ns() - start < BURST_GAP_NS;
@@ -396,6 +420,7 @@ void tracer_run(const TracerSettings *settings)
                      .store = call_store_new(journal),
                      .queue = queue,
                      .kinds = g_hash_table_new(wide_hash, NULL),
+                     .in_exec = g_hash_table_new(NULL, NULL),
                      .has_started = settings->joined != 0};
     int error = start(&tracer);
     tell(settings->collector, error);
