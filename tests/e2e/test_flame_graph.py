@@ -3,9 +3,10 @@ import re
 from xml.etree import ElementTree
 
 import pytest
-from browser import chromium
 from planted import APP, CPU, HOSTILE, Job, S, code, plant_hostile, plant_job
 from web_page import WebPage
+
+pytest_plugins = ["page_fixtures"]
 
 SVG = {"": "http://www.w3.org/2000/svg"}
 MARGIN, SPAN, HEAD, ROW = 12, 1176, 100, 18
@@ -20,12 +21,6 @@ def job(shared_work):
     plant_job(shared_work.path / "rec")
     plant_hostile(shared_work.path / "hostile")
     return shared_work
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as tab:
-        yield tab
 
 
 class Picture:

@@ -7,13 +7,13 @@ import shutil
 
 import pytest
 import regions
-from browser import chromium
 from harness import PROGRAMS, line_of
 from planted import (
     ALLOCATED, CPU, HEAP_PEAK, HOSTILE, MAIN, MIB, MS, S, SOLVE, WALK, Job, code, plant_hostile,
     plant_job,
 )
-from web_page import page_opener
+
+pytest_plugins = ["page_fixtures"]
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--<script>"
 PAIRS = """# callgrind format
@@ -33,18 +33,6 @@ fn=solve
 def job(shared_work):
     plant_job(shared_work.path / "rec")
     return shared_work
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as tab:
-        yield tab
-
-
-@pytest.fixture
-def show(job, browser, request):
-    with page_opener(job, browser, request.node.originalname) as opener:
-        yield opener
 
 
 def flat(work, *flags, of="rec"):

@@ -2,17 +2,18 @@
 import json
 import os
 import random
+import re
 import shlex
 import shutil
 
 import pytest
-from browser import chromium
 from harness import ROOT
 from planted import (
     ALLOCATED, ALLOCATIONS, CPU, HEAP_LIVE, HEAP_PEAK, MAIN, MIB, MS, S, SOLVE, WALK, Job, code,
     exited, plant_job, signalled,
 )
-from web_page import page_opener
+
+pytest_plugins = ["page_fixtures"]
 
 WAITS = 12
 
@@ -23,18 +24,6 @@ def job(shared_work):
     for name in ("recording", "syscalls", "check"):
         shutil.copytree(ROOT / "tests/recordings/version-1" / name, shared_work.path / name)
     return shared_work
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as tab:
-        yield tab
-
-
-@pytest.fixture
-def show(job, browser, request):
-    with page_opener(job, browser, request.node.originalname) as opener:
-        yield opener
 
 
 def plant(job, name, fill, end=4 * S, **process):
@@ -89,6 +78,8 @@ def test_the_timeline_of_a_range(job, show):
     assert (page.figures()["CPU time"], page.figures()["Peak memory"]) == ("~2.00 s", "900 MiB")
     page.follow(view="timeline", to=2.9, **{"from": 2.1})
     assert (page.figures()["CPU time"], page.figures()["Peak memory"]) == ("~800 ms", "20.0 MiB")
+    text = job.assay("report", "--time", "2.1s:2.9s", "system").stdout
+    assert re.search("^CPU time +800 ms", text, re.MULTILINE)
     assert "up to 1.00 s apart" in page.text()
     page.follow(view="timeline", to=3, **{"from": 1.5})
     assert page.figures()["Peak memory"] == "900 MiB or less" and "20.0 MiB in it" in page.text()
