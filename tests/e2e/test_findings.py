@@ -120,6 +120,26 @@ def test_idle_members_of_a_pool_do_no_io(work):
         assert not stacks or max(stacks, key=stacks.get)[-1] == marker
 
 
+def test_workers_that_read_standard_input_do_no_io(work):
+    """One answers, two are alike, and one is a fork. The last only takes what it is fed."""
+    script = """if True:
+        import os, time
+        from subprocess import PIPE, Popen
+        workers = [Popen(command, stdin=PIPE, stdout=out) for command, out in
+                   [("cat", PIPE), ("wc", None), ("wc", None), ("sort", None)]]
+        tasks, _ = os.pipe()
+        if not (fork := os.fork()):
+            os.dup2(tasks, 0), os.read(0, 1)
+        time.sleep(0.7)
+        print(fork, *(worker.pid for worker in workers))
+        os.kill(fork, 15), [worker.terminate() for worker in workers]"""
+    done = work.record("/usr/bin/python3", "-c", script, flags=["--off-cpu"])
+    for pid, marker in zip(done.stdout.split(), ["[sleep]"] * 4 + ["[I/O]"]):
+        stacks = work.stacks("--metric", "off-cpu", "--pid", pid)
+        reads = {stack: ns for stack, ns in stacks.items() if "read" in "".join(stack[-2:-1])}
+        assert not reads or max(reads, key=reads.get)[-1] == marker
+
+
 def test_quota_of_the_cgroup_is_recorded(work):
     """The kernel's files are covered inside a mount namespace of the test's own."""
     found = work.run("findmnt", "-rnt", "cgroup,cgroup2", "-o", "TARGET", status=None)

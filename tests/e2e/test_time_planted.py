@@ -171,6 +171,32 @@ def test_a_range_says_its_resolution(work, job):
     assert "resolution of 4.00 s" in text_of(work, "--view", "flat", "--time", "1s:2s")
 
 
+@pytest.mark.parametrize("time, ms", [
+    ("1s:3s", 1000), ("1.5s:2.5s", 500), ("200ms:700ms", 500), (":2s", 1500), ("2.9s:3.5s", 1050),
+    ("3.25s:3.5s", 500), ("2s:", 2500), ("2s", 0)])
+def test_cpu_time_between_polls_counts_in_proportion(work, job, time, ms):
+    """One core for 1 s, half of one for 2 s, and two from the last poll to the end."""
+    file = job.collector()
+    file.program()
+    for second, used in [(1, S), (3, 2 * S)]:
+        file.add(resources={"time_ns": second * S, "tree": {"user_ns": used, "system_ns": 0}})
+    file.end(4 * S, usage={"user_ns": 4 * S, "system_ns": 0})
+    job.write()
+    accounted = work.report("summary", "--time", time)["cpu"]["accounted_ns"]
+    assert accounted == pytest.approx(ms * MS, abs=2)
+
+
+def test_the_series_of_a_range_has_its_two_ends(work, job):
+    file = job.collector()
+    file.program()
+    for second in (1, 3, 5):
+        file.add(resources={"time_ns": second * S, "tree": {"user_ns": second * S}})
+    file.end(5 * S)
+    job.write()
+    rows = work.report("resources", "--time", "2s:4s")["series"]
+    assert [(row["time_ns"], row["user_ns"]) for row in rows] == [(n * S, n * S) for n in (2, 3, 4)]
+
+
 def test_a_timer_of_some_ranks_says_how_many(work, job):
     """The last rank has no timer at all."""
     for rank, regions in enumerate([[1, 2], [1], []]):

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "formats/import/importers.h"
 #include "formats/import/tables/readings.h"
+#include "profile/totals.h"
 
 #include <math.h>
 
@@ -55,10 +56,10 @@ static void fill_account(const Profile *profile, const Readings *readings, Colle
         usage[USAGE_USER] = figure_max(usage[USAGE_USER], figure_at(tracks[SERIES_USER], row));
         usage[USAGE_SYSTEM] =
             figure_max(usage[USAGE_SYSTEM], figure_at(tracks[SERIES_SYSTEM], row));
-        for (SeriesId id = 0; id < SERIES_COUNT && time_ns <= profile->to_ns; id++) {
+        for (SeriesId id = 0; id < SERIES_COUNT; id++) {
             guint64 value = figure_at(tracks[id], row);
             if (value != NOT_MEASURED)
-                account_add_point(account, id, (Point){time_ns, value}, profile->from_ns);
+                range_add_point(profile, account, id, (Point){time_ns, value});
         }
     }
 }

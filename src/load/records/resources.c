@@ -1,6 +1,7 @@
 /* Fills the accounts of a collector, its processes and its devices. */
 #include "base/containers.h"
 #include "load/records/loader.h"
+#include "profile/totals.h"
 
 static guint64 value_in(const Assay__Reading *reading, SeriesId id)
 {
@@ -35,7 +36,7 @@ static void add_points(const FileLoader *loader, Account *account, guint64 time_
         if (id == SERIES_MEMORY && value == NOT_MEASURED)
             value = value_in(reading, SERIES_RSS);
         if (value != NOT_MEASURED)
-            account_add_point(account, id, (Point){time_ns, value}, loader->profile->from_ns);
+            range_add_point(loader->profile, account, id, (Point){time_ns, value});
     }
 }
 
@@ -49,8 +50,7 @@ static void load_reading(const FileLoader *loader, Account *account, guint64 tim
     if (loader->keep & KEEP_ONLY_LATEST)
         for (SeriesId id = 0; id < SERIES_COUNT; id++)
             account->latest[id] = value_in(reading, id);
-    else if (time_ns <= loader->profile->to_ns &&
-             (!is_process || loader->keep & KEEP_PROCESS_SERIES))
+    else if (!is_process || loader->keep & KEEP_PROCESS_SERIES)
         add_points(loader, account, time_ns, reading, is_process);
 }
 
