@@ -1,6 +1,7 @@
 /* libc's syscall, by which a program can go round the hooks for signals and exec. */
 #include "agent/exec/exec.h"
 #include "agent/linking/next.h"
+#include "agent/signals/call_site.h"
 #include "agent/signals/signals.h"
 
 /* As libc's, it passes six words on, however many the caller gave. */
@@ -20,7 +21,8 @@ EXPORTED long hook_syscall(long number, long a, long b, long c, long d, long e, 
         masks_expect_change((int)a, (const sigset_t *)b);
         return next.syscall(number, a, b, c, d);
     case SYS_rt_sigtimedwait:
-        return next.syscall(number, masks_without_samples((void *)a, &(sigset_t){0}), b, c, d);
+        return call_site_call(number, (long)masks_without_samples((void *)a, &(sigset_t){0}), b, c,
+                              d, e, f);
     case SYS_signalfd:
     case SYS_signalfd4:
         return next.syscall(number, a, masks_without_samples((void *)b, &(sigset_t){0}), c, d);
@@ -29,6 +31,8 @@ EXPORTED long hook_syscall(long number, long a, long b, long c, long d, long e, 
     case SYS_execveat:
         return exec_raw_at((int)a, (const char *)b, (char **)c, (char **)d, (int)e);
     default:
+        if (waits_end_at_any_handler(number))
+            return call_site_call(number, a, b, c, d, e, f);
         return next.syscall(number, a, b, c, d, e, f);
     }
 }

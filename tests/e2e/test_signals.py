@@ -34,6 +34,25 @@ def test_scene_is_as_alone(work, probe, scene):
     assert under(work.stacks(), "later_work") > 0
 
 
+@pytest.fixture(scope="module")
+def waits(shared_work):
+    return shared_work.compile("run/broken_waits.c")
+
+
+@pytest.mark.parametrize("scene", [
+    "sample", "twice", "urgent", "ahead", "ahead-of-blocked", "ahead-of-restart", "behind",
+    "behind-on-stack", "behind-one-shot", "behind-one-shot-on-stack",
+])
+def test_sample_does_not_change_how_a_wait_ends(work, waits, scene):
+    assert output(work, waits, scene) == ["done"]
+    assert work.record(waits, scene, flags=["-q"]).stdout == "done\n"
+
+
+@pytest.mark.parametrize("flags", [[], ["--rate", "10000"]], ids=["timer", "perf"])
+def test_sample_on_the_way_into_sigsuspend_does_not_take_its_signal(work, waits, flags):
+    assert work.record(waits, "race", flags=["-q", *flags]).stdout == "done\n"
+
+
 def test_spawned_child_sees_what_it_inherited(work):
     command = ["/usr/bin/python3", "-c", SPAWNED]
     assert work.record(*command).stdout == work.run(*command).stdout

@@ -79,8 +79,8 @@ static void on_sample_signal(int signal, siginfo_t *info, void *context)
     if (!pthread_self())
         return;
     int saved_errno = errno;
-    bool is_for_us = sampler_sent(info);
-    if (!is_for_us)
+    bool is_sample = sampler_sent(info), is_for_us = is_sample;
+    if (!is_sample)
         is_for_us = extension.takes_signal && extension.takes_signal(info, context);
     else if (!stack_is_full(context))
         sampler_take(info, context);
@@ -89,6 +89,8 @@ static void on_sample_signal(int signal, siginfo_t *info, void *context)
         sample_signal_move();
     if (signal == SAMPLE_SIGNAL && !is_for_us && actions_of_program(signal)->sa_handler == SIG_DFL)
         actions_die(signal, info, context);
+    if ((is_sample || signal == EARLY_SAMPLE_SIGNAL) && !stack_is_full(context))
+        waits_mend(context);
     errno = saved_errno;
     if (!is_for_us)
         signals_deliver(signal, info, context);
@@ -224,10 +226,13 @@ void signals_adopt(int signal)
 {
     int saved_errno = errno;
     struct sigaction real;
-    if (actions_are_ours(signal))
+    if (actions_are_ours(signal)) {
         actions_take_back(signal);
-    else if (first_thread && system_signal_action(signal, &real))
+        waits_note_action(actions_of_program(signal));
+    } else if (first_thread && system_signal_action(signal, &real)) {
+        waits_note_action(&real);
         adjust_handler_mask(signal, &real, 0);
+    }
     errno = saved_errno;
 }
 

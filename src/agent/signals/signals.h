@@ -71,6 +71,17 @@ void sample_signal_before_jump(void);
 void sample_signal_before_exec(void);
 void sample_signal_after_failed_exec(void);
 
+/* waits.c: a sample does not change how a system call ends. */
+
+/* Whether the call fails with EINTR even if the handler has SA_RESTART. */
+bool waits_end_at_any_handler(long number);
+
+/* For each action that the program sets. */
+void waits_note_action(const struct sigaction *action);
+
+/* Last thing in the handler of a signal that the program would not get alone. */
+void waits_mend(ucontext_t *context);
+
 /*
  * altstack.c: each thread handles signals on a stack of ours, until the program gives it one as
  * good.
