@@ -1,6 +1,7 @@
-/* libc's syscall, by which a program can go round the hooks for signals and exec. */
+/* libc's syscall, by which a program can go round the hooks for signals, filters and exec. */
 #include "agent/exec/exec.h"
 #include "agent/linking/next.h"
+#include "agent/seccomp.h"
 #include "agent/signals/call_site.h"
 #include "agent/signals/signals.h"
 
@@ -26,6 +27,11 @@ EXPORTED long hook_syscall(long number, long a, long b, long c, long d, long e, 
     case SYS_signalfd:
     case SYS_signalfd4:
         return next.syscall(number, a, masks_without_samples((void *)b, &(sigset_t){0}), c, d);
+    case SYS_seccomp:
+        return seccomp_raw(a, b, c);
+    case SYS_prctl:
+        return (int)a == PR_SET_SECCOMP ? seccomp_raw_prctl(b, c)
+                                        : next.syscall(number, a, b, c, d, e);
     case SYS_execve:
         return exec_raw((const char *)a, (char **)b, (char **)c);
     case SYS_execveat:

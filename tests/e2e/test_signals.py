@@ -67,3 +67,20 @@ def test_sample_that_comes_with_another_signal_goes_to_the_code_that_ran(work, p
 def test_samples_that_find_no_room_in_the_queue_are_named(work, probe, perf_events):
     work.record(probe, "full-queue", flags=["--rate", "5000"])
     assert "signal-denied" in notes(work.report("summary"))
+
+
+@pytest.fixture(scope="module")
+def own_filter(shared_work):
+    return shared_work.compile("run/own_filter.c")
+
+
+@pytest.mark.parametrize("scene, note", [
+    ("bare", "signal-denied"), ("trapping", "signal-denied"), ("threads", "signal-denied"),
+    ("exec", "agent-not-visible"), ("sampled", None), ("refused", None), ("harmless-exec", None),
+])
+def test_programs_own_seccomp_filter_does_not_kill_it(work, own_filter, scene, note):
+    assert output(work, own_filter, scene) == ["done"]
+    assert work.record(own_filter, scene, flags=["-q"]).stdout == "done\n"
+    codes = notes(work.report("summary")).keys() & {"signal-denied", "agent-not-visible"}
+    assert codes == ({note} if note else set())
+    assert note or under(work.stacks(), "filtered_burn") > 0

@@ -1,6 +1,7 @@
 #include "agent/core/system.h"
 
 #include "agent/core/agent.h"
+#include "agent/core/filters.h"
 #include "agent/core/machine.h"
 
 #include <errno.h>
@@ -22,7 +23,7 @@ long system_call(long number, ...)
     for (int i = 0; i < MACHINE_LEAST_WORDS; i++)
         words[i] = va_arg(rest, long);
     va_end(rest);
-    long result = machine_system_call(number, words);
+    long result = filters_forbid(number, words) ? -EPERM : machine_system_call(number, words);
     if (result >= 0 || result < -HIGHEST_ERRNO)
         return result;
     errno = -result;

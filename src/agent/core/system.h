@@ -16,7 +16,7 @@
 #define NS_PER_SECOND 1000000000u
 #define SMALLEST_PAGE 4096
 
-/* As libc's syscall. */
+/* As libc's syscall. A call that the program's seccomp filter would kill fails with EPERM. */
 long system_call(long number, ...);
 
 static inline pid_t system_pid(void)

@@ -6,6 +6,7 @@
 #include "agent/exec/exec.h"
 
 #include "agent/core/arena.h"
+#include "agent/core/filters.h"
 #include "agent/exec/admission.h"
 #include "agent/exec/executable.h"
 #include "agent/linking/next.h"
@@ -74,6 +75,8 @@ static AgentFate decide(ExecTarget program, char *const environment[])
     int saved_errno = errno;
     AgentFate fate = admission_decide(program, environment, settings.channel);
     errno = saved_errno;
+    if (fate == AGENT_KEPT && filters_forbid_new_agent())
+        return AGENT_HIDDEN;
     return fate == AGENT_DROPPED && withdrawal && environment ? withdrawal : fate;
 }
 

@@ -10,6 +10,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -34,7 +35,7 @@ int execveat(int folder, const char *path, char *const arguments[], char *const 
     X(pthread_create) X(fork) X(dlclose) X(_exit) \
     X(sigaction) X(signal) X(sysv_signal) X(sigaltstack) X(pthread_sigmask) X(sigsuspend) \
     X(sigtimedwait) X(sigwaitinfo) X(sigwait) X(sigprocmask) X(__sigaction) X(ssignal) X(syscall) \
-    X(longjmp) X(_longjmp) X(siglongjmp) X(__longjmp_chk) X(signalfd) \
+    X(longjmp) X(_longjmp) X(siglongjmp) X(__longjmp_chk) X(signalfd) X(prctl) \
     X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(wait4) X(waitid) \
     X(system) X(popen) X(wordexp) X(execveat) /* the last is NULL before glibc 2.34 */
 /* clang-format on */

@@ -1,5 +1,6 @@
 /* Chooses the signal that brings samples, handles it, and lets it into the program's handlers. */
 #include "agent/core/arena.h"
+#include "agent/core/machine.h"
 #include "agent/cpu/sampler.h"
 #include "agent/signals/actions.h"
 #include "agent/signals/signals.h"
@@ -16,9 +17,13 @@ static bool was_blocked;
 static _Atomic bool small_stacks;
 /* For each signal that is not ours, the bits that we flipped in its sa_mask. */
 static _Atomic uint64_t mask_changes[NSIG];
+/* Seccomp filters under which no sample can be taken. */
+static _Atomic int tight_filters;
 
 int sample_signal(void)
 {
+    if (tight_filters)
+        return 0;
     if (actions_are_ours(SAMPLE_SIGNAL))
         return SAMPLE_SIGNAL;
     return actions_are_ours(EARLY_SAMPLE_SIGNAL) && &this_thread == first_thread
@@ -82,7 +87,7 @@ static void on_sample_signal(int signal, siginfo_t *info, void *context)
     bool is_sample = sampler_sent(info), is_for_us = is_sample;
     if (!is_sample)
         is_for_us = extension.takes_signal && extension.takes_signal(info, context);
-    else if (!stack_is_full(context))
+    else if (!stack_is_full(context) && !tight_filters)
         sampler_take(info, context);
     /* Once is enough for someone else's early signal to break into a sleep. */
     if (signal == EARLY_SAMPLE_SIGNAL && (!is_for_us || sample_signal() != signal))
@@ -195,6 +200,47 @@ void sample_signal_after_failed_exec(void)
     actions_take_back(SAMPLE_SIGNAL);
     set_blocked(this_thread.blocked_before_exec);
     sampler_resume(sample_signal());
+    errno = saved_errno;
+}
+
+static bool forbids_return(const Filter *filter)
+{
+    return filter_forbids(filter, SYS_rt_sigreturn, (long[MACHINE_LEAST_WORDS]){0});
+}
+
+static bool ends_samples(const Filter *filter)
+{
+    const long clock[MACHINE_LEAST_WORDS] = {CLOCK_THREAD_CPUTIME_ID};
+    return agent_is_active() && sampler_is_wanted() && actions_are_ours(SAMPLE_SIGNAL) &&
+           (forbids_return(filter) || filter_forbids(filter, SYS_clock_gettime, clock));
+}
+
+void sample_signal_before_filter(const Filter *filter, bool is_for_all_threads)
+{
+    /* The filter may forbid the move. */
+    sample_signal_move();
+    if (!ends_samples(filter))
+        return;
+    tight_filters++;
+    sampler_pause();
+    /* The timers of the other threads go on. libc cannot use the signal under this filter either.
+     */
+    if (is_for_all_threads && forbids_return(filter))
+        system_set_signal_action(SAMPLE_SIGNAL, &(struct sigaction){.sa_handler = SIG_IGN});
+}
+
+void sample_signal_after_filter(const Filter *filter, bool is_installed)
+{
+    if (!ends_samples(filter))
+        return;
+    int saved_errno = errno;
+    if (is_installed) {
+        agent_report(TROUBLE_SIGNAL_DENIED);
+    } else {
+        tight_filters--;
+        actions_set(SAMPLE_SIGNAL, actions_of_program(SAMPLE_SIGNAL));
+        sampler_resume(sample_signal());
+    }
     errno = saved_errno;
 }
 

@@ -1,6 +1,7 @@
 /* The agent's use of signals, which look to the program as they do without it. */
 #pragma once
 
+#include "agent/core/filters.h"
 #include "agent/core/threads.h"
 
 #pragma GCC visibility push(hidden)
@@ -70,6 +71,10 @@ void sample_signal_before_jump(void);
  */
 void sample_signal_before_exec(void);
 void sample_signal_after_failed_exec(void);
+
+/* Samples end for good with a seccomp filter that forbids what they need. */
+void sample_signal_before_filter(const Filter *filter, bool is_for_all_threads);
+void sample_signal_after_filter(const Filter *filter, bool is_installed);
 
 /* waits.c: a sample does not change how a system call ends. */
 
