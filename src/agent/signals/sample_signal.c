@@ -215,6 +215,24 @@ static bool ends_samples(const Filter *filter)
            (forbids_return(filter) || filter_forbids(filter, SYS_clock_gettime, clock));
 }
 
+/* Our handler has the signal blocked until the kernel has taken its rt_sigreturn. */
+static bool may_be_in_handler(int tid)
+{
+    char path[PROC_PATH_SIZE], status[2048];
+    system_read_text(proc_path(path, "/proc/self/task/", tid, "/status"), status, sizeof status);
+    return strtoull(text_field(status, "\nSigBlk:\t"), NULL, 16) & SAMPLE_BIT;
+}
+
+static void await_samples_under_way(void)
+{
+    uint64_t deadline_ns = system_clock_ns(CLOCK_MONOTONIC) + NS_PER_SECOND;
+    for (const AgentThread *each = threads_newest(); each; each = each->older)
+        for (unsigned tries = 0; each != this_thread.thread && may_be_in_handler(each->tid) &&
+                                 system_clock_ns(CLOCK_MONOTONIC) < deadline_ns;
+             tries++)
+            system_back_off(tries);
+}
+
 void sample_signal_before_filter(const Filter *filter, bool is_for_all_threads)
 {
     /* The filter may forbid the move. */
@@ -225,8 +243,10 @@ void sample_signal_before_filter(const Filter *filter, bool is_for_all_threads)
     sampler_pause();
     /* The timers of the other threads go on. libc cannot use the signal under this filter either.
      */
-    if (is_for_all_threads && forbids_return(filter))
+    if (is_for_all_threads && forbids_return(filter)) {
         system_set_signal_action(SAMPLE_SIGNAL, &(struct sigaction){.sa_handler = SIG_IGN});
+        await_samples_under_way();
+    }
 }
 
 void sample_signal_after_filter(const Filter *filter, bool is_installed)

@@ -1,5 +1,6 @@
 /* own_filter SCENE: installs a seccomp filter that kills, then computes and allocates. */
 #include "../awkward/awkward.h"
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
@@ -32,27 +33,39 @@ static struct sock_filter sampled[] = {BASICS,
 static struct sock_filter no_sockets[] = {LOAD(nr), ON(SYS_socket, KILL_PROCESS), ANSWER(ALLOW)};
 static struct sock_filter no_reboot[] = {LOAD(nr), ON(SYS_reboot, KILL_PROCESS), ANSWER(ALLOW)};
 
-static atomic_int has_started, is_filtered, has_burnt;
+static atomic_int other_tid, has_burnt;
+static int gate[2];
 
 static void *burn_under_filter(void *unused)
 {
-    for (has_started = 1; !is_filtered;)
-        ;
+    char byte;
+    other_tid = (int)syscall(SYS_gettid);
+    CHECK(read(gate[0], &byte, 1) == 1);
     filtered_burn(40);
     for (has_burnt = 1;;)
         ;
     return unused;
 }
 
+static int is_asleep(int tid)
+{
+    char text[1024] = "", path[64];
+    sprintf(path, "/proc/self/task/%d/stat", tid);
+    int fd = open(path, O_RDONLY);
+    CHECK(read(fd, text, sizeof text - 1) > 0 && close(fd) == 0);
+    return strstr(text, ") S ") != NULL;
+}
+
 static void filter_all_threads(void)
 {
     pthread_t thread;
-    CHECK(pthread_create(&thread, NULL, burn_under_filter, NULL) == 0);
-    while (!has_started)
+    CHECK(pipe(gate) == 0 && pthread_create(&thread, NULL, burn_under_filter, NULL) == 0);
+    while (!other_tid || !is_asleep(other_tid))
         usleep(1000);
     CHECK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, PROGRAM(bare)) ==
           0);
-    for (is_filtered = 1; !has_burnt;)
+    CHECK(write(gate[1], "", 1) == 1);
+    while (!has_burnt)
         ;
 }
 
