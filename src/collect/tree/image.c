@@ -17,7 +17,8 @@ static const NoteText trouble_wordings[] = {
                       "alone (raise ulimit -l and ulimit -n)."},
     {"own-allocator", "has its allocator linked in, so its heap was not measured."},
     {"deepbind", "loaded a library with RTLD_DEEPBIND, whose own allocations were not measured."},
-    {"signal-denied", "lost samples: signal 33 could not be handled or queued (raise ulimit -i)."},
+    {"signal-denied", "lost samples: signal 33 could not be handled or queued (because of a "
+                      "seccomp filter, or a low ulimit -i)."},
     {"many-threads",
      "started over " G_STRINGIFY(SEGMENT_MAX_THREADS) " threads; the later ones are shown as one."},
     {"many-modules", "loaded too many libraries; the later ones read [unknown]."},
@@ -46,7 +47,8 @@ static const NoteText absence_wordings[] = {
                             "could not make shared memory (see ulimit -f, -n and -v)"},
     [ABSENCE_JOINED] = {"not-sampled", "was joined as it ran"},
     [ABSENCE_HIDDEN] = {"agent-not-visible", "ran where the path of Assay's agent is not visible "
-                                             "(in a container, or as another user)"},
+                                             "(in a container, or as another user), or a seccomp "
+                                             "filter forbids the agent's calls"},
     [ABSENCE_MUSL] = {"other-libc", "is linked with musl, not glibc"},
     [ABSENCE_OTHER_LIBC] = {"other-libc", "is linked with another libc than glibc"},
     [ABSENCE_OLD_GLIBC] = {"old-glibc", "runs on a glibc older than " AGENT_OLDEST_GLIBC},
