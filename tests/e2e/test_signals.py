@@ -34,6 +34,25 @@ def test_scene_is_as_alone(work, probe, scene):
     assert under(work.stacks(), "later_work") > 0
 
 
+@pytest.fixture(scope="module")
+def waits(shared_work):
+    return shared_work.compile("run/broken_waits.c")
+
+
+@pytest.mark.parametrize("scene", [
+    "sample", "twice", "urgent", "ahead", "ahead-of-blocked", "ahead-of-restart", "behind",
+    "behind-on-stack", "behind-one-shot", "behind-one-shot-on-stack",
+])
+def test_sample_does_not_change_how_a_wait_ends(work, waits, scene):
+    assert output(work, waits, scene) == ["done"]
+    assert work.record(waits, scene, flags=["-q"]).stdout == "done\n"
+
+
+@pytest.mark.parametrize("flags", [[], ["--rate", "10000"]], ids=["timer", "perf"])
+def test_sample_on_the_way_into_sigsuspend_does_not_take_its_signal(work, waits, flags):
+    assert work.record(waits, "race", flags=["-q", *flags]).stdout == "done\n"
+
+
 def test_spawned_child_sees_what_it_inherited(work):
     command = ["/usr/bin/python3", "-c", SPAWNED]
     assert work.record(*command).stdout == work.run(*command).stdout
@@ -48,3 +67,20 @@ def test_sample_that_comes_with_another_signal_goes_to_the_code_that_ran(work, p
 def test_samples_that_find_no_room_in_the_queue_are_named(work, probe, perf_events):
     work.record(probe, "full-queue", flags=["--rate", "5000"])
     assert "signal-denied" in notes(work.report("summary"))
+
+
+@pytest.fixture(scope="module")
+def own_filter(shared_work):
+    return shared_work.compile("run/own_filter.c")
+
+
+@pytest.mark.parametrize("scene, note", [
+    ("bare", "signal-denied"), ("trapping", "signal-denied"), ("threads", "signal-denied"),
+    ("exec", "agent-not-visible"), ("sampled", None), ("refused", None), ("harmless-exec", None),
+])
+def test_programs_own_seccomp_filter_does_not_kill_it(work, own_filter, scene, note):
+    assert output(work, own_filter, scene) == ["done"]
+    assert work.record(own_filter, scene, flags=["-q"]).stdout == "done\n"
+    codes = notes(work.report("summary")).keys() & {"signal-denied", "agent-not-visible"}
+    assert codes == ({note} if note else set())
+    assert note or under(work.stacks(), "filtered_burn") > 0
