@@ -24,6 +24,7 @@ EXPORTED int dlclose(void *handle)
     mark_closing(-1);
     if (agent_enter()) {
         int saved_errno = errno;
+        modules_notice_unloading();
         mappings_unmark_unloaded_plugins();
         errno = saved_errno;
         agent_leave();

@@ -3,6 +3,7 @@
  * and RUNPATH. So new modules are met at the next dlopen or dlsym, which nearly always comes before
  * their first use.
  */
+#include "agent/core/offers.h"
 #include "agent/crash/crashes.h"
 #include "agent/heap/bypass.h"
 #include "agent/image.h"
@@ -137,7 +138,17 @@ __attribute__((noinline)) static void catch_up(void)
     agent_leave();
 }
 
-__attribute__((noinline)) static void expect_plugin(int mode)
+static void expect_file(const char *file)
+{
+    if (!file || !strchr(file, '/') || !agent_enter())
+        return;
+    int saved_errno = errno;
+    offers_expect(file);
+    errno = saved_errno;
+    agent_leave();
+}
+
+__attribute__((noinline)) static void expect_plugin(const char *file, int mode)
 {
     saw_deepbind |= (mode & RTLD_DEEPBIND) != 0;
     if (!agent_is_active())
@@ -146,6 +157,7 @@ __attribute__((noinline)) static void expect_plugin(int mode)
         agent_report(TROUBLE_DEEPBIND);
     if (mode & RTLD_DEEPBIND && extension.expect_deepbind)
         extension.expect_deepbind();
+    expect_file(file);
     this_image->may_visit_loader = true;
 }
 
@@ -153,14 +165,14 @@ __attribute__((noinline)) static void expect_plugin(int mode)
 static void *hook_dlopen(const char *file, int mode)
 {
     catch_up();
-    expect_plugin(mode);
+    expect_plugin(file, mode);
     return ((__typeof__(dlopen) *)loader_imports[IMPORT_DLOPEN].original)(file, mode);
 }
 
 static void *hook_dlmopen(Lmid_t namespace, const char *file, int mode)
 {
     catch_up();
-    expect_plugin(mode);
+    expect_plugin(file, mode);
     if (namespace != LM_ID_BASE) {
         saw_namespace = true;
         if (extension.expect_namespace)
@@ -186,6 +198,7 @@ static ImportHook loader_imports[LOADER_IMPORTS + 1] = {
 void loader_start(void)
 {
     this_image->may_visit_loader = true;
+    modules_offer_initial();
     imports_resolve(loader_imports);
     imports_resolve(mapping_imports);
     imports_resolve(exit_imports);

@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "cli/recording.h"
 #include "load/load.h"
+#include "recording/reader.h"
+#include "symbols/elf/extract.h"
 #include "views/views.h"
 #include <sys/wait.h>
 #include <unistd.h>
@@ -12,6 +14,18 @@ char *as_argument(const char *input)
     return g_strconcat(*input == '-' ? "./" : "", input, NULL);
 }
 
+/* Once a whole folder's names are stored, nothing needs them. */
+static void remove_extracts(const char *folder)
+{
+    g_autofree char *names = g_build_filename(folder, RECORDING_NAMES_FILE, NULL);
+    g_autoptr(GDir) listing = access(names, F_OK) == 0 ? g_dir_open(folder, 0, NULL) : NULL;
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        if (extract_has_name(name))
+            unlink(path);
+    }
+}
+
 Profile *conclude_load(const char *input, char **binaries, gboolean shows_progress, GError **error)
 {
     g_autofree char *path = as_argument(input);
@@ -19,7 +33,10 @@ Profile *conclude_load(const char *input, char **binaries, gboolean shows_progre
     options.names.search.elf.binaries = binaries;
     options.names.search.elf.stays_offline = TRUE; /* a job must not wait for a server to end */
     options.shows_progress = shows_progress;
-    return profile_load((const char *const[]){path, NULL}, &options, error);
+    Profile *profile = profile_load((const char *const[]){path, NULL}, &options, error);
+    if (profile)
+        remove_extracts(path);
+    return profile;
 }
 
 void conclude_print(const View *view, ViewRequest request)

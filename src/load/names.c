@@ -4,6 +4,7 @@
 #include "load/name_cache.h"
 #include "load/source_versions.h"
 #include "recording/reader.h"
+#include "symbols/elf/extract.h"
 #include "symbols/names/function_name.h"
 
 #include <string.h>
@@ -14,6 +15,7 @@
 /* What one recording needs from one module. */
 typedef struct {
     Module *module;
+    const char *folder; /* the recording's, or NULL */
     NameTable *table;
     GPtrArray *locations;
     GArray *addresses; /* that are to be resolved */
@@ -86,6 +88,7 @@ static GPtrArray *plan_lookups(const Profile *profile, const Recording *recordin
             BinaryIdentity identity = identity_of(location->module);
             g_hash_table_insert(of_module, location->module, lookup = APPEND_NEW(Lookup, lookups));
             lookup->module = location->module;
+            lookup->folder = recording->folder;
             lookup->is_openmp = module_role(location->module) == ROLE_OPENMP;
             lookup->counts_calls = counts_calls;
             lookup->table = name_cache_table(cache, &identity);
@@ -115,11 +118,26 @@ static void keep_if_no_worse(gsize index, const SourceFrame *frames, gsize count
         name_table_set(lookup->table, address, frames, count);
 }
 
+/* The recording's extracts come after the user's stand-ins. */
+static Binary *open_binary(Lookup *lookup, BinarySearch search)
+{
+    BinaryIdentity identity = identity_of(lookup->module);
+    g_autoptr(GPtrArray) stand_ins = g_ptr_array_new_with_free_func(g_free);
+    for (char **path = search.binaries; path && *path; path++)
+        g_ptr_array_add(stand_ins, g_strdup(*path));
+    for (int is_debug_file = 0; lookup->folder && is_debug_file <= 1; is_debug_file++) {
+        g_autofree char *name = extract_name(&identity, is_debug_file);
+        g_ptr_array_add(stand_ins, g_build_filename(lookup->folder, name, NULL));
+    }
+    g_ptr_array_add(stand_ins, NULL);
+    search.binaries = (char **)stand_ins->pdata;
+    return binary_open(&identity, &search, &lookup->error);
+}
+
 static void resolve(gpointer data, gpointer search)
 {
     Lookup *lookup = data;
-    BinaryIdentity identity = identity_of(lookup->module);
-    g_autoptr(Binary) binary = binary_open(&identity, search, &lookup->error);
+    g_autoptr(Binary) binary = open_binary(lookup, *(const BinarySearch *)search);
     if (!binary)
         return;
     const guint64 *addresses = (const guint64 *)lookup->addresses->data;

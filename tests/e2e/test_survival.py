@@ -63,14 +63,17 @@ def test_names_outlive_a_binary_that_is_replaced_during_the_run(work, cpu):
     assert under(work.stacks(), "minor_part") > 0
 
 
-def test_binary_rebuilt_before_the_first_report_gives_no_wrong_names(work, cpu):
+def test_names_outlive_a_kill_and_a_rebuild(work, cpu):
     program = shutil.copy(cpu, work.path)
     with start_on_cue(work, program) as job:
+        wait_until(lambda: any(extract.read_bytes().startswith(b"\x7fELF")
+                               for extract in work.path.glob("rec/*.binary")))
+        wait_until(lambda: under(work.stacks(), "major_part"))
         os.killpg(job.pid, signal.SIGKILL)
+    (work.path / "rec" / "names.cache").unlink()
     work.compile("run/cpu.c", "-Dmajor_part=other_name")
-    assert "build ID" in notes(work.report("summary"))["missing-binary"]
-    assert not under(work.stacks(), "other_name")
-    assert under(work.stacks("--binary", cpu), "major_part")
+    assert "missing-binary" not in notes(work.report("summary"))
+    assert under(work.stacks(), "major_part") and not under(work.stacks(), "other_name")
 
 
 def test_unwritable_folder(work, cpu):

@@ -1,16 +1,17 @@
 #include "agent/core/modules.h"
 
 #include "agent/core/arena.h"
+#include "agent/core/offers.h"
 
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
 #include <sys/auxv.h>
-#include <sys/stat.h>
 
 #define FIRST_POOL_SIZE (32 << 10)
 #define NAME_POOL_SIZE (1 << 20)
 #define MAX_LIST_LENGTH 65536 /* a list that changes under us could loop */
+#define EXE_LINK "/proc/self/exe"
 #define MISS_SLOTS 64
 #define MISS_PAGE_BITS 16
 
@@ -27,8 +28,7 @@ typedef struct {
     const char *path;
     const char *name;       /* the loader's: the end of `path` */
     uintptr_t name_address; /* of the loader's copy, which tells apart files without a build ID */
-    uint64_t file_size;
-    int64_t modified_unix_ns;
+    FileStamp stamp;        /* of such a file */
 } LoadedModule;
 
 /* Ids are indices, from 1. The initial modules come first, in the loader's order. */
@@ -37,6 +37,7 @@ static _Atomic uint32_t last_id;
 static uint32_t initial_count;
 static uint16_t initial_by_address[SEGMENT_MAX_LOADS];
 static uint16_t agent_id;
+static bool has_exe_link;
 static _Atomic uint32_t first_unloadable = SEGMENT_MAX_LOADS;
 
 typedef struct {
@@ -98,6 +99,12 @@ static bool set_path(LoadedModule *load, Memory *memory, uintptr_t name)
     return memory_read(memory, name, end, length);
 }
 
+/* The executable's own path may be gone by now, or never have been one. */
+static const char *file_of(uint32_t id)
+{
+    return id == 1 && has_exe_link ? EXE_LINK : loads[id].path;
+}
+
 static uint16_t add_load(const ModuleLayout *layout, Memory *memory, uintptr_t name,
                          ModuleState state)
 {
@@ -112,12 +119,8 @@ static uint16_t add_load(const ModuleLayout *layout, Memory *memory, uintptr_t n
     load->layout = *layout;
     if (!set_path(load, memory, name))
         return 0;
-    struct stat status;
-    if (!layout->build_id_size &&
-        system_call(SYS_newfstatat, AT_FDCWD, load->path, &status, 0) == 0) {
-        load->file_size = status.st_size;
-        load->modified_unix_ns = status.st_mtim.tv_sec * NS_PER_SECOND + status.st_mtim.tv_nsec;
-    }
+    if (!layout->build_id_size)
+        load->stamp = offers_stamp(load->name, file_of(id));
     load->state = state;
     return id;
 }
@@ -126,10 +129,9 @@ static const char *find_executable(void)
 {
     static char path[PATH_MAX];
     bool started_through_loader = getauxval(AT_BASE) == 0;
-    if (!started_through_loader &&
-        system_call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", path, sizeof path - 1) > 0)
-        return path;
-    return (const char *)getauxval(AT_EXECFN);
+    has_exe_link = !started_through_loader &&
+                   system_call(SYS_readlinkat, AT_FDCWD, EXE_LINK, path, sizeof path - 1) > 0;
+    return has_exe_link ? path : (const char *)getauxval(AT_EXECFN);
 }
 
 /* For modules that the loader's lock keeps in place. */
@@ -160,6 +162,17 @@ void modules_start(void)
 {
     dl_iterate_phdr(add_initial, NULL);
     agent_id = modules_initial_id((uintptr_t)modules_start);
+}
+
+void modules_offer_initial(void)
+{
+    const char *paths[MOST_OFFERED];
+    size_t count = 0;
+    for (uint32_t id = 1; id <= initial_count && count < MOST_OFFERED; id++)
+        if (id != agent_id && loads[id].path && *loads[id].path == '/' &&
+            !offers_skip_path(loads[id].path))
+            paths[count++] = file_of(id);
+    offers_make(paths, count);
 }
 
 const char *modules_executable(void)
@@ -255,6 +268,15 @@ static bool find_link_map(uintptr_t pc, struct link_map *found)
     return found->l_addr != 0;
 }
 
+/* Without a build ID, another file may have come under the same name and with the same layout. */
+static bool has_same_file(const LoadedModule *load)
+{
+    if (load->layout.build_id_size || load->state != UNLOADED)
+        return true;
+    FileStamp stamp = offers_stamp(load->name, load->path);
+    return stamp.size == load->stamp.size && stamp.modified_unix_ns == load->stamp.modified_unix_ns;
+}
+
 /* A plugin that is loaded over and over must not fill the table. */
 static uint16_t revive(const ModuleLayout *layout, Memory *memory, uintptr_t name)
 {
@@ -264,7 +286,7 @@ static uint16_t revive(const ModuleLayout *layout, Memory *memory, uintptr_t nam
             load->layout.code_end == layout->code_end &&
             load->layout.eh_frame_header == layout->eh_frame_header &&
             memcmp(load->layout.build_id, layout->build_id, BUILD_ID_MAX) == 0 &&
-            has_name(load, memory, name)) {
+            has_name(load, memory, name) && has_same_file(load)) {
             load->name_address = name;
             load->state = LOADED;
             return id;
@@ -281,6 +303,8 @@ static uint16_t add_plugin(const ModuleLayout *layout, Memory *memory, uintptr_t
 
 void modules_meet(const struct dl_phdr_info *info)
 {
+    /* dlopen may have had to search for it, or another library needs it. */
+    offers_make((const char *const[]){info->dlpi_name}, 1);
     /* The rest of the table is for those that a stack really meets. */
     bool is_affordable = last_id < SEGMENT_MAX_LOADS / 8;
     ModuleLayout layout;
@@ -339,13 +363,22 @@ bool modules_publish(uint16_t id)
         return false;
     SharedLoad *shared = arena_at(ref);
     *shared = (SharedLoad){.bias = load->layout.bias,
-                           .file_size = load->file_size,
-                           .modified_unix_ns = load->modified_unix_ns,
+                           .file_size = load->stamp.size,
+                           .modified_unix_ns = load->stamp.modified_unix_ns,
                            .path = path,
                            .build_id_size = load->layout.build_id_size};
     memcpy(shared->build_id, load->layout.build_id, BUILD_ID_MAX);
     segment()->loads[id] = ref;
     return true;
+}
+
+void modules_notice_unloading(void)
+{
+    offers_forget_expected();
+    for (uint32_t id = last_id; id > initial_count; id--)
+        if (loads[id].state == LOADED && !loads[id].layout.build_id_size &&
+            !system_peek(loads[id].layout.code_start, &(char){0}, 1))
+            loads[id].state = UNLOADED;
 }
 
 /* What it needs comes after it in the loader's list. */

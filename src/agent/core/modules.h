@@ -24,6 +24,9 @@ Memory *safe_memory_reset(SafeMemory *safe, uintptr_t safe_start, uintptr_t safe
 /* Lists the modules that came with the program. Not safe in a signal handler. */
 void modules_start(void);
 
+/* Offers their files to the collector. */
+void modules_offer_initial(void);
+
 const char *modules_executable(void);
 
 /* The id of the module that came with the program and holds this code; else 0. */
@@ -54,3 +57,5 @@ bool modules_is_stub(void *function);
 
 /* Before a dlclose: a constructor before ours may have loaded what we took for permanent. */
 void modules_doubt(uintptr_t bias);
+/* After it: only now can we tell that a module without a build ID is gone. */
+void modules_notice_unloading(void);

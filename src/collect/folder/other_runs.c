@@ -2,6 +2,7 @@
 
 #include "base/containers.h"
 #include "recording/reader.h"
+#include "symbols/elf/extract.h"
 
 #include <glib/gstdio.h>
 
@@ -52,6 +53,8 @@ static gboolean add_recording(RunSearch *search, const char *folder, gboolean ha
         if (g_regex_match(search->data, name, 0, NULL)) {
             has_data = TRUE;
             is_newer |= search->own->folder && is_written_since(path, search->own->start);
+            g_ptr_array_add(search->paths, g_steal_pointer(&path));
+        } else if (extract_has_name(name)) {
             g_ptr_array_add(search->paths, g_steal_pointer(&path));
         } else if (rank_files_have_name(name) && !has_own_id) {
             add_tree(search->paths, g_steal_pointer(&path));

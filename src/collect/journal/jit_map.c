@@ -21,8 +21,8 @@ typedef struct {
 } JitAddress;
 
 struct JitMap {
-    char *path;
     guint32 module;
+    int folder; /* the process's /tmp, whose mount may go as the process ends; or -1 */
     FILE *file; /* stays open, as some runtimes delete theirs when they exit */
     GHashTable *addresses;
     GArray *wanted;
@@ -30,11 +30,11 @@ struct JitMap {
     Budget budget;
 };
 
-JitMap *jit_map_new(pid_t pid, guint32 module)
+JitMap *jit_map_new(guint32 module)
 {
     JitMap *map = g_new(JitMap, 1);
-    *map = (JitMap){.path = g_strdup_printf("/tmp/perf-%d.map", pid),
-                    .module = module,
+    *map = (JitMap){.module = module,
+                    .folder = -1,
                     .addresses = g_hash_table_new(wide_hash, NULL),
                     .wanted = g_array_new(FALSE, FALSE, sizeof(JitAddress)),
                     .names = g_string_chunk_new(4096)};
@@ -44,10 +44,11 @@ JitMap *jit_map_new(pid_t pid, guint32 module)
 void jit_map_free(JitMap *map)
 {
     g_clear_pointer(&map->file, fclose);
+    if (map->folder >= 0)
+        close(map->folder);
     g_hash_table_unref(map->addresses);
     g_array_unref(map->wanted);
     g_string_chunk_free(map->names);
-    g_free(map->path);
     g_free(map);
 }
 
@@ -67,9 +68,13 @@ static gboolean is_trusted(const struct stat *status, guint64 start_ns)
            modified_unix_ns + CLOCK_SLACK >= start_unix_ns;
 }
 
-static void open_again(JitMap *map, guint64 start_ns)
+static void open_again(JitMap *map, const Viewpoint *view, guint64 start_ns)
 {
-    int fd = open(map->path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (view->is_foreign && map->folder < 0)
+        map->folder = viewpoint_open_folder(view, "/tmp");
+    g_autofree char *path =
+        g_strdup_printf("%sperf-%d.map", view->is_foreign ? "" : "/tmp/", view->own_pid);
+    int fd = openat(map->folder, path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     if (fd < 0)
         return;
     struct stat status;
@@ -147,9 +152,10 @@ static void write_changes(JitMap *map, Writer *writer)
         WRITER_ADD(writer, JIT_NAMES, jit_names, &record);
 }
 
-void jit_map_read(JitMap *map, Writer *writer, guint64 start_ns, gboolean is_last)
+void jit_map_read(JitMap *map, const Viewpoint *view, Writer *writer, guint64 start_ns,
+                  gboolean is_last)
 {
-    open_again(map, start_ns);
+    open_again(map, view, start_ns);
     if (!map->file || (!is_last && now_ns() < map->budget.next_ns))
         return;
     budget_begin(&map->budget);

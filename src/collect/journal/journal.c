@@ -8,12 +8,9 @@
 #include "recording/reader.h"
 #include "unwind/unwind.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 
 #define LONGEST_SETTLING (400 * MILLISECOND)
-#define MAX_PINS 256
 /* About 30 MB. */
 #define MOST_SLICES 4000000
 #define SLICES_PER_CHECK 1024
@@ -41,8 +38,10 @@ struct Journal {
     guint64 stopped_ns;
     GHashTable *notes;       /* texts */
     GHashTable *note_counts; /* code -> count */
-    GHashTable *pins;        /* path -> descriptor */
-    GHashTable *jit_maps;    /* by pid */
+    Holdings *holdings;
+    GHashTable *unheld;     /* the ids of the modules whose files were not found */
+    GHashTable *viewpoints; /* by image */
+    GHashTable *jit_maps;   /* by pid */
 };
 
 static guint hash_node(gconstpointer key)
@@ -79,7 +78,9 @@ static Journal *new_journal(Writer *writer, FileQueue *queue, guint64 start_ns)
         .last_stacks = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .notes = new_string_table(),
         .note_counts = new_string_table(),
-        .pins = new_string_table(),
+        .holdings = holdings_new(),
+        .unheld = g_hash_table_new(NULL, NULL),
+        .viewpoints = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)viewpoint_free),
         .jit_maps = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)jit_map_free),
     };
     return journal;
@@ -113,7 +114,9 @@ void journal_free(Journal *journal)
     g_hash_table_unref(journal->last_stacks);
     g_hash_table_unref(journal->notes);
     g_hash_table_unref(journal->note_counts);
-    g_hash_table_unref(journal->pins);
+    holdings_free(journal->holdings);
+    g_hash_table_unref(journal->unheld);
+    g_hash_table_unref(journal->viewpoints);
     g_hash_table_unref(journal->jit_maps);
     g_free(journal);
 }
@@ -149,26 +152,29 @@ guint32 journal_new_thread_id(Journal *journal)
     return ++journal->threads;
 }
 
-void journal_pin(Journal *journal, const char *path)
+void journal_begin_image(Journal *journal, guint32 image, pid_t pid, pid_t own_pid)
 {
-    struct rlimit limit;
-    getrlimit(RLIMIT_NOFILE, &limit);
-    if (g_hash_table_size(journal->pins) >= MIN(MAX_PINS, limit.rlim_cur / 4) ||
-        g_hash_table_contains(journal->pins, path))
-        return;
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd >= 0)
-        g_hash_table_insert(journal->pins, g_strdup(path), GINT_TO_POINTER(fd));
+    g_hash_table_insert(journal->viewpoints, GUINT_TO_POINTER(image), viewpoint_new(pid, own_pid));
+}
+
+void journal_end_image(Journal *journal, guint32 image)
+{
+    g_hash_table_remove(journal->viewpoints, GUINT_TO_POINTER(image));
+}
+
+const Viewpoint *journal_viewpoint(const Journal *journal, guint32 image)
+{
+    return g_hash_table_lookup(journal->viewpoints, GUINT_TO_POINTER(image));
+}
+
+Holdings *journal_holdings(Journal *journal)
+{
+    return journal->holdings;
 }
 
 char **journal_pinned(const Journal *journal)
 {
-    char **paths = g_new0(char *, g_hash_table_size(journal->pins) + 1), **next = paths;
-    GHashTableIter pins;
-    gpointer fd;
-    for (g_hash_table_iter_init(&pins, journal->pins); g_hash_table_iter_next(&pins, NULL, &fd);)
-        *next++ = g_strdup_printf("/proc/self/fd/%d", GPOINTER_TO_INT(fd));
-    return paths;
+    return holdings_paths(journal->holdings);
 }
 
 /* Gives the id of `key`, which it takes over, and returns whether that is new. */
@@ -179,34 +185,52 @@ static gboolean intern(GHashTable *ids, char *key, guint32 *id)
     return g_hash_table_insert(ids, key, GUINT_TO_POINTER(*id));
 }
 
-guint32 journal_module(Journal *journal, const char *path, const guint8 *build_id,
-                       gsize build_id_size, guint64 size, gint64 modified_unix_ns)
+guint32 journal_module_of(Journal *journal, const Viewpoint *view, const char *path,
+                          const guint8 *build_id, gsize build_id_size, guint64 size,
+                          gint64 modified_unix_ns)
 {
-    g_autofree char *hex = text_hex(build_id, build_id_size);
+    g_autofree char *hex = text_hex(build_id, build_id_size), *plain_path = g_strdup(path);
+    strip_deleted_mark(plain_path);
+    /* A size of 0 would accept any file, and this one could not even be looked at. */
+    BinaryIdentity identity = {plain_path, *hex ? hex : NULL, *hex ? 0 : MAX(size, 1),
+                               *hex ? 0 : modified_unix_ns};
+    g_autofree char *behind_link = holdings_path_behind_link(journal->holdings, &identity, view);
+    if (behind_link)
+        identity.path = behind_link;
     /* The loader and the kernel know a library by different paths. */
-    g_autofree char *real_path = realpath(path, NULL);
-    char *key = g_strdup_printf("%s %" G_GINT64_FORMAT " %s", hex, *hex ? 0 : modified_unix_ns,
-                                real_path ? real_path : path);
+    g_autofree char *resolved = realpath(identity.path, NULL);
+    const char *real_path = resolved ? resolved : identity.path;
     guint32 id;
-    if (!intern(journal->modules, key, &id))
+    gboolean is_new =
+        intern(journal->modules,
+               g_strdup_printf("%s %" G_GUINT64_FORMAT " %" G_GINT64_FORMAT " %s", hex,
+                               identity.size, identity.modified_unix_ns, real_path),
+               &id);
+    gboolean is_wanted = is_new ? g_path_is_absolute(path)
+                                : g_hash_table_remove(journal->unheld, GUINT_TO_POINTER(id));
+    if (is_wanted && !holdings_want(journal->holdings, &identity, view, !is_new))
+        g_hash_table_add(journal->unheld, GUINT_TO_POINTER(id));
+    if (!is_new)
         return id;
 
     Assay__Module module = ASSAY__MODULE__INIT;
     PB_SET(&module, id, id);
-    module.path = (char *)path;
-    if (*hex) {
-        module.build_id = hex;
-    } else {
-        /* A size of 0 would accept any file, and this one could not even be looked at. */
-        PB_SET(&module, size, MAX(size, 1));
+    module.path = (char *)identity.path;
+    module.build_id = (char *)identity.build_id;
+    if (!identity.build_id) {
+        PB_SET(&module, size, identity.size);
         PB_SET(&module, modified_unix_ns, modified_unix_ns);
     }
-    if (prefix_is_managed(real_path ? real_path : path))
+    if (prefix_is_managed(real_path))
         PB_SET(&module, is_packaged, TRUE);
     WRITER_ADD(journal->writer, MODULE, module, &module);
-    if (g_path_is_absolute(path))
-        journal_pin(journal, path);
     return id;
+}
+
+guint32 journal_module(Journal *journal, const char *path, const guint8 *build_id,
+                       gsize build_id_size, guint64 size, gint64 modified_unix_ns)
+{
+    return journal_module_of(journal, NULL, path, build_id, build_id_size, size, modified_unix_ns);
 }
 
 guint32 journal_stack(Journal *journal, guint32 parent, guint32 module, guint64 address)
@@ -230,18 +254,20 @@ guint32 journal_bare_stack(Journal *journal, guint32 parent, pid_t pid, guint64 
     JitMap *map = g_hash_table_lookup(journal->jit_maps, GINT_TO_POINTER(pid));
     if (!map) {
         /* The time makes it a module of its own. */
-        map = jit_map_new(pid, journal_module(journal, RECORDING_JIT_MODULE, NULL, 0, 0,
-                                              clock_ns(CLOCK_REALTIME)));
+        map = jit_map_new(
+            journal_module(journal, RECORDING_JIT_MODULE, NULL, 0, 0, clock_ns(CLOCK_REALTIME)));
         g_hash_table_insert(journal->jit_maps, GINT_TO_POINTER(pid), map);
     }
     return journal_stack(journal, parent, jit_map_want(map, frame), frame);
 }
 
-void journal_name_jit_code(Journal *journal, pid_t pid, guint64 start_ns, gboolean has_ended)
+void journal_name_jit_code(Journal *journal, guint32 image, guint64 start_ns, gboolean has_ended)
 {
-    JitMap *map = g_hash_table_lookup(journal->jit_maps, GINT_TO_POINTER(pid));
+    const Viewpoint *view = journal_viewpoint(journal, image);
+    pid_t pid = view ? view->pid : 0;
+    JitMap *map = view ? g_hash_table_lookup(journal->jit_maps, GINT_TO_POINTER(pid)) : NULL;
     if (map)
-        jit_map_read(map, journal->writer, start_ns, has_ended);
+        jit_map_read(map, view, journal->writer, start_ns, has_ended);
     if (has_ended)
         g_hash_table_remove(journal->jit_maps, GINT_TO_POINTER(pid));
 }
@@ -383,6 +409,7 @@ void journal_end_flush(Journal *journal, guint64 now)
 {
     write_flush(journal, journal->values, journal->flushed_ns, now);
     journal->flushed_ns = now;
+    holdings_store_due(journal->holdings, journal_time(journal, now));
 }
 
 void journal_end_levels(Journal *journal, guint64 now)

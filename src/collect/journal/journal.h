@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/journal/file_queue.h"
+#include "collect/journal/holdings.h"
 #include "recording/writer.h"
 
 #include <sys/types.h>
@@ -25,14 +26,23 @@ guint32 journal_new_image_id(Journal *journal);
 guint32 journal_new_thread_id(Journal *journal);
 guint32 journal_new_defect_id(Journal *journal);
 
+/* From the first to the second, the journal sees files as the image's process does. */
+void journal_begin_image(Journal *journal, guint32 image, pid_t pid, pid_t own_pid);
+void journal_end_image(Journal *journal, guint32 image);
+/* NULL if its process was never seen. */
+const Viewpoint *journal_viewpoint(const Journal *journal, guint32 image);
+
 /* The id of a module. `size` and `modified_unix_ns` count only if the build ID is empty. */
 guint32 journal_module(Journal *journal, const char *path, const guint8 *build_id,
                        gsize build_id_size, guint64 size, gint64 modified_unix_ns);
 
-/* Keeps a file open, so that it can give names even if it is deleted or replaced. */
-void journal_pin(Journal *journal, const char *path);
+/* The same for one that the process at `view` has loaded. */
+guint32 journal_module_of(Journal *journal, const Viewpoint *view, const char *path,
+                          const guint8 *build_id, gsize build_id_size, guint64 size,
+                          gint64 modified_unix_ns);
 
-/* Paths to the pinned files, which stay valid for the rest of this process. Free the list. */
+Holdings *journal_holdings(Journal *journal);
+/* Paths to the held binaries, which stay valid for the rest of this process. Free the list. */
 char **journal_pinned(const Journal *journal);
 
 /* The id of the stack that is `parent` and one more frame. In module 0 an address is a marker. */
@@ -41,7 +51,7 @@ guint32 journal_stack(Journal *journal, guint32 parent, guint32 module, guint64 
 /* The same for a frame of process `pid` in no module: a marker, or code made at run time. */
 guint32 journal_bare_stack(Journal *journal, guint32 parent, pid_t pid, guint64 frame);
 /* Adds the names of such code, for an image that began at `start_ns`. */
-void journal_name_jit_code(Journal *journal, pid_t pid, guint64 start_ns, gboolean has_ended);
+void journal_name_jit_code(Journal *journal, guint32 image, guint64 start_ns, gboolean has_ended);
 
 /* Flushes the writer too. */
 void journal_write_crash(Journal *journal, Assay__Crash *crash);

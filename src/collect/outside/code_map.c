@@ -1,5 +1,6 @@
 #include "collect/outside/code_map.h"
 
+#include "agent/shared/offers.h"
 #include "agent/shared/settings.h"
 #include "base/containers.h"
 #include "proc/clock.h"
@@ -9,8 +10,6 @@
 #include "unwind/module_layout.h"
 
 #include <gelf.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -19,14 +18,14 @@
 typedef struct {
     Memory memory; /* first, for fetch */
     UnwindModule module;
-    guint64 offset; /* in the file */
+    CodeMapping mapping; /* its path is the one below */
     enum {
         UNOPENED,
         USABLE,
         UNUSABLE
     } state;
     guint checked_in; /* the number of the last walk that found it still mapped */
-    gboolean is_agent;
+    gboolean is_agent, is_plugin;
     Elf *elf;
     struct stat status;
     char *path;
@@ -40,11 +39,13 @@ struct CodeMap {
     Unwinder unwinder; /* first, for find_module */
     pid_t pid;         /* or, in a live walk, its thread: the first may have exited */
     pid_t process;
+    Viewpoint *view; /* NULL until a file is opened */
     guint64 link_map;
     Journal *journal;
     GPtrArray *codes;    /* all that were ever mapped; a module's id is its index plus 1 */
     GHashTable *by_line; /* line of maps -> MappedCode */
     GPtrArray *current;
+    gboolean has_mappings;
     RuleCache cache;
     Stack stack;
 
@@ -141,10 +142,11 @@ static Elf *open_mapped(CodeMap *map, MappedCode *code, gsize size)
     /* Ours is the same, since it comes from the same kernel. */
     if (g_str_equal(code->path, "[vdso]"))
         return elf_memory((char *)getauxval(AT_SYSINFO_EHDR), size);
-    g_autofree char *executable = proc_executable(map->pid);
-    g_autofree char *link = g_strdup_printf("/proc/%d/exe", map->pid);
-    return mapped_files_open(g_strcmp0(code->path, executable) == 0 ? link : code->path,
-                             &code->status);
+    if (!map->view)
+        map->view = viewpoint_new(map->pid, map->process);
+    return mapped_files_open(
+        holdings_open_mapped(journal_holdings(map->journal), map->view, map->pid, &code->mapping),
+        &code->status);
 }
 
 static gboolean open_code(CodeMap *map, MappedCode *code)
@@ -153,7 +155,7 @@ static gboolean open_code(CodeMap *map, MappedCode *code)
         return code->state == USABLE;
     code->state = UNUSABLE;
     code->elf = open_mapped(map, code, code->module.end - code->module.start);
-    if (!place(code, code->module.start, code->offset))
+    if (!place(code, code->module.start, code->mapping.offset))
         return FALSE;
     if (!code->layout.eh_frame_header)
         build_index(code);
@@ -164,25 +166,31 @@ static gboolean open_code(CodeMap *map, MappedCode *code)
     return TRUE;
 }
 
-static MappedCode *add_code(CodeMap *map, const char *line)
+static MappedCode *add_code(CodeMap *map, const CodeMapping *mapping)
 {
-    uintptr_t start, end;
-    guint64 offset;
-    char access[5];
-    int path_at = 0;
-    if (sscanf(line, "%" SCNxPTR "-%" SCNxPTR " %4s %" SCNx64 " %*s %*s %n", &start, &end, access,
-               &offset, &path_at) < 4 ||
-        access[2] != 'x' || !path_at || !line[path_at] || map->codes->len == G_MAXUINT16)
+    if (map->codes->len == G_MAXUINT16)
         return NULL;
-
     MappedCode *code = APPEND_NEW(MappedCode, map->codes);
     code->memory.fetch = fetch;
-    code->path = g_strdup(line + path_at);
-    code->offset = offset;
+    code->is_plugin = map->has_mappings;
+    code->mapping = *mapping;
+    code->mapping.path = code->path = g_strdup(mapping->path);
     code->index = g_array_new(FALSE, FALSE, sizeof(EhFrameIndexRow));
-    code->module =
-        (UnwindModule){.id = map->codes->len, .start = start, .end = end, .memory = &code->memory};
+    code->module = (UnwindModule){.id = map->codes->len,
+                                  .start = mapping->start,
+                                  .end = mapping->end,
+                                  .memory = &code->memory};
     return code;
+}
+
+/* A plugin that comes again may have the same address, path and inode, and yet be another. */
+static gboolean is_written_over(const MappedCode *code, const CodeMapping *mapping)
+{
+    struct stat now;
+    return code->is_plugin && code->state == USABLE && !mapping->is_deleted &&
+           !offers_skip_path(code->path) && stat(code->path, &now) == 0 &&
+           now.st_dev == code->status.st_dev && now.st_ino == code->status.st_ino &&
+           memcmp(&now.st_mtim, &code->status.st_mtim, sizeof now.st_mtim) != 0;
 }
 
 static void read_mappings(CodeMap *map)
@@ -193,12 +201,20 @@ static void read_mappings(CodeMap *map)
     g_auto(GStrv) lines = g_strsplit(maps, "\n", -1);
     g_ptr_array_set_size(map->current, 0);
     for (char **line = lines; *line; line++) {
+        CodeMapping mapping;
+        if (!code_mapping_parse(*line, &mapping))
+            continue;
         MappedCode *code = g_hash_table_lookup(map->by_line, *line);
-        if (!code && (code = add_code(map, *line)))
+        if (code && is_written_over(code, &mapping))
+            code = NULL;
+        if (!code && (code = add_code(map, &mapping)))
             g_hash_table_insert(map->by_line, g_strdup(*line), code);
-        if (code)
-            g_ptr_array_add(map->current, code);
+        if (!code)
+            continue;
+        code->mapping.is_deleted = mapping.is_deleted;
+        g_ptr_array_add(map->current, code);
     }
+    map->has_mappings = TRUE;
 }
 
 void code_map_refresh(CodeMap *map)
@@ -278,6 +294,7 @@ void code_map_free(CodeMap *map)
     g_ptr_array_unref(map->codes);
     g_hash_table_unref(map->by_line);
     g_ptr_array_unref(map->current);
+    viewpoint_free(map->view);
     g_free(map);
 }
 
@@ -323,10 +340,10 @@ static guint32 module_id(CodeMap *map, MappedCode *code)
     if (code->journal_id)
         return code->journal_id;
     g_autofree char *path = remote_module_path(map->pid, map->link_map, code->bias);
-    return code->journal_id =
-               journal_module(map->journal, path ? path : code->path, code->layout.build_id,
-                              code->layout.build_id_size, code->status.st_size,
-                              code->status.st_mtim.tv_sec * SECOND + code->status.st_mtim.tv_nsec);
+    return code->journal_id = journal_module_of(
+               map->journal, map->view, path ? path : code->path, code->layout.build_id,
+               code->layout.build_id_size, code->status.st_size,
+               code->status.st_mtim.tv_sec * SECOND + code->status.st_mtim.tv_nsec);
 }
 
 guint32 code_map_store(CodeMap *map, guint32 root)

@@ -33,9 +33,9 @@ gboolean executable_is_static(const char *path);
 
 /*
  * Maps a binary once, however many processes run it. For one thread only. NULL if it cannot be
- * read, or would take us near `ulimit -v`.
+ * read, or would take us near `ulimit -v`. Takes over `fd`, which may be -1.
  */
-Elf *mapped_files_open(const char *path, struct stat *status);
+Elf *mapped_files_open(int fd, struct stat *status);
 
 /* Also takes NULL, and ends an Elf that came from elsewhere. */
 void mapped_files_release(Elf *elf);

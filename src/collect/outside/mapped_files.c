@@ -42,9 +42,8 @@ static MappedFile *find_or_map(int fd, const struct stat *status)
     return file;
 }
 
-Elf *mapped_files_open(const char *path, struct stat *status)
+Elf *mapped_files_open(int fd, struct stat *status)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return NULL;
     MappedFile *file =
@@ -71,7 +70,7 @@ void mapped_files_release(Elf *elf)
 gboolean executable_is_static(const char *path)
 {
     struct stat status;
-    Elf *elf = mapped_files_open(path, &status);
+    Elf *elf = mapped_files_open(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), &status);
     gboolean has_loader = FALSE, has_name = FALSE;
     int count = 0;
     for (GElf_Phdr header; gelf_getphdr(elf, count, &header); count++) {

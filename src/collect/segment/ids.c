@@ -20,9 +20,10 @@ static Placement read_placement(Drain *drain, guint32 index)
         return (Placement){0};
     SharedLoad load = *shared;
     g_autofree char *path = segment_view_string(drain->view, load.path);
-    return (Placement){journal_module(drain->journal, path, load.build_id,
-                                      MIN(load.build_id_size, BUILD_ID_MAX), load.file_size,
-                                      load.modified_unix_ns),
+    return (Placement){journal_module_of(drain->journal,
+                                         journal_viewpoint(drain->journal, drain->image), path,
+                                         load.build_id, MIN(load.build_id_size, BUILD_ID_MAX),
+                                         load.file_size, load.modified_unix_ns),
                        load.bias};
 }
 
@@ -40,8 +41,10 @@ Placement drain_placement(Drain *drain, guint32 load)
 
 static guint32 add_frame(Drain *drain, guint32 parent, PackedFrame frame)
 {
-    if (!FRAME_MODULE(frame))
-        return journal_bare_stack(drain->journal, parent, drain->pid, frame);
+    if (!FRAME_MODULE(frame)) {
+        const Viewpoint *view = journal_viewpoint(drain->journal, drain->image);
+        return journal_bare_stack(drain->journal, parent, view ? view->pid : 0, frame);
+    }
     Placement placement = drain_placement(drain, FRAME_MODULE(frame));
     return journal_stack(drain->journal, parent, placement.module,
                          placement.module ? FRAME_ADDRESS(frame) - placement.bias : FRAME_UNKNOWN);

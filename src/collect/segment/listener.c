@@ -1,5 +1,6 @@
 #include "collect/segment/listener.h"
 
+#include "agent/shared/offers.h"
 #include "agent/shared/segment.h"
 #include "base/error.h"
 #include "proc/clock.h"
@@ -80,28 +81,35 @@ static gboolean hear(Listener *listener, int caller)
     struct iovec content = {&greeting, sizeof greeting};
     union {
         struct cmsghdr header;
-        char bytes[CMSG_SPACE(sizeof(int))];
+        char bytes[CMSG_SPACE(MOST_OFFERED * sizeof(int))];
     } control = {0};
     struct msghdr message = {.msg_iov = &content,
                              .msg_iovlen = 1,
                              .msg_control = &control,
-                             .msg_controllen = CMSG_LEN(sizeof(int))};
+                             .msg_controllen = CMSG_LEN(MOST_OFFERED * sizeof(int))};
     ssize_t length = recvmsg(caller, &message, MSG_CMSG_CLOEXEC);
     if (length <= 0)
         return length == 0 || errno != EAGAIN;
-    if (length == sizeof greeting && greeting.error == ETOOMANYREFS) {
-        listener->callbacks.missed(listener->callbacks.data);
+    int fds[MOST_OFFERED];
+    gsize count = 0;
+    if (CMSG_FIRSTHDR(&message) && control.header.cmsg_type == SCM_RIGHTS)
+        count = (control.header.cmsg_len - CMSG_LEN(0)) / sizeof *fds;
+    memcpy(fds, CMSG_DATA(&control.header), count * sizeof *fds);
+    const ListenerCallbacks *callbacks = &listener->callbacks;
+    gboolean is_whole = length == sizeof greeting;
+    if (is_whole && greeting.error == GREETING_OFFER) {
+        for (gsize i = 0; i < count; i++)
+            callbacks->offered(fds[i], callbacks->data);
         return TRUE;
     }
-    SegmentView *segment = NULL;
-    if (CMSG_FIRSTHDR(&message) && control.header.cmsg_type == SCM_RIGHTS) {
-        int fd;
-        memcpy(&fd, CMSG_DATA(&control.header), sizeof fd);
-        if (length == sizeof greeting && greeting.version == SEGMENT_VERSION)
-            segment = segment_view_new(fd);
-        close(fd);
-    }
-    listener->callbacks.registered(peer.pid, segment, listener->callbacks.data);
+    SegmentView *segment =
+        count && is_whole && greeting.version == SEGMENT_VERSION ? segment_view_new(*fds) : NULL;
+    while (count)
+        close(fds[--count]);
+    if (is_whole && greeting.error == ETOOMANYREFS)
+        callbacks->missed(callbacks->data);
+    else
+        callbacks->registered(peer.pid, segment, callbacks->data);
     return TRUE;
 }
 

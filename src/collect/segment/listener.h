@@ -8,6 +8,8 @@ typedef struct Listener Listener;
 typedef struct {
     /* Takes over `segment`, which is NULL if the agent could not make one. */
     void (*registered)(pid_t pid, SegmentView *segment, gpointer data);
+    /* Takes over the descriptor of a binary: see agent/shared/offers.h. */
+    void (*offered)(int fd, gpointer data);
     /* Some agents could not register, since we had not kept up. */
     void (*missed)(gpointer data);
     /* From GLib's main loop, after anyone has called. */

@@ -197,17 +197,16 @@ void image_learn_secrets(TreeImage *image)
 }
 
 TreeImage *image_new_with_agent(Journal *journal, const AgentSettings *settings, guint32 process,
-                                SegmentView *segment)
+                                pid_t pid, SegmentView *segment)
 {
     TreeImage *image = new_image(journal, settings, process);
     image->segment = segment;
-    image->pid = segment_view_header(segment)->pid;
+    journal_begin_image(journal, image->id, pid, segment_view_header(segment)->pid);
     image->start_ns = segment_view_header(segment)->start_ns;
     image->start_stack = segment_view_header(segment)->initial_sp;
     image->executable = segment_view_string(segment, segment_view_header(segment)->executable);
     image->environment = segment_view_strings(segment, segment_view_header(segment)->environment);
     image_learn_secrets(image);
-    journal_pin(journal, image->executable);
     read_header(image);
     write_image(image, 0);
     image->drain = drain_new(segment, journal, settings, image->id, image->executable);
@@ -223,7 +222,8 @@ TreeImage *image_new_without_agent(Journal *journal, const AgentSettings *settin
     image->start_ns = start_ns;
     image->start_stack = start_stack;
     image->absence = absence;
-    image->pid = pid;
+    if (pid)
+        journal_begin_image(journal, image->id, pid, 0);
     /* First, since the threads that come with the samples refer to it. */
     write_image(image, 0);
     errno = ESRCH;
@@ -241,8 +241,8 @@ TreeImage *image_new_without_agent(Journal *journal, const AgentSettings *settin
 static GArray *list_threads(TreeImage *image, pid_t pid)
 {
     guint64 link_map = image->segment ? segment_view_header(image->segment)->link_map : 0;
-    if (!image->pid)
-        image->pid = pid;
+    if (pid && !journal_viewpoint(image->journal, image->id))
+        journal_begin_image(image->journal, image->id, pid, 0);
     if (!image->thread_states)
         image->thread_states =
             thread_states_new(image->journal, image->id, pid, image->start_stack, link_map);
@@ -275,7 +275,7 @@ void image_drain(TreeImage *image, pid_t pid)
         write_image(image, 0);
     if (image->drain)
         drain_changes(image->drain, pid);
-    journal_name_jit_code(image->journal, image->pid, image->start_ns, FALSE);
+    journal_name_jit_code(image->journal, image->id, image->start_ns, FALSE);
 }
 
 void image_finish(TreeImage *image, guint64 end_ns, gboolean agent_was_late)
@@ -293,7 +293,8 @@ void image_finish(TreeImage *image, guint64 end_ns, gboolean agent_was_late)
         drain_finish(image->drain, end_ns);
         segment_view_free(image->segment);
     }
-    journal_name_jit_code(image->journal, image->pid, image->start_ns, TRUE);
+    journal_name_jit_code(image->journal, image->id, image->start_ns, TRUE);
+    journal_end_image(image->journal, image->id);
     g_free(image->executable);
     g_strfreev(image->environment);
     g_free(image);

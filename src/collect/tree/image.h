@@ -32,7 +32,6 @@ typedef struct {
     Journal *journal;
     const AgentSettings *settings;
     guint32 id, process;
-    pid_t pid; /* as the process knows it; 0 if it was never seen */
     char *executable;
     guint64 start_ns;
     guint64 start_stack; /* in /proc/PID/stat, for as long as the process runs this image */
@@ -53,7 +52,7 @@ typedef struct {
 
 /* Takes over `segment`. */
 TreeImage *image_new_with_agent(Journal *journal, const AgentSettings *settings, guint32 process,
-                                SegmentView *segment);
+                                pid_t pid, SegmentView *segment);
 
 /* Samples `pid` from outside, if it can and unless that is 0. */
 TreeImage *image_new_without_agent(Journal *journal, const AgentSettings *settings, guint32 process,
