@@ -166,7 +166,7 @@ def test_a_perf_map_in_the_containers_own_tmp(work, namespaces):
     with work.start("assay", "run", "-q", "-o", "rec", "--", "unshare", "-rmpf", "--mount-proc",
                     "sh", "-c", script, stdout=write_end), open(read_end, "rb") as output:
         os.close(write_end)
-        wait_until(lambda: any(b"Second.run" in each.read_bytes()
+        wait_until(lambda: any(b"JS:*first" in each.read_bytes()
                                for each in work.path.glob("rec/*.assay")))
         assert output.read().endswith(b"/tmp/perf-1.map\n")
     assert under(work.stacks(), "void Second.run(int)")

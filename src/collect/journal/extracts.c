@@ -152,10 +152,9 @@ const ExtractTask *extracts_add(Extracts *extracts, int fd, const char *name, gu
     return task;
 }
 
-void extracts_settle(Extracts *extracts, guint64 most_ns)
+gboolean extracts_are_done(const Extracts *extracts)
 {
-    if (extracts->queue)
-        file_queue_settle(extracts->queue, most_ns);
+    return !extracts->waiting;
 }
 
 void extracts_free(Extracts *extracts)

@@ -17,8 +17,7 @@ const ExtractTask *extracts_add(Extracts *extracts, int fd, const char *name, gu
 /* By us, or by another rank. */
 gboolean extract_is_written(const ExtractTask *task);
 
-/* Waits until all are written, for `most_ns` at most. */
-void extracts_settle(Extracts *extracts, guint64 most_ns);
+gboolean extracts_are_done(const Extracts *extracts);
 
 /* Gives up what is not yet written. */
 void extracts_free(Extracts *extracts);

@@ -20,7 +20,6 @@
 #define AGE_PER_BYTE_NS 25
 /* Enough for OpenMP's runtimes, whose spin loops are told by their instructions. */
 #define MOST_INSTALLED_CODE (1 << 20)
-#define LONGEST_FINISH (5 * SECOND)
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
 
 typedef struct {
@@ -346,26 +345,32 @@ void holdings_store_due(Holdings *holdings, guint64 age_ns)
     }
 }
 
-void holdings_finish(Holdings *holdings, gboolean has_peers)
+/* The closing report has the files that its own collector holds, and those at their paths. */
+static gboolean needs_extract(const Holdings *holdings, const WantedFile *wanted,
+                              gboolean has_peers)
+{
+    const HeldFile *file = wanted->file;
+    if (!file || !(has_peers || has_twin(holdings, file)))
+        return FALSE;
+    return !wanted->is_at_path || (!is_installed(wanted) && !held_file_is_at(file, file->path));
+}
+
+gboolean holdings_finish(Holdings *holdings, gboolean has_peers)
 {
     if (!holdings->extracts)
-        return;
-    guint64 deadline_ns = now_ns() + LONGEST_FINISH;
+        return TRUE;
     gboolean relies_on_extracts = has_peers;
     foreach(WantedFile, wanted, holdings->wanted) {
-        const HeldFile *file = wanted->file;
+        if (!wanted->is_stored && needs_extract(holdings, wanted, has_peers) &&
+            !store(holdings, wanted))
+            return FALSE;
         relies_on_extracts |= wanted->is_stored && !wanted->is_at_path;
-        if (!file || !(has_peers || has_twin(holdings, file)))
-            continue;
-        relies_on_extracts = TRUE;
-        if (wanted->is_stored ||
-            (wanted->is_at_path && (is_installed(wanted) || held_file_is_at(file, file->path))))
-            continue;
-        while (!store(holdings, wanted) && now_ns() < deadline_ns)
-            g_usleep(MILLISECOND / 1000);
     }
-    if (relies_on_extracts)
-        extracts_settle(holdings->extracts, LONGEST_FINISH);
+    return !relies_on_extracts || extracts_are_done(holdings->extracts);
+}
+
+void holdings_stop_storing(Holdings *holdings)
+{
     foreach(WantedFile, wanted, holdings->wanted)
         wanted->extract = NULL;
     g_clear_pointer(&holdings->extracts, extracts_free);

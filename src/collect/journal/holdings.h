@@ -38,5 +38,7 @@ char **holdings_paths(const Holdings *holdings);
 void holdings_store_in(Holdings *holdings, const char *folder);
 /* Begins those that a run of this age is worth. */
 void holdings_store_due(Holdings *holdings, guint64 age_ns);
-/* For the end. Writes what the names need that our own closing report might lack. */
-void holdings_finish(Holdings *holdings, gboolean has_peers);
+/* For the end. Begins those that the closing report needs, and returns whether they are written. */
+gboolean holdings_finish(Holdings *holdings, gboolean has_peers);
+/* Gives up the rest. */
+void holdings_stop_storing(Holdings *holdings);
