@@ -96,7 +96,8 @@ def test_a_killed_job_keeps_one_private_extract_of_each_own_binary(work, host):
         assert extract.stat().st_mode & 0o777 == 0o600
         assert b"dummy-constant" not in extract.read_bytes()
 
-    shutil.copytree(work.path / "rec", work.path / "bare", ignore=shutil.ignore_patterns("*.binary"))
+    shutil.copytree(work.path / "rec", work.path / "bare",
+                    ignore=shutil.ignore_patterns("*.binary"))
     work.run("chmod", "-R", "a+rX", "bare", **AS_TESTER)
     assert "build ID" in notes(work.report("summary", of="bare"))["missing-binary"]
     assert not allocated(work, of="bare")

@@ -328,7 +328,7 @@ static gboolean is_due(const Holdings *holdings, const WantedFile *wanted, guint
 /* An open file keeps its mount busy. The user's own also gives the arguments of a crash. */
 static void let_go_if_written(Holdings *holdings, WantedFile *wanted)
 {
-    if (!wanted->extract || !extract_is_written(wanted->extract))
+    if (!wanted->file || !wanted->extract || !extract_is_written(wanted->extract))
         return;
     wanted->extract = NULL;
     if (--wanted->file->needs == 0 && is_installed(wanted))
