@@ -61,7 +61,7 @@ part(symbols/values symbols)
 # What records.
 part(proc base unwind)
 part(collect/launch proc recording agent/shared agent/exec/admission.h regions/launchers.h)
-part(collect/journal proc recording symbols)
+part(collect/journal proc recording symbols agent/shared/offers.h)
 part(collect/folder collect/launch collect/journal)
 part(collect/segment collect/journal agent/shared regions/ticks.h)
 part(collect/outside collect/journal agent/shared)

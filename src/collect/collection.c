@@ -11,6 +11,8 @@
 
 /* Those that we hold, and room to read /proc and to take an agent's segment. */
 #define LEAST_DESCRIPTORS 16
+#define LONGEST_EXTRACTING (10 * SECOND)
+#define EXTRACT_POLL_US 2000
 
 G_STATIC_ASSERT((int)HEAP_MODE_EXACT == ASSAY__HEAP_MODE__HEAP_EXACT);
 
@@ -193,6 +195,8 @@ void collection_begin(Collection *collection)
     collection->queue = file_queue_new(folder->fd);
     folder_remove_other_runs(folder, collection->queue);
     collection->journal = journal_new_for_queue(collection->queue, start_ns);
+    if (folder->path)
+        holdings_store_in(journal_holdings(collection->journal), folder->path);
     write_run(collection);
     for (guint i = 0; i < G_N_ELEMENTS(plan->refusals); i++)
         if (plan->refusals[i].text)
@@ -237,6 +241,19 @@ static void close_file(Collection *collection, Folder *folder, FolderWait *wait)
         collection->outcome.write_error = errors[i];
 }
 
+/* Briefly and in silence: only names depend on them, and it may be a binary's server that hangs. */
+static void await_extracts(const Collection *collection, FolderWait wait)
+{
+    Holdings *holdings = journal_holdings(collection->journal);
+    wait.purpose = NULL;
+    wait.end_ns = MIN(wait.end_ns, wait.start_ns + LONGEST_EXTRACTING);
+    while (collection->folder->path &&
+           !holdings_finish(holdings, rank_has_peers(collection->folder->rank)) &&
+           folder_wait_lasts(&wait))
+        g_usleep(EXTRACT_POLL_US);
+    holdings_stop_storing(holdings);
+}
+
 Outcome collection_finish(Collection *collection)
 {
     Folder *folder = collection->folder;
@@ -254,6 +271,7 @@ Outcome collection_finish(Collection *collection)
     write_end(collection);
     writer_flush(journal_writer(collection->journal));
     close_file(collection, folder, &wait);
+    await_extracts(collection, wait);
     collection->outcome.has_crash = journal_crash_count(collection->journal) > 0;
     collection->outcome.binaries = journal_pinned(collection->journal);
     return collection->outcome;

@@ -185,6 +185,11 @@ static void on_registration(pid_t pid, SegmentView *segment, gpointer data)
         segment_view_free(segment);
 }
 
+static void on_offer(int fd, gpointer data)
+{
+    holdings_offer(journal_holdings(((Collection *)data)->journal), fd);
+}
+
 static void on_missed_agents(gpointer data)
 {
     journal_note(((Collection *)data)->journal, "collector-behind",
@@ -373,8 +378,9 @@ gboolean collect(const CollectOptions *options, Folder *folder, Outcome *outcome
         xml_keeper_start(keeper, collection->journal, collection->queue, collection->recovery,
                          child->relay.program, options->command[0]);
 
-    listener_start(collection->listener, (ListenerCallbacks){on_registration, on_missed_agents,
-                                                             do_what_is_due, collection});
+    listener_start(collection->listener,
+                   (ListenerCallbacks){on_registration, on_offer, on_missed_agents, do_what_is_due,
+                                       collection});
     collection_run(collection, child->relay.signals, on_relayed_signals);
     if (!collection->outcome.timed_out)
         job_end_program_ended(collection->job_end, collection->outcome.wait_status);

@@ -13,10 +13,10 @@ int LLVMFuzzerTestOneInput(const guint8 *bytes, gsize size)
     g_assert_true(g_file_set_contents_full(path, (const char *)bytes, size,
                                            G_FILE_SET_CONTENTS_NONE, 0600, NULL));
     g_autoptr(Writer) writer = writer_new(open("/dev/null", O_WRONLY | O_CLOEXEC));
-    JitMap *map = jit_map_new(getpid(), 1);
+    JitMap *map = jit_map_new(1);
     for (guint64 i = 0; i < ADDRESS_COUNT; i++)
         jit_map_want(map, (guint64)1 << 4 * i);
-    jit_map_read(map, writer, 0, size % 2 != 0);
+    jit_map_read(map, &(Viewpoint){.own_pid = getpid()}, writer, 0, size % 2 != 0);
     jit_map_free(map);
     unlink(path);
     return 0;

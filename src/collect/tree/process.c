@@ -205,8 +205,8 @@ void process_agent_registered(TreeProcess *process, SegmentView *segment)
     process->is_fork = forked;
     process->command_is_guess = FALSE;
     process_write(process);
-    TreeImage *image =
-        image_new_with_agent(process->journal, process->settings, process->id, segment);
+    TreeImage *image = image_new_with_agent(process->journal, process->settings, process->id,
+                                            process->watched.pid, segment);
     begin_image(process, image,
                 segment_view_strings(segment, segment_view_header(segment)->command),
                 image->environment);

@@ -79,7 +79,7 @@ static void test_scribbled_segment(void)
                            ? first + g_rand_int_range(random, 0, 8 << round % 8)
                            : g_rand_int(random) >> (round % 2 ? 30 : 0);
         Journal *journal = journal_new(open("/dev/null", O_WRONLY), 0);
-        TreeImage *image = image_new_with_agent(journal, &settings, 1, view_of(words));
+        TreeImage *image = image_new_with_agent(journal, &settings, 1, getpid(), view_of(words));
         image_drain(image, getpid());
         image_finish(image, SECOND, FALSE);
         journal_end_flush(journal, SECOND);
