@@ -33,6 +33,23 @@ def test_long_system_calls_weigh_what_they_took(work, cpu):
     assert under(stacks, "major_part") / SECOND == pytest.approx(0.3, abs=0.03)
 
 
+def test_work_that_no_tick_meets(work, perf_events):
+    said = work.record(work.compile("run/in_step.c")).stdout
+    worked, waited, in_kernel = map(float, said.split())
+    if "tick-bias" in notes(work.report("summary")):
+        pytest.skip("a seccomp filter or ulimit -l keeps the agent from perf events")
+    stacks = work.stacks()
+    # The tick alone finds under a quarter of it.
+    assert 0.55 * worked < under(stacks, "take_turn") / SECOND < 1.45 * worked
+    assert under(stacks, "wait_for_turn") / SECOND == pytest.approx(waited, rel=0.3)
+    assert under(stacks, "long_calls") / SECOND > 0.5 * in_kernel
+
+
+def test_shares_that_the_tick_may_bend_are_called_uncertain(work, deny):
+    work.record(deny, "perf_event_open", work.compile("run/in_step.c"))
+    assert "uncertain" in notes(work.report("summary"))["tick-bias"]
+
+
 def test_low_rate(work, cpu):
     work.record(cpu, "shares", flags=["--rate", "50"])
     assert work.report("summary")["cpu"]["samples"] == pytest.approx(50, abs=4)
@@ -114,6 +131,16 @@ def test_heap_levels(work, heap):
     assert leaves("heap-live") == {"kept_to_the_end": 10, "after_the_peak": 20}
     assert sum(leaves("allocated").values()) == 80
     assert "heap.c:" in said and "at_peak_only" in said and "malloc" not in said
+
+
+@pytest.mark.parametrize("seed", ["1", "2", "3"])
+def test_small_heap_with_much_churn(work, shared_work, seed):
+    work.record(shared_work.compile("run/small_heap.c"), env={"ASSAY_SEED": seed})
+    for metric in "heap-peak", "heap-live":
+        stacks = work.stacks("--metric", metric)
+        assert under(stacks, "keep") == pytest.approx(400000, rel=0.35)
+        assert under(stacks, "churn") < 60000
+    assert work.report("summary")["heap"]["allocated"] == pytest.approx(300e6, rel=0.15)
 
 
 def test_sampled_heap_is_unbiased_and_follows_its_seed(work, heap):

@@ -1,6 +1,7 @@
 /* What the agent keeps for each thread. None of it is on the thread's stack, which may be tiny. */
 #pragma once
 
+#include "agent/core/lockstep.h"
 #include "agent/core/modules.h"
 
 #define MAX_STACK_READS 125
@@ -35,6 +36,7 @@ void capture_visiting(UnwindScratch *scratch, StackBounds bounds, Registers *reg
 typedef struct {
     struct perf_event_mmap_page *ring; /* keeps the event alive; NULL if there is none */
     uint64_t seen;                     /* overflows */
+    uint64_t period;
 } PerfSource;
 
 /* The state of cpu/sampler.c. */
@@ -49,6 +51,10 @@ typedef struct {
     uint64_t own_ns;      /* what its samples weigh, without what they make up for other threads */
     int64_t kernel_ns;    /* not yet counted */
     uint32_t samples, to_skip;
+    Lockstep lockstep;
+    Stretch so_far;              /* at the last signal of the timer; switches, when last asked */
+    uint64_t user_ns, system_ns; /* by the kernel's ticks, while `clock` runs beside the timer */
+    bool was_refused;            /* such a clock */
 } Sampler;
 
 typedef struct AgentThread {

@@ -2,13 +2,11 @@
 
 #include "agent/core/machine.h"
 #include "agent/core/tallies.h"
+#include "agent/cpu/perf_source.h"
 #include "agent/crash/crashes.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 /* Soon enough that the first tick to meet a thread samples it, however short its life. */
 #define FIRST_EXPIRY_NS 20000
@@ -19,11 +17,11 @@
 #define SIGNAL_PARTS 8
 /* From here on, only the threads of one process could take a noticeable part. */
 #define AMPLE_SIGNALS 2048
-/* Among the flags of perf_event_attr. Headers before Linux 5.13 have no name for it. */
-#define PERF_REMOVE_ON_EXEC ((uint64_t)1 << 36)
+/* The calling thread's CPU time as the ticks found it: all of it, and that in user code. */
+#define CLOCK_THREAD_TICKS ((clockid_t)-4)
+#define CLOCK_THREAD_USER_TICKS ((clockid_t)-3)
 
 static uint64_t tick_ns, timer_period_ns;
-static size_t ring_size;
 
 bool sampler_start(void)
 {
@@ -31,7 +29,6 @@ bool sampler_start(void)
     clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
     tick_ns = tick.tv_nsec;
     timer_period_ns = settings.cpu_period_ns > tick_ns ? settings.cpu_period_ns : tick_ns;
-    ring_size = 2 * (size_t)getpagesize();
     return sampler_is_wanted();
 }
 
@@ -42,7 +39,7 @@ bool sampler_is_wanted(void)
 
 bool sampler_uses_perf(void)
 {
-    return settings.cpu_by_perf || settings.event_period;
+    return settings.cpu_by_perf || settings.avoids_lockstep || settings.event_period;
 }
 
 static struct timespec to_timespec(uint64_t ns)
@@ -97,70 +94,11 @@ static void close_timer(Sampler *sampler)
     sampler->timer = -1;
 }
 
-/*
- * An exec deletes timers and their signals. An event lasts as long as its mapping, and a reader of
- * /proc can keep the old image's mappings for a moment; so it is told to end, if the kernel can.
- */
-static int open_event(uint32_t type, uint64_t config, uint64_t period)
-{
-    struct perf_event_attr attributes = user_perf_event(type, config, period);
-    char *flags = (char *)&attributes + offsetof(struct perf_event_attr, read_format) +
-                  sizeof attributes.read_format;
-    uint64_t bits;
-    memcpy(&bits, flags, sizeof bits);
-    memcpy(flags, &(uint64_t){bits | PERF_REMOVE_ON_EXEC}, sizeof bits);
-    int fd = system_call(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
-    if (fd >= 0 || errno != EINVAL)
-        return fd;
-    memcpy(flags, &bits, sizeof bits);
-    return system_call(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
-}
-
-/* Samples are empty records in a ring that overwrites itself: its head counts the overflows. */
-static PerfSource open_perf(uint32_t type, uint64_t config, uint64_t period)
-{
-    int fd = open_event(type, config, period);
-    long ring = -1;
-    if (fd >= 0) {
-        struct f_owner_ex owner = {F_OWNER_TID, this_thread.thread->tid};
-        system_call(SYS_fcntl, fd, F_SETOWN_EX, &owner);
-        system_call(SYS_fcntl, fd, F_SETSIG, this_thread.thread->sampler.signal);
-        system_call(SYS_fcntl, fd, F_SETFL, O_ASYNC);
-        ring = system_call(SYS_mmap, NULL, ring_size, PROT_READ, MAP_SHARED, fd, 0L);
-        system_call(SYS_close, fd);
-    }
-    if (ring != -1)
-        return (PerfSource){.ring = (void *)ring};
-    agent_report(TROUBLE_NO_PERF);
-    return (PerfSource){0};
-}
-
-static void close_perf(PerfSource *source)
-{
-    if (source->ring)
-        system_call(SYS_munmap, source->ring, ring_size);
-    *source = (PerfSource){0};
-}
-
-static uint64_t all_overflows(const PerfSource *source)
-{
-    return source->ring ? __atomic_load_n(&source->ring->data_head, __ATOMIC_RELAXED) /
-                              sizeof(struct perf_event_header)
-                        : 0;
-}
-
-static uint64_t new_overflows(PerfSource *source)
-{
-    uint64_t before = source->seen;
-    source->seen = all_overflows(source);
-    return source->seen - before;
-}
-
 /* Only a thread that has met a tick is worth the cost of a perf event. */
 static void switch_to_perf_clock(Sampler *sampler)
 {
     sampler->clock =
-        open_perf(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK, settings.cpu_period_ns);
+        perf_source_open(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK, settings.cpu_period_ns);
     if (sampler->clock.ring)
         close_timer(sampler);
 }
@@ -175,7 +113,7 @@ static void open_sources(Sampler *sampler)
     }
     if (settings.event_period)
         sampler->event =
-            open_perf(settings.event_type, settings.event_config, settings.event_period);
+            perf_source_open(settings.event_type, settings.event_config, settings.event_period);
     if (settings.cpu_by_perf && sampler->last_cpu_ns)
         switch_to_perf_clock(sampler);
     if (settings.cpu_period_ns && !sampler->clock.ring)
@@ -191,8 +129,8 @@ void sampler_begin_thread(Sampler *sampler, int signal)
 static void close_sources(Sampler *sampler)
 {
     close_timer(sampler);
-    close_perf(&sampler->clock);
-    close_perf(&sampler->event);
+    perf_source_close(&sampler->clock);
+    perf_source_close(&sampler->event);
     sampler->signalled = 0;
 }
 
@@ -262,11 +200,12 @@ bool sampler_sent(const siginfo_t *info)
 }
 
 /* Each overflow queues a signal, and the first of those that wait together speaks for all. */
-static bool is_stale(Sampler *sampler, const siginfo_t *info)
+static bool has_overflowed(Sampler *sampler)
 {
     uint64_t before = sampler->signalled;
-    sampler->signalled = all_overflows(&sampler->clock) + all_overflows(&sampler->event);
-    return info->si_code != SI_TIMER && sampler->signalled == before;
+    sampler->signalled =
+        perf_source_overflows(&sampler->clock) + perf_source_overflows(&sampler->event);
+    return sampler->signalled != before;
 }
 
 static Ref count(MetricId metric, const PackedFrame *frames, uint32_t length, uint64_t samples)
@@ -350,17 +289,83 @@ static void count_tick(Sampler *sampler, const Stack *stack)
         switch_to_perf_clock(sampler);
 }
 
-/* Periods that ended in the kernel gave no signal, and nobody knows their stacks. */
-static void count_perf_clock(Sampler *sampler, const Stack *stack, uint64_t overflows)
+static bool has_both_clocks(const Sampler *sampler)
+{
+    return sampler->clock.ring && sampler->timer >= 0;
+}
+
+/*
+ * Periods that ended in the kernel gave no signal. Their stack is that of the next tick that meets
+ * the thread there; without a timer, or if none does so soon, nobody knows it.
+ */
+static void count_perf_clock(Sampler *sampler, const Stack *stack, uint64_t overflows,
+                             bool is_from_kernel)
 {
     static const PackedFrame kernel = FRAME_KERNEL;
-    int64_t period = settings.cpu_period_ns;
+    int64_t period = sampler->clock.period;
     sampler->kernel_ns += weigh(sampler) - overflows * period;
+    /* The event's clock also runs while a hypervisor has taken the core. */
+    if (sampler->kernel_ns < -period)
+        sampler->kernel_ns = -period;
     count_cpu(stack, overflows);
-    if (sampler->kernel_ns >= period) {
-        count(METRIC_CPU, &kernel, 1, sampler->kernel_ns / period);
-        sampler->kernel_ns %= period;
+    int64_t periods = sampler->kernel_ns / period;
+    if (periods < (has_both_clocks(sampler) && !is_from_kernel ? MOST_PERIODS_WAITING : 1))
+        return;
+    if (is_from_kernel)
+        count_cpu(stack, periods);
+    else
+        count(METRIC_CPU, &kernel, 1, periods);
+    sampler->kernel_ns %= period;
+}
+
+/* Whether most of the ticks since the last call met the thread in the kernel. */
+static bool ticked_in_kernel(Sampler *sampler)
+{
+    uint64_t user_before = sampler->user_ns, system_before = sampler->system_ns;
+    sampler->user_ns = system_clock_ns(CLOCK_THREAD_USER_TICKS);
+    sampler->system_ns = system_clock_ns(CLOCK_THREAD_TICKS) - sampler->user_ns;
+    return (int64_t)(sampler->system_ns - system_before) >
+           (int64_t)(sampler->user_ns - user_before);
+}
+
+static void observe_stretch(Sampler *sampler, uint64_t cpu_ns)
+{
+    Stretch before = sampler->so_far, *now = &sampler->so_far;
+    now->cpu_ns = cpu_ns;
+    now->wall_ns = system_clock_ns(CLOCK_MONOTONIC);
+    if (!before.wall_ns)
+        return;
+    Stretch stretch = {.cpu_ns = cpu_ns - before.cpu_ns, .wall_ns = now->wall_ns - before.wall_ns};
+    struct rusage usage;
+    if (lockstep_left_core(stretch, tick_ns) &&
+        system_call(SYS_getrusage, RUSAGE_THREAD, &usage) == 0) {
+        now->sleeps = usage.ru_nvcsw;
+        now->preemptions = usage.ru_nivcsw;
+        stretch.sleeps = now->sleeps - before.sleeps;
+        stretch.preemptions = now->preemptions - before.preemptions;
     }
+    lockstep_observe(&sampler->lockstep, stretch, tick_ns);
+}
+
+/* While the tick is in doubt, a perf event samples user code, and the timer only the kernel. */
+static void avoid_lockstep(Sampler *sampler, uint64_t cpu_ns)
+{
+    observe_stretch(sampler, cpu_ns);
+    if (!sampler->lockstep.is_likely) {
+        sampler->signalled -= sampler->clock.seen;
+        perf_source_close(&sampler->clock);
+        return;
+    }
+    if (!sampler->clock.ring && !sampler->was_refused && sampler->timer >= 0) {
+        /* Slices are whole ticks, so this period meets each part of one in turn. */
+        if (system_limit(RLIMIT_SIGPENDING) >= AMPLE_SIGNALS)
+            sampler->clock = perf_source_open_unasked(timer_period_ns - tick_ns * 382 / 10000);
+        sampler->was_refused = !sampler->clock.ring;
+        sampler->kernel_ns = 0;
+        ticked_in_kernel(sampler);
+    }
+    if (sampler->was_refused && lockstep_matters(&sampler->lockstep))
+        agent_report(TROUBLE_LOCKSTEP);
 }
 
 static bool was_long(const Sampler *sampler)
@@ -374,23 +379,13 @@ static void rest_if_costly(Sampler *sampler, uint64_t start_ns)
 {
     uint64_t end_ns = sampler->last_cpu_ns > start_ns ? sampler->last_cpu_ns
                                                       : system_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    uint64_t period = sampler->clock.ring ? settings.cpu_period_ns : timer_period_ns;
+    uint64_t period = sampler->clock.ring ? sampler->clock.period : timer_period_ns;
     sampler->to_skip += 2 * (end_ns - start_ns) / period;
 }
 
-void sampler_take(const siginfo_t *info, const ucontext_t *context)
+static void count_stack(AgentThread *thread, const ucontext_t *context, bool is_tick)
 {
-    AgentThread *thread = this_thread.thread;
-    if (!thread || !this_thread.record || !agent_is_active())
-        return;
     Sampler *sampler = &thread->sampler;
-    if (is_stale(sampler, info))
-        return;
-    if (sampler->to_skip) {
-        sampler->to_skip--;
-        return;
-    }
-    uint64_t start_ns = system_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     context = machine_running_context(context);
     if (thread->suspicion)
         crashes_check_suspicion(context);
@@ -405,13 +400,35 @@ void sampler_take(const siginfo_t *info, const ucontext_t *context)
     }
     sampler->to_skip = stack->walked / FRAMES_PER_SKIP;
 
-    count(METRIC_EVENT, stack->frames, stack->length, new_overflows(&sampler->event));
-    uint64_t overflows = new_overflows(&sampler->clock);
-    if (overflows)
-        count_perf_clock(sampler, stack, overflows);
-    else if (info->si_code == SI_TIMER)
+    count(METRIC_EVENT, stack->frames, stack->length, perf_source_take(&sampler->event));
+    uint64_t overflows = perf_source_take(&sampler->clock);
+    if (overflows || (is_tick && has_both_clocks(sampler)))
+        count_perf_clock(sampler, stack, overflows, is_tick && has_both_clocks(sampler));
+    else if (is_tick)
         count_tick(sampler, stack);
     if (sampler->samples++ % SAMPLES_PER_NAME == 0)
         threads_note_name();
-    rest_if_costly(sampler, start_ns);
+}
+
+void sampler_take(const siginfo_t *info, const ucontext_t *context)
+{
+    AgentThread *thread = this_thread.thread;
+    if (!thread || !this_thread.record || !agent_is_active())
+        return;
+    Sampler *sampler = &thread->sampler;
+    bool is_timers = info->si_code == SI_TIMER, has_news = has_overflowed(sampler);
+    bool is_tick = is_timers && (!has_both_clocks(sampler) || ticked_in_kernel(sampler));
+    if (!is_timers && !has_news)
+        return;
+    if (sampler->to_skip) {
+        sampler->to_skip--;
+        return;
+    }
+    uint64_t start_ns = system_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (is_tick || has_news) {
+        count_stack(thread, context, is_tick);
+        rest_if_costly(sampler, start_ns);
+    }
+    if (is_timers && settings.avoids_lockstep)
+        avoid_lockstep(sampler, start_ns);
 }

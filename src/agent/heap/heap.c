@@ -1,5 +1,6 @@
 #include "agent/heap/heap.h"
 
+#include "agent/heap/peak.h"
 #include "agent/heap/sampling.h"
 #include "agent/threads/lifetime.h"
 
@@ -13,6 +14,10 @@ bool heap_is_exact;
 
 static bool interposed;
 static bool is_measured; /* by our hooks, or through a sanitizer's */
+
+/* Of this image's samples. */
+static PeakJudge judge;
+static _Atomic uint64_t freed_samples;
 
 /* A copy of a block's address that we left there could hide its loss from the sanitizer. */
 __attribute__((noinline)) static void wipe_dead_stack(void)
@@ -52,6 +57,8 @@ bool heap_is_interposed(void)
 
 void heap_begin_image(void)
 {
+    judge = (PeakJudge){0};
+    freed_samples = 0;
     if (!is_measured && settings.heap_mode != HEAP_MODE_OFF)
         agent_report(sanitizer_has_allocator() && sanitizer_is_library() ? TROUBLE_SANITIZED_HEAP
                                                                          : TROUBLE_OWN_ALLOCATOR);
@@ -69,8 +76,11 @@ static inline uint64_t add(_Atomic uint64_t *value, uint64_t amount, bool is_alo
     return before;
 }
 
-/* Nobody copies all tallies at a peak: each saves its own value when it first changes after one. */
-static inline void change_live(SharedTally *tally, int64_t change)
+/*
+ * Nobody copies all tallies at a peak: each saves its own value when it first changes after one.
+ * Returns the live bytes of the whole heap.
+ */
+static inline uint64_t change_live(SharedTally *tally, int64_t change)
 {
     bool is_alone = agent_is_single_threaded();
     SegmentHeader *header = segment();
@@ -80,7 +90,13 @@ static inline void change_live(SharedTally *tally, int64_t change)
         atomic_store_explicit(&tally->values[HEAP_AT_PEAK], before, RELAXED);
         atomic_store_explicit(&tally->values[HEAP_PEAK_NUMBER], peak_number, memory_order_release);
     }
-    uint64_t live = add(&header->heap_live, change, is_alone) + change, peak = header->heap_peak;
+    return add(&header->heap_live, change, is_alone) + change;
+}
+
+static inline void raise_peak(uint64_t live)
+{
+    SegmentHeader *header = segment();
+    uint64_t peak = header->heap_peak;
     while (live > peak) {
         if (atomic_compare_exchange_weak(&header->heap_peak, &peak, live)) {
             header->heap_peak_number++;
@@ -127,22 +143,28 @@ static inline Block remove_sample(void *address)
  * look. */
 static void release_sample(Block sample)
 {
-    if (sample.tally && !heap_is_exact)
-        change_live(arena_at(sample.tally), -(int64_t)sample.weight);
+    if (!sample.tally || heap_is_exact)
+        return;
+    change_live(arena_at(sample.tally), -(int64_t)sample.weight);
+    peak_remove_sample(&judge, sample.size, sample.weight, sample.flags >> BLOCK_ERA_SHIFT);
+    if (sample.size < HEAP_GAP)
+        freed_samples++;
 }
 
-static void record_sample(void *address, size_t size, Ref tally)
+static void record_sample(void *address, size_t size, BlockWeight weight, Ref tally)
 {
-    BlockWeight weight =
-        size < HEAP_GAP ? sampling_weigh(size, agent_random()) : (BlockWeight){size, 1};
     /* A library that bypasses our free leaves its record behind. */
     release_sample(remove_sample(address));
-    bool inserted = insert_sample(address, (Block){size, weight.bytes, tally, BLOCK_PRIVATE});
+    Block sample = {size, weight.bytes, tally, BLOCK_PRIVATE | peak_era(&judge) << BLOCK_ERA_SHIFT};
+    bool inserted = insert_sample(address, sample);
     if (heap_is_exact)
         return;
     count_allocation(arena_at(tally), weight);
-    if (inserted)
-        change_live(arena_at(tally), weight.bytes);
+    if (!inserted)
+        return;
+    uint64_t live = change_live(arena_at(tally), weight.bytes);
+    if (peak_add_sample(&judge, size, weight.bytes, live, segment()->heap_peak))
+        raise_peak(live);
 }
 
 static void release_entry(BlockMapEntry entry)
@@ -169,24 +191,35 @@ static void record_exactly(void *address, size_t size, Ref ref)
     if (displaced.tally == ref && displaced.size == size)
         return;
     release_entry(displaced);
-    change_live(tally, size);
+    raise_peak(change_live(tally, size));
 }
 
-/* The countdown is capped so that no large block passes; the rest of the gap waits beside it. */
-static bool is_sampled(size_t size)
+static uint64_t draw_gap(void)
 {
-    if (size >= HEAP_GAP)
-        return true;
-    uint64_t gap = this_thread.heap_countdown + this_thread.heap_gap_rest;
-    if (!this_thread.heap_has_gap)
-        gap = sampling_draw_gap(agent_random());
-    bool ends = gap <= size;
-    gap = ends ? sampling_draw_gap(agent_random()) : gap - size - 1;
-    uint64_t cap = heap_is_exact ? 0 : HEAP_GAP;
+    this_thread.heap_mean_gap =
+        heap_is_exact ? HEAP_GAP : sampling_mean_gap(segment()->heap_live, freed_samples);
+    return sampling_draw_gap(this_thread.heap_mean_gap, agent_random());
+}
+
+/*
+ * What the block stands for; no blocks if it is not sampled. The countdown is capped so that no
+ * block as large as the mean gap passes; the rest of the gap waits beside it.
+ */
+static BlockWeight sample_weight(size_t size)
+{
+    uint64_t gap = this_thread.heap_has_gap ? this_thread.heap_countdown + this_thread.heap_gap_rest
+                                            : draw_gap();
+    BlockWeight weight = {0};
+    if (size >= this_thread.heap_mean_gap)
+        weight = (BlockWeight){size, 1};
+    else if (gap <= size)
+        weight = sampling_weigh(size, this_thread.heap_mean_gap, agent_random());
+    gap = weight.blocks ? draw_gap() : gap - size - 1;
+    uint64_t cap = heap_is_exact ? 0 : this_thread.heap_mean_gap;
     this_thread.heap_has_gap = true;
     this_thread.heap_countdown = gap < cap ? gap : cap;
     this_thread.heap_gap_rest = gap - this_thread.heap_countdown;
-    return ends;
+    return weight;
 }
 
 static void look_at(void *address, size_t size, uintptr_t caller)
@@ -197,15 +230,15 @@ static void look_at(void *address, size_t size, uintptr_t caller)
         this_thread.heap_countdown = SIZE_MAX;
         return;
     }
-    bool sampled = is_sampled(size);
-    if (!address || !(sampled || heap_is_exact))
+    BlockWeight weight = sample_weight(size);
+    if (!address || !(weight.blocks || heap_is_exact))
         return;
     Ref tally =
         heap_is_exact ? callers_remembered_tally(TALLY_HEAP, caller) : callers_tally(TALLY_HEAP);
     if (tally && heap_is_exact)
         record_exactly(address, size, tally);
-    if (tally && sampled)
-        record_sample(address, size, tally);
+    if (tally && weight.blocks)
+        record_sample(address, size, weight, tally);
 }
 
 void *heap_allocated(void *address, size_t size, uintptr_t caller)
@@ -283,9 +316,10 @@ Ref heap_count(void *address, size_t size, uintptr_t caller)
     if (!tally)
         return 0;
     count_exactly(address, size, arena_at(tally));
-    change_live(arena_at(tally), size);
-    if (is_sampled(size))
-        record_sample(address, size, tally);
+    raise_peak(change_live(arena_at(tally), size));
+    BlockWeight weight = sample_weight(size);
+    if (weight.blocks)
+        record_sample(address, size, weight, tally);
     return tally;
 }
 
@@ -297,7 +331,7 @@ void heap_discount(void *address, BlockMapEntry entry)
 void heap_recount(BlockMapEntry entry)
 {
     if (entry.tally && agent_enter()) {
-        change_live(arena_at(entry.tally), entry.size);
+        raise_peak(change_live(arena_at(entry.tally), entry.size));
         agent_leave();
     }
 }

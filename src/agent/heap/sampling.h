@@ -11,8 +11,14 @@ typedef struct {
     uint64_t bytes, blocks;
 } BlockWeight;
 
-/* An exponential gap with mean HEAP_GAP, from 64 random bits. */
-uint64_t sampling_draw_gap(uint64_t random);
+/* Times 2^24. `value` is not 0. */
+uint64_t sampling_log2(uint64_t value);
 
-/* What one sampled block smaller than HEAP_GAP stands for. `random` rounds without bias. */
-BlockWeight sampling_weigh(uint64_t size, uint64_t random);
+/* The mean gap for a heap of `live` bytes, of which `freed` samples have come and gone. */
+uint64_t sampling_mean_gap(uint64_t live, uint64_t freed);
+
+/* An exponential gap, from 64 random bits. */
+uint64_t sampling_draw_gap(uint64_t mean, uint64_t random);
+
+/* What one sampled block smaller than the mean gap stands for. `random` rounds without bias. */
+BlockWeight sampling_weigh(uint64_t size, uint64_t mean, uint64_t random);

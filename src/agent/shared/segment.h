@@ -151,6 +151,9 @@ typedef enum {
     BLOCK_PLUGIN = 4,  /* the static data of a module that can be unloaded */
 } BlockFlag;
 
+/* Above its flags, a sample has the era in which it was taken (heap/peak.h). */
+#define BLOCK_ERA_SHIFT 8
+
 typedef struct {
     uint64_t size;
     uint64_t weight; /* the bytes that it stands for */
@@ -284,6 +287,7 @@ typedef enum {
     TROUBLE_UNCOUNTED_PLUGIN = 1 << 12,
     TROUBLE_SANITIZED_HEAP = 1 << 13,
     TROUBLE_SANITIZED_TEAMS = 1 << 14,
+    TROUBLE_LOCKSTEP = 1 << 15,
 } Trouble;
 
 typedef struct {

@@ -16,7 +16,8 @@
 /* Its value is the fields of AgentSettings in decimal, joined by colons. */
 #define AGENT_VARIABLE "ASSAY_AGENT"
 
-/* Mean bytes between heap samples. A block of at least this size is always recorded. */
+/* The most that the mean gap between heap samples can be. A block of this size is always recorded.
+ */
 #define HEAP_GAP ((uint64_t)512 << 10)
 
 /* Ignored by default, so that no program dies of it, whatever it does to our handler. */
@@ -51,12 +52,13 @@ typedef union {
         uint64_t cpu_by_perf;   /* the period is shorter than the kernel's tick */
         uint64_t heap_mode;
         uint64_t event_type, event_config;
-        uint64_t event_period; /* 0: no event */
-        uint64_t trace;        /* of libassay's regions */
-        uint64_t checks;       /* a bit for each CheckFlag */
-        uint64_t calls;        /* the build that counts them is loaded */
+        uint64_t event_period;    /* 0: no event */
+        uint64_t trace;           /* of libassay's regions */
+        uint64_t checks;          /* a bit for each CheckFlag */
+        uint64_t calls;           /* the build that counts them is loaded */
+        uint64_t avoids_lockstep; /* a thread in step with the tick may add a perf event */
     };
-    uint64_t fields[10];
+    uint64_t fields[11];
 } AgentSettings;
 
 /* What becomes of the agent in a new image. */

@@ -229,12 +229,43 @@ static void store_level(gpointer key, G_GNUC_UNUSED gpointer unused, gpointer da
     counter->stored[live] = now.value;
 }
 
+static guint64 gain_since_peak(const Counter *counter)
+{
+    return counter->now[HEAP_LIVE] - MIN(counter->now[HEAP_LIVE], counter->now[HEAP_AT_PEAK]);
+}
+
+/* What the agent did not accept as a peak is the luck of samples, in the stacks that gained it. */
+static void hold_live_to_peak(Drain *drain)
+{
+    const SegmentHeader *header = segment_view_header(drain->view);
+    if (drain->settings->heap_mode != HEAP_MODE_SAMPLED || header->heap_live <= header->heap_peak)
+        return;
+    guint64 live = 0, peak = 0, gained = 0;
+    GHashTableIter counters;
+    Counter *counter;
+    g_hash_table_iter_init(&counters, drain->counters);
+    while (g_hash_table_iter_next(&counters, (gpointer *)&counter, NULL)) {
+        live += counter->now[HEAP_LIVE];
+        peak += counter->now[HEAP_AT_PEAK];
+        gained += gain_since_peak(counter);
+    }
+    guint64 excess = live - MIN(live, peak);
+    g_hash_table_iter_init(&counters, drain->counters);
+    while (excess && gained && g_hash_table_iter_next(&counters, (gpointer *)&counter, NULL)) {
+        guint64 gain = gain_since_peak(counter), part = (unsigned __int128)excess * gain / gained;
+        counter->now[HEAP_LIVE] -= part;
+        excess -= part;
+        gained -= gain;
+    }
+}
+
 static void read_tallies(Drain *drain)
 {
     find_news(drain);
     guint64 peak_number = segment_view_header(drain->view)->heap_peak_number;
     for (guint i = 0; i < drain->tallies->len; i++)
         read_tally(drain, &g_array_index(drain->tallies, KnownTally, i), peak_number);
+    hold_live_to_peak(drain);
 }
 
 void drain_levels(Drain *drain)
