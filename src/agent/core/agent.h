@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
     size_t heap_countdown; /* bytes until the next look; first, as every malloc uses it */
     uint64_t heap_gap_rest;
+    uint64_t heap_mean_gap; /* with which the present gap was drawn */
     uint64_t random;
     struct AgentThread *thread; /* NULL before it is known, and after its end */
     Ref record;                 /* its SharedThread */

@@ -96,6 +96,9 @@ Plan plan_measurement(const CollectOptions *options, guint64 channel)
                               .checks = plan_checks(options->check)},
                  .refusals = {{"rate-denied", NULL}, {"event-denied", NULL}}};
     plan.refusals[0].text = plan_rate(options, &plan.settings);
+    /* A tracer's stops would pass for a lack of cores. */
+    plan.settings.avoids_lockstep =
+        options->cpu_period_ns && !plan.settings.cpu_by_perf && !options->syscalls.list;
     if (options->event)
         plan.refusals[1].text = plan_event(options, &plan.settings);
     /* It would double the cost of each process in a script whose calls alone are asked for. */

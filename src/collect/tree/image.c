@@ -33,6 +33,9 @@ static const NoteText trouble_wordings[] = {
     {"sanitizer-heap", "runs on a sanitizer's allocator, so its heap was not measured."},
     {"sanitizer-openmp", "has a sanitizer, so the stacks of its OpenMP workers were not joined to "
                          "the code that opened their region."},
+    {"tick-bias", "has threads that often had to wait for a core, and got no perf event to sample "
+                  "them between the kernel's ticks. If they wait for each other, the shares of "
+                  "their functions are uncertain."},
 };
 
 static const NoteText absence_wordings[] = {

@@ -3,6 +3,7 @@
 #include "load/records/loader.h"
 #include "proc/proc.h"
 
+#define NOTABLE_HEAP (512 << 10)
 #define NOT_FOLLOWED "Assay could not follow the program"
 #define START_LOST "the start of the recording is lost"
 
@@ -37,12 +38,29 @@ static const char *why_no_samples(const Process *process)
     return only_just_started(process) ? NULL : NOT_FOLLOWED;
 }
 
-static const char *why_no_heap(const Process *process)
+/* The samples of the file that is being loaded come last. */
+static gboolean had_notable_heap(const Profile *profile, const Process *process, const Image *image)
 {
-    foreach(const Image, image, process->images)
+    const GArray *samples = ((const Metric *)profile->metrics->pdata[METRIC_HEAP_PEAK])->samples;
+    guint64 peak = 0;
+    for (guint i = samples->len; image->heap_peak_ns != NOT_MEASURED && i-- > 0;) {
+        const Sample *sample = &g_array_index(samples, Sample, i);
+        if (profile_process_of(profile, sample)->collector != process->collector)
+            break;
+        if (((const Thread *)profile->threads->pdata[sample->thread])->image == image)
+            peak += sample->value;
+    }
+    return peak >= NOTABLE_HEAP;
+}
+
+static const char *why_no_heap(const Profile *profile, const Process *process)
+{
+    const GPtrArray *images = process->images;
+    if (images->len && ((const Image *)images->pdata[images->len - 1])->heap_measured)
+        return NULL;
+    foreach(const Image, image, images)
         /* A wrapper such as env has seen nothing of the program that it became. */
-        if (image->heap_measured &&
-            (image_index + 1 == process->images->len || image->heap_peak_ns != NOT_MEASURED))
+        if (image->heap_measured && had_notable_heap(profile, process, image))
             return NULL;
     return only_just_started(process) ? NULL : why_no_samples(process) ? NOT_FOLLOWED : HEAP_UNSEEN;
 }
@@ -101,7 +119,7 @@ static void explain_metrics(FileLoader *loader, const Process *process)
             off = "the run did not have --heap exact";
         else
             metric->estimated |= !loader->heap_exact;
-        set_unmeasured(metric, process, off ? off : why_no_heap(process));
+        set_unmeasured(metric, process, off ? off : why_no_heap(loader->profile, process));
     }
 }
 
