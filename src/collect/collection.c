@@ -240,6 +240,7 @@ static void close_file(Collection *collection, Folder *folder, FolderWait *wait)
 Outcome collection_finish(Collection *collection)
 {
     Folder *folder = collection->folder;
+    tree_gauge_reaped(collection->tree);
     tree_store_reading(collection->tree, collection->end_ns);
     tree_leave(collection->tree, collection->end_ns);
     tree_drain(collection->tree, collection->end_ns);

@@ -3,8 +3,9 @@
 
 #include <sys/wait.h>
 
-/* Looking at /proc may take this part of a core. */
+/* Looking at /proc may take this part of a core, or more if it would else be too rare. */
 #define LOOK_BUDGET_PARTS 200
+#define LONGEST_LOOK_WAIT (2 * SECOND)
 /* A large process takes a while to die. */
 #define MOST_KILL_ROUNDS 2000
 #define KILL_ROUND_US 5000
@@ -25,13 +26,12 @@ static void flush_unless_behind(Collection *collection, guint64 now)
 /* As a scheduler would, but first we see who holds the memory. */
 static void enforce_limit(Collection *collection)
 {
-    guint64 memory = tree_footprint_against(collection->tree, collection->options->memory_limit);
+    guint64 memory = tree_memory_against(collection->tree, collection->options->memory_limit, TRUE);
     if (memory <= collection->options->memory_limit)
         return;
     collection->outcome.killed_at_memory = memory;
     tree_scan(collection->tree);
     guint64 now = now_ns();
-    tree_store_reading(collection->tree, now);
     tree_signal(collection->tree, SIGKILL);
     tree_drain(collection->tree, now);
     journal_settle(collection->journal);
@@ -89,20 +89,24 @@ static void enforce_timeout(Collection *collection)
 void collection_look(Collection *collection)
 {
     gboolean is_behind = file_queue_is_behind(collection->queue);
-    Budget budget;
-    budget_begin(&budget);
+    Budget *budget = &collection->tree->look_budget;
+    budget_begin(budget);
     tree_look(collection->tree);
     if (!is_behind && schedule_wants_reading(&collection->schedule, now_ns()))
         tree_store_levels(collection->tree, now_ns());
-    budget_end(&budget, LOOK_BUDGET_PARTS);
+    budget_end_within(budget, LOOK_BUDGET_PARTS, LONGEST_LOOK_WAIT);
+    census_update(collection->tree->census, &collection->tree->watcher,
+                  tree_memory(collection->tree));
     tree_look_at_threads_if_due(collection->tree, TRUE);
-    job_end_mind_memory(collection->job_end, tree_footprint(collection->tree));
+    if (collection->job_limit.limit)
+        tree_memory_against(collection->tree, collection->job_limit.limit, FALSE);
+    job_end_mind_memory(collection->job_end, tree_memory(collection->tree));
     if (collection->options->memory_limit && !collection->outcome.killed_at_memory)
         enforce_limit(collection);
     if (collection->outcome.killed_at_memory)
         tree_signal(collection->tree, SIGKILL);
     guint64 now = now_ns();
-    schedule_looked(&collection->schedule, now, tree_memory(collection->tree), budget.next_ns);
+    schedule_looked(&collection->schedule, now, tree_memory(collection->tree), budget->next_ns);
     if (schedule_wants_reading(&collection->schedule, now)) {
         gboolean is_peak = collection->schedule.is_peak, is_wanted = is_peak || !is_behind;
         if (is_wanted &&
@@ -363,7 +367,8 @@ gboolean collect(const CollectOptions *options, Folder *folder, Outcome *outcome
     child->relay.on_signal = on_signal;
     child->relay.data = collection;
     collection->tree = tree_new(collection->journal, &plan->settings, collection->listener,
-                                child->relay.program, options->command, fate, collection->start_ns);
+                                child->relay.program, options->command, fate, collection->start_ns,
+                                rank_has_peers(folder->rank) ? folder->run_id : NULL);
     tree_plan_thread_looks(collection->tree, collection->start_ns, options->off_cpu);
     collection->job_end = job_end_new(folder, collection->tree,
                                       options->warns_of_memory ? collection->job_limit.limit : 0);

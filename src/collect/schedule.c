@@ -42,6 +42,9 @@ void schedule_looked(Schedule *schedule, guint64 now, guint64 memory, guint64 af
         is_rising || schedule->is_hurried
             ? FASTEST_LOOK
             : CLAMP(2 * schedule->look_period_ns, FASTEST_LOOK, SLOWEST_LOOK);
+    /* A kill may be near. */
+    if (is_rising && schedule->limit)
+        affordable_ns = MIN(affordable_ns, now + SLOWEST_LOOK);
     schedule->affordable_ns = affordable_ns;
     schedule->look_ns = MAX(now + schedule->look_period_ns, affordable_ns);
     if (until_limit < schedule->look_ns - now)

@@ -19,8 +19,8 @@ typedef struct {
 Schedule schedule_start(guint64 start_ns, guint64 interval_ns);
 
 /*
- * Plans the next look, no sooner than `affordable_ns` unless the user's interval asks for it. A new
- * peak of memory makes a reading and a flush due at once.
+ * Plans the next look, no sooner than `affordable_ns` unless the user's interval asks for it, or
+ * memory is rising towards a limit. A new peak of memory makes a reading and a flush due at once.
  */
 void schedule_looked(Schedule *schedule, guint64 now, guint64 memory, guint64 affordable_ns);
 void schedule_stored(Schedule *schedule, guint64 now);

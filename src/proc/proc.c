@@ -162,7 +162,7 @@ gboolean proc_still_runs(pid_t pid, guint64 start_ticks)
 }
 
 /* Inlined, it makes gcc 12 see a dangling pointer. */
-__attribute__((noinline)) static guint64 number_after(const char *text, const char *label)
+__attribute__((noinline)) guint64 proc_number_after(const char *text, const char *label)
 {
     const char *found = strstr(text, label);
     return found ? g_ascii_strtoull(found + strlen(label), NULL, 10) : 0;
@@ -171,7 +171,7 @@ __attribute__((noinline)) static guint64 number_after(const char *text, const ch
 guint64 proc_status_number(pid_t tid, const char *label)
 {
     g_autofree char *text = proc_read(tid, "status", NULL);
-    return text ? number_after(text, label) : 0;
+    return text ? proc_number_after(text, label) : 0;
 }
 
 gboolean proc_memory(pid_t pid, ProcMemory *memory)
@@ -180,13 +180,26 @@ gboolean proc_memory(pid_t pid, ProcMemory *memory)
     if (!text || !strstr(text, "\nVmRSS:"))
         return FALSE;
     *memory = (ProcMemory){
-        .vsize = number_after(text, "\nVmSize:") << 10,
-        .rss = number_after(text, "\nVmRSS:") << 10,
-        .peak_rss = number_after(text, "\nVmHWM:") << 10,
-        .swap = number_after(text, "\nVmSwap:") << 10,
-        .anonymous = number_after(text, "\nRssAnon:") << 10,
+        .vsize = proc_number_after(text, "\nVmSize:") << 10,
+        .rss = proc_number_after(text, "\nVmRSS:") << 10,
+        .peak_rss = proc_number_after(text, "\nVmHWM:") << 10,
+        .swap = proc_number_after(text, "\nVmSwap:") << 10,
+        .anonymous = proc_number_after(text, "\nRssAnon:") << 10,
+        .shared = proc_number_after(text, "\nRssShmem:") << 10,
+        .huge = proc_number_after(text, "\nHugetlbPages:") << 10,
+        .page_tables = proc_number_after(text, "\nVmPTE:") << 10,
     };
     return TRUE;
+}
+
+static guint64 anonymous_ceded(const char *text, const ProcRollup *rollup)
+{
+    guint64 anonymous = proc_number_after(text, "\nAnonymous:") << 10;
+    if (strstr(text, "\nPss_Anon:"))
+        return excess_of(anonymous, proc_number_after(text, "\nPss_Anon:") << 10);
+    /* Before Linux 5.3: of the shared pages, those that cannot be a file's. */
+    guint64 shared = excess_of(rollup->shared, excess_of(rollup->rss, anonymous));
+    return shared ? (double)excess_of(rollup->rss, rollup->pss) * shared / rollup->shared : 0;
 }
 
 gboolean proc_rollup(pid_t pid, ProcRollup *rollup)
@@ -195,15 +208,17 @@ gboolean proc_rollup(pid_t pid, ProcRollup *rollup)
     if (!text)
         return FALSE;
     *rollup = (ProcRollup){
-        .pss = number_after(text, "\nPss:") << 10,
-        .rss = number_after(text, "\nRss:") << 10,
-        .swap = number_after(text, "\nSwap:") << 10,
-        .shared = (number_after(text, "\nShared_Clean:") + number_after(text, "\nShared_Dirty:"))
+        .pss = proc_number_after(text, "\nPss:") << 10,
+        .rss = proc_number_after(text, "\nRss:") << 10,
+        .swap = proc_number_after(text, "\nSwap:") << 10,
+        .shared = (proc_number_after(text, "\nShared_Clean:") +
+                   proc_number_after(text, "\nShared_Dirty:"))
                   << 10,
-        .has_huge_pages = number_after(text, "\nAnonHugePages:") ||
-                          number_after(text, "\nShmemPmdMapped:") ||
-                          number_after(text, "\nFilePmdMapped:"),
+        .has_huge_pages = proc_number_after(text, "\nAnonHugePages:") ||
+                          proc_number_after(text, "\nShmemPmdMapped:") ||
+                          proc_number_after(text, "\nFilePmdMapped:"),
     };
+    rollup->anonymous_ceded = anonymous_ceded(text, rollup);
     return rollup->pss != 0;
 }
 
@@ -212,10 +227,10 @@ static gboolean parse_io(const char *text, ProcIo *io)
     if (!text || !*text)
         return FALSE;
     *io = (ProcIo){
-        .read_chars = number_after(text, "rchar:"),
-        .written_chars = number_after(text, "\nwchar:"),
-        .read_bytes = number_after(text, "\nread_bytes:"),
-        .written_bytes = number_after(text, "\nwrite_bytes:"),
+        .read_chars = proc_number_after(text, "rchar:"),
+        .written_chars = proc_number_after(text, "\nwchar:"),
+        .read_bytes = proc_number_after(text, "\nread_bytes:"),
+        .written_bytes = proc_number_after(text, "\nwrite_bytes:"),
     };
     return TRUE;
 }

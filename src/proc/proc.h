@@ -25,13 +25,16 @@ typedef struct {
 
 typedef struct {
     guint64 vsize, rss, peak_rss, swap;
-    guint64 anonymous; /* the part of rss that is neither a file nor shared memory */
+    guint64 anonymous;         /* the part of rss that is neither a file nor shared memory */
+    guint64 shared;            /* the part that is shared memory, tmpfs included */
+    guint64 huge, page_tables; /* neither is in rss; the first is of hugetlbfs */
 } ProcMemory;
 
 /* From a walk of its page tables. */
 typedef struct {
     guint64 pss, rss, swap;
-    guint64 shared; /* the part of rss that is mapped more than once */
+    guint64 shared;          /* the part of rss that is mapped more than once */
+    guint64 anonymous_ceded; /* the part of its anonymous pages that is in the PSS of others */
     gboolean has_huge_pages;
 } ProcRollup;
 
@@ -56,6 +59,8 @@ gboolean proc_is_usable(void);
 char *proc_read(pid_t pid, const char *name, gsize *length);
 /* A descriptor for it, or -1 with errno set. */
 int proc_open(pid_t pid, const char *name);
+/* The number after `label` in such a file, or 0. */
+guint64 proc_number_after(const char *text, const char *label);
 /* The number after `label`, as in "\nTgid:", in the status of a process or thread; else 0. */
 guint64 proc_status_number(pid_t tid, const char *label);
 
@@ -98,6 +103,11 @@ static inline guint64 excess_of(guint64 value, guint64 over)
     return value > over ? value - over : 0;
 }
 
+static inline guint64 distance_between(guint64 a, guint64 b)
+{
+    return MAX(a, b) - MIN(a, b);
+}
+
 /* The part of RSS that is files and shared memory. */
 static inline guint64 proc_mapped(const ProcMemory *memory)
 {
@@ -108,6 +118,12 @@ static inline guint64 proc_mapped(const ProcMemory *memory)
 static inline guint64 proc_shared_pss(const ProcRollup *rollup)
 {
     return excess_of(rollup->pss + rollup->shared, rollup->rss);
+}
+
+/* The same of anonymous pages, at most: a sharer's part is no more than that of all the others. */
+static inline guint64 proc_shared_anonymous_pss(const ProcRollup *rollup)
+{
+    return MIN(proc_shared_pss(rollup), rollup->anonymous_ceded);
 }
 
 /* Ended, though not yet reaped. A process whose main thread has exited only looks so. */

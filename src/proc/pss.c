@@ -4,16 +4,10 @@
 
 /* The most that one fault maps. */
 #define FAULT_AROUND (64 << 10)
-#define HUGE_PAGE (2 << 20)
 
 #define LARGE_PROCESS ((guint64)1 << 30)
 #define TURN_BUDGET_PARTS 200 /* for the small and for the large */
 #define FIRST_CREDIT ((gint64)(50 * MILLISECOND))
-
-static guint64 distance(guint64 a, guint64 b)
-{
-    return MAX(a, b) - MIN(a, b);
-}
 
 /* Without the pages of files and shared memory that are new: others may have them too. */
 static guint64 carry_known(guint64 pss, const ProcMemory *then, const ProcMemory *now)
@@ -62,7 +56,7 @@ static guint64 doubt_in(const WatchedProcess *process)
     if (process->stat.children_faults != walk->stat.children_faults)
         unshared = G_MAXUINT64;
     return MIN(unshared, MIN(walk->rollup.shared, then->anonymous)) +
-           MIN(remapped, proc_mapped(then)) + distance(proc_mapped(then), proc_mapped(now));
+           MIN(remapped, proc_mapped(then)) + distance_between(proc_mapped(then), proc_mapped(now));
 }
 
 PssEstimate pss_estimate(const Watcher *watcher)
@@ -150,7 +144,7 @@ gboolean pss_walk_all(Watcher *watcher, pid_t *closed)
                           .rollup = {.pss = after->rss, .rss = after->rss, .swap = after->swap}};
             *closed = *closed ? *closed : process->pid;
         }
-        watcher->unwalked.doubt += distance(before.rss, after->rss);
+        watcher->unwalked.doubt += distance_between(before.rss, after->rss);
         is_whole &= is_walked;
         is_first &= !is_walked;
     }

@@ -1,5 +1,5 @@
 /*
- * Memory with shared pages counted once. PSS needs a walk of every page table, which stalls the
+ * RSS with shared pages counted once. PSS needs a walk of every page table, which stalls the
  * program's mmap; so the last walk is carried forward by the cheap counters of each look. Where in
  * doubt, pages are taken to be shared, so that an estimate sets no false peak.
  */
@@ -8,6 +8,7 @@
 #include "proc/watcher.h"
 
 #define PSS_WALK_NS_PER_MIB 7000
+#define HUGE_PAGE (2 << 20)
 
 /* Of a tree, in bytes. */
 typedef struct {

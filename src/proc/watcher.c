@@ -97,6 +97,7 @@ static void end_walk(Watcher *watcher, WatchedProcess *process)
 {
     const PssWalk *walk = &process->walk;
     watcher->unwalked.shared_pss += proc_shared_pss(&walk->rollup);
+    watcher->unwalked.shared_anonymous_pss += proc_shared_anonymous_pss(&walk->rollup);
     watcher->unwalked.doubt += walk->rollup.shared;
     process->walk = (PssWalk){0};
 }

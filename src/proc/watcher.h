@@ -35,9 +35,10 @@ typedef struct {
     PssWalk walk;
     guint64 walk_tried_ns;
 
-    /* The caller may know better than /proc: it may set the first, and lower the second. */
+    /* The caller may know better than /proc: it may set the first two, and lower the third. */
     gboolean owns_memory;
-    guint64 inherited; /* anonymous bytes, if it is a fork */
+    guint64 agent_bytes; /* of shared memory that it shares with none but its collector */
+    guint64 inherited;   /* anonymous bytes, if it is a fork */
 
     /* Private. */
     gboolean parent_ignores; /* SIGCHLD, when it was last seen */
@@ -72,7 +73,7 @@ struct Watcher {
     ProcUsage highest;
     /* Since the last walk: of the address spaces that have ended, and what moved during it. */
     struct {
-        guint64 shared_pss, doubt;
+        guint64 shared_pss, shared_anonymous_pss, doubt;
     } unwalked;
 };
 

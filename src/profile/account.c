@@ -25,7 +25,8 @@ guint64 figure_max(guint64 a, guint64 b)
 
 void account_init(Account *account)
 {
-    *account = (Account){.end_ns = NOT_MEASURED};
+    *account =
+        (Account){.end_ns = NOT_MEASURED, .peak_memory = NOT_MEASURED, .latest_pss = NOT_MEASURED};
     for (UsageId id = 0; id < USAGE_COUNT; id++)
         account->usage[id] = NOT_MEASURED;
     for (SeriesId id = 0; id < SERIES_COUNT; id++)
@@ -36,6 +37,13 @@ void account_clear(Account *account)
 {
     for (SeriesId id = 0; id < SERIES_COUNT; id++)
         g_clear_pointer(&account->series[id], g_array_unref);
+}
+
+guint64 account_memory_floor(const Account *account)
+{
+    if (account->peak_memory == NOT_MEASURED)
+        return account->usage[USAGE_PEAK_RSS];
+    return account->peak_memory ? account->peak_memory : NOT_MEASURED;
 }
 
 void account_add_point(Account *account, SeriesId id, Point point, guint64 keep_from_ns)

@@ -31,12 +31,20 @@ typedef struct {
     guint64 start_ns;
     guint64 end_ns; /* NOT_MEASURED if the recording stops first */
     guint64 usage[USAGE_COUNT];
+    guint64 peak_memory;          /* see account_memory_floor() */
     GArray *series[SERIES_COUNT]; /* of Point, in order of time; NULL if there is none */
     guint64 latest[SERIES_COUNT]; /* what the last reading held; only with KEEP_ONLY_LATEST */
+    guint64 latest_pss;           /* likewise, and carried forward if that reading had none */
 } Account;
 
 void account_init(Account *account);
 void account_clear(Account *account);
+
+/*
+ * What its memory is known to have reached in the whole life, between readings too. Inputs that do
+ * not say have their peak RSS for that.
+ */
+guint64 account_memory_floor(const Account *account);
 
 /* Of the points up to `keep_from_ns`, only the latest is kept. */
 void account_add_point(Account *account, SeriesId id, Point point, guint64 keep_from_ns);

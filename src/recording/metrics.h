@@ -120,7 +120,7 @@ typedef struct {
  */
 /* clang-format off */
 #define SERIES(ROW) \
-    /* With shared pages counted once; RSS where that is not known. */ \
+    /* What a cgroup would charge and could not drop; PSS or RSS where that is not known. */ \
     ROW(MEMORY, 6, "memory", BYTES, LEVEL, "Memory") \
     ROW(RSS, 3, "rss", BYTES, LEVEL, "RSS") \
     ROW(PSS, 4, "pss", BYTES, LEVEL, "PSS") \

@@ -87,10 +87,8 @@ static PaneRow *add_process(PaneTable *table, const Process *process, const Mete
     }
     cells[TASK_VIRT].number = known(latest[SERIES_VSIZE]);
     cells[TASK_RES].number = known(latest[SERIES_RSS]);
-    /* Between readings of PSS, the collector carries it forward as the series "memory". */
-    gboolean is_carried = latest[SERIES_PSS] == NOT_MEASURED;
-    cells[TASK_PSS] = (PaneCell){.number = known(latest[is_carried ? SERIES_MEMORY : SERIES_PSS]),
-                                 .is_estimate = is_carried};
+    cells[TASK_PSS] = (PaneCell){.number = known(process->account.latest_pss),
+                                 .is_estimate = latest[SERIES_PSS] == NOT_MEASURED};
     cells[TASK_CPU].number = meter->cores;
     cells[TASK_MEM].number = cells[TASK_RES].number / capacity_of(process->collector);
     return row;

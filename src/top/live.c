@@ -4,6 +4,7 @@
 #include "base/containers.h"
 #include "base/error.h"
 #include "base/units.h"
+#include "proc/charge.h"
 #include "top/probe.h"
 
 #include <pwd.h>
@@ -18,6 +19,7 @@ typedef struct {
     guint64 job_start_ns, first_look_ns;
     Probes *probes;
     PssCredit credit;
+    Census *census;
     GHashTable *user_names;
     Meter meter;
     double memory;
@@ -63,21 +65,19 @@ static PaneTable *tabulate(Live *live, const GPtrArray *found, guint64 now, gboo
 static void sum_job(Live *live, const GPtrArray *found, Scene *scene, guint64 now)
 {
     Watcher *watcher = &live->probes->watcher;
-    gboolean lacks_pss = FALSE;
+    gboolean is_any = FALSE;
     foreach(const Probe, probe, found) {
         scene->cpu = known_sum(scene->cpu, probe->meter.cores);
         if (!probe->watched.memory.vsize)
             continue;
         PaneCell pss = probe_pss(probe, now);
-        lacks_pss |= !cell_is_known(&pss);
-        if (pss.is_estimate)
+        if (!cell_is_known(&pss) || pss.is_estimate)
             scene->memory_caveat = "~";
-        scene->memory = known_sum(scene->memory, fmin(pss.number, probe->watched.memory.rss));
+        is_any = TRUE;
     }
-    if (lacks_pss)
-        scene->memory_caveat = "at most ";
-    else if (!isnan(scene->memory))
-        scene->memory = pss_estimate(watcher).pss;
+    census_update(live->census, watcher, charge_total(watcher, live->census));
+    if (is_any)
+        scene->memory = charge_total(watcher, live->census);
     /* The total has the children that came and went between two looks. */
     ProcUsage usage = watcher_usage(watcher);
     meter_read(&live->meter, usage.user_ns + usage.system_ns, now);
@@ -209,6 +209,7 @@ static void free_live(SceneSource *source)
 {
     Live *live = (Live *)source;
     probes_free(live->probes);
+    census_free(live->census);
     g_hash_table_unref(live->user_names);
     g_clear_pointer(&live->last_table, table_unref);
     g_free(live->subject);
@@ -239,6 +240,7 @@ SceneSource *live_source_new(pid_t root, GError **error)
     live->subject = root ? g_strdup_printf("process %d", root) : g_strdup(g_get_host_name());
     live->job_start_ns = proc_start_ns(&stat);
     live->probes = probes_new(root ? SCOPE_JOINED : SCOPE_HOST);
+    live->census = census_new(0, NULL);
     if (root)
         watcher_add(&live->probes->watcher, root, &stat);
     live->user_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);

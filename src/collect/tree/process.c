@@ -103,6 +103,7 @@ void process_write(TreeProcess *process)
         if (process->peak_rss)
             PB_SET(&record, peak_rss, process->peak_rss);
     }
+    PB_SET(&record, peak_memory, process->peak_anonymous);
     WRITER_ADD(journal_writer(process->journal), PROCESS, process, &record);
 }
 
@@ -408,6 +409,7 @@ void process_end(TreeProcess *process, guint64 now)
         process->user_ns = MAX(process->user_ns, exit->user_ns);
         process->system_ns = MAX(process->system_ns, exit->system_ns);
         process->peak_rss = MAX(process->peak_rss, exit->peak_rss);
+        process->last_gauge = (Gauge){exit->peak_rss, 0, exit->file_rss, exit->faults};
         if (!process->ending.has_kind)
             process_set_wait_status(process, W_EXITCODE(exit->status, 0));
     } else {

@@ -3,7 +3,7 @@
 
 #include "collect/launch/launcher.h"
 #include "collect/tree/image.h"
-#include "proc/watcher.h"
+#include "proc/charge.h"
 
 /* An exec that was announced or noticed, and whose image is not yet known. */
 typedef struct {
@@ -36,6 +36,8 @@ typedef struct {
 
     guint64 children_faults; /* as last seen */
     guint64 user_ns, system_ns, peak_rss;
+    guint64 peak_anonymous;
+    Gauge gauge, last_gauge; /* at the latest look; and at its end, if anyone has told of that */
     Assay__Reading stored;
     guint refusals; /* in a row, to let us watch its threads */
 

@@ -1,4 +1,4 @@
-/* Shares out a process's RSS among the stacks that allocated or mapped it. */
+/* Shares out a tree's memory among the stacks that allocated or mapped it. */
 #include "collect/tree/tree.h"
 
 #include "proc/remote.h"
@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #define SCAN_BUDGET_PARTS 100
+#define LONGEST_SCAN_WAIT (5 * SECOND)
 /* For one process: at most so many small blocks, and about so many probes into large ones. */
 #define MOST_SMALL_BLOCKS 2048
 #define PROBES 1024
@@ -22,8 +23,11 @@ typedef struct {
     TreeProcess *process;
     GArray *measured_blocks;
     Residency total;
+    const CensusShare *share;
     double estimated;        /* the part of total.own that was scaled up from small blocks */
     guint64 anonymous, file; /* not yet given to a stack */
+    double scale;            /* takes back what the process has gained since the look */
+    guint64 given;
 } ProcessScan;
 
 static gboolean is_scanned(const TreeProcess *process)
@@ -35,6 +39,18 @@ static gboolean is_scanned(const TreeProcess *process)
 static gboolean is_small(const LiveBlock *block)
 {
     return !(block->flags & BLOCK_MARKED) && block->size < HEAP_GAP;
+}
+
+/* Of the file pages in a block. Those of a file on a disk can be dropped, so none count. */
+static double counted_part(const ProcessScan *scan, const LiveBlock *block)
+{
+    const GArray *ranges = block->flags & BLOCK_MARKED ? NULL : scan->share->ranges;
+    for (guint i = 0; ranges && i < ranges->len; i++) {
+        const CensusRange *range = &g_array_index(ranges, CensusRange, i);
+        if (range->start < block->address + block->size && block->address < range->end)
+            return range->counted;
+    }
+    return 0;
 }
 
 static void measure(ProcessScan *scan, const GArray *blocks, int pagemap)
@@ -63,7 +79,7 @@ static void measure(ProcessScan *scan, const GArray *blocks, int pagemap)
                            : 1;
         MeasuredBlock entry = {
             block,
-            {found.own * scale, block->flags & BLOCK_MARKED ? 0 : found.file * scale,
+            {found.own * scale, found.file > 0 ? found.file * scale * counted_part(scan, block) : 0,
              found.doubtful * scale},
             (block->weight ? block->size - found.own - found.file - found.doubtful : 0) * scale};
         g_array_append_val(scan->measured_blocks, entry);
@@ -87,8 +103,12 @@ static guint64 take(guint64 *left, double wanted)
     return taken;
 }
 
-static void add(const ProcessScan *scan, MetricId metric, const LiveBlock *owner, guint64 bytes)
+static void add(ProcessScan *scan, MetricId metric, const LiveBlock *owner, guint64 bytes)
 {
+    if (metric == METRIC_RESIDENT) {
+        bytes = bytes * scan->scale;
+        scan->given += bytes;
+    }
     if (bytes)
         journal_add_to_moment(
             scan->process->journal,
@@ -118,7 +138,7 @@ static void share_out(ProcessScan *scan, gboolean may_share_pages)
     }
 }
 
-static void add_marker(const ProcessScan *scan, Assay__Marker marker, guint64 bytes)
+static void add_marker(ProcessScan *scan, Assay__Marker marker, guint64 bytes)
 {
     LiveBlock owner = {.thread = drain_first_thread(scan->process->image->drain),
                        .stack = journal_stack(scan->process->journal, 0, 0, marker)};
@@ -134,7 +154,32 @@ static gboolean has_live_fork(const ProcessTree *tree, const TreeProcess *proces
     return FALSE;
 }
 
-static gboolean scan_process(const ProcessTree *tree, TreeProcess *process)
+/* Pages that a parent and its forks share count in the parent, whose blocks they are in. */
+typedef struct {
+    double fit;      /* for what each fork has to itself */
+    guint64 spare;   /* for each: of the pages that only forks still share */
+    double file_fit; /* for the shares of the last census, if memory has fallen since */
+} Division;
+
+static Division divide(const ProcessTree *tree)
+{
+    guint64 left = charge_anonymous(&tree->watcher), unshared = 0, forks = 0, files = 0;
+    foreach(const WatchedProcess, row, tree->watcher.processes) {
+        if (!row->memory.vsize)
+            continue;
+        files += census_share(tree->census, row->pid)->bytes;
+        forks += row->stat.never_execed;
+        if (row->stat.never_execed)
+            unshared += charge_unshared(row);
+        else
+            left = excess_of(left, row->memory.anonymous);
+    }
+    return (Division){fit(unshared, left), excess_of(left, unshared) / MAX(forks, 1),
+                      fit(files, census_total(tree->census).bytes)};
+}
+
+/* Returns how much it has shared out: no more than the process's part of the latest look. */
+static guint64 scan_process(const ProcessTree *tree, TreeProcess *process, Division division)
 {
     pid_t thread = proc_live_thread(process->watched.pid, &process->watched.stat);
     int pagemap = proc_open(thread, "pagemap");
@@ -147,10 +192,12 @@ static gboolean scan_process(const ProcessTree *tree, TreeProcess *process)
                      name);
     }
     if (pagemap < 0)
-        return FALSE;
+        return 0;
     g_autoptr(GArray) blocks = drain_live_blocks(process->image->drain);
     g_autoptr(GArray) measured_blocks = g_array_new(FALSE, FALSE, sizeof(MeasuredBlock));
-    ProcessScan scan = {.process = process, .measured_blocks = measured_blocks};
+    ProcessScan scan = {.process = process,
+                        .measured_blocks = measured_blocks,
+                        .share = census_share(tree->census, process->watched.pid)};
     measure(&scan, blocks, pagemap);
     close(pagemap);
     /* Read afterwards, which also shows that it did not end or exec meanwhile. */
@@ -159,39 +206,58 @@ static gboolean scan_process(const ProcessTree *tree, TreeProcess *process)
     if (!proc_memory(thread, &memory) || !proc_stat(process->watched.pid, &stat) ||
         stat.start_stack != process->watched.stat.start_stack ||
         !drain_first_thread(process->image->drain))
-        return FALSE;
-    scan.anonymous = MIN(memory.anonymous, memory.rss);
-    scan.file = memory.rss - scan.anonymous;
-    add_marker(&scan, ASSAY__MARKER__MARKER_ASSAY,
-               take(&scan.file, segment_view_header(process->image->segment)->used));
+        return 0;
+    const WatchedProcess *row = &process->watched;
+    guint64 anonymous = stat.never_execed ? division.fit * charge_unshared(row) + division.spare
+                                          : row->memory.anonymous;
+    guint64 huge = division.file_fit * scan.share->private_huge;
+    scan.file = division.file_fit * (scan.share->bytes - scan.share->private_huge);
+    scan.anonymous = excess_of(anonymous + memory.anonymous, row->memory.anonymous) + huge;
+    /* One that is on its way out may have let go of its shared memory. */
+    scan.file = excess_of(scan.file, excess_of(row->memory.shared, memory.shared));
+    scan.scale = fit(scan.anonymous + scan.file, anonymous + huge + scan.file);
     share_out(&scan, scan.total.doubtful && has_live_fork(tree, process));
-    add_marker(&scan, ASSAY__MARKER__MARKER_INHERITED,
-               take(&scan.anonymous, stat.never_execed ? process->watched.inherited : 0));
-    add_marker(&scan, ASSAY__MARKER__MARKER_FILE_BACKED, scan.file);
-    add_marker(&scan, ASSAY__MARKER__MARKER_OTHER, scan.anonymous);
-    return TRUE;
+    add_marker(&scan, ASSAY__MARKER__MARKER_FROM_PARENT,
+               take(&scan.anonymous, stat.never_execed ? row->inherited : 0));
+    add_marker(&scan, ASSAY__MARKER__MARKER_SHARED, scan.file);
+    guint64 other = scan.anonymous * scan.scale;
+    scan.scale = 1;
+    add_marker(&scan, ASSAY__MARKER__MARKER_ASSAY, charge_of_agent(row));
+    add_marker(&scan, ASSAY__MARKER__MARKER_OTHER, other + row->memory.page_tables);
+    return scan.given;
 }
 
 /* A new peak matters most. Other changes are for --time, and would swell a long recording. */
 gboolean tree_wants_scan(const ProcessTree *tree, guint64 now)
 {
-    double memory = tree_footprint(tree);
+    double memory = tree_memory(tree);
     return now >= tree->scan_budget.next_ns &&
            (memory > 1.01 * tree->most_scanned || memory > 1.1 * tree->last_scanned ||
-            memory < 0.9 * tree->last_scanned);
+            memory < 0.9 * tree->last_scanned ||
+            distance_between(census_total(tree->census).ceded, tree->last_ceded) > 0.1 * memory);
 }
 
 void tree_scan(ProcessTree *tree)
 {
+    /* No scan may hold more than the peak of the readings. */
+    if (tree->stored.memory != tree_memory(tree))
+        tree_store_reading(tree, now_ns());
     budget_begin(&tree->scan_budget);
-    guint64 now = now_ns(), memory = tree_footprint(tree);
-    gboolean any = FALSE;
-    foreach(TreeProcess, process, tree->watcher.processes)
-        any |= is_scanned(process) && scan_process(tree, process);
-    journal_end_scan(tree->journal, now, memory);
-    if (any) {
-        tree->last_scanned = memory;
-        tree->most_scanned = MAX(tree->most_scanned, memory);
+    guint64 now = now_ns(), memory = tree_memory(tree), given = 0, lost = 0;
+    Division division = divide(tree);
+    foreach(TreeProcess, process, tree->watcher.processes) {
+        if (!is_scanned(process))
+            continue;
+        guint64 bytes = scan_process(tree, process, division);
+        given += bytes;
+        if (!bytes && !proc_is_closed(&process->watched.stat))
+            lost += charge_of(&process->watched, tree->census);
     }
-    budget_end(&tree->scan_budget, SCAN_BUDGET_PARTS);
+    tree->last_ceded = census_total(tree->census).ceded;
+    journal_end_scan(tree->journal, now, given, tree->last_ceded);
+    if (given) {
+        tree->last_scanned = memory;
+        tree->most_scanned = MAX(tree->most_scanned, excess_of(memory, lost));
+    }
+    budget_end_within(&tree->scan_budget, SCAN_BUDGET_PARTS, LONGEST_SCAN_WAIT);
 }

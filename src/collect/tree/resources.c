@@ -7,46 +7,35 @@
 #define PSS_BUDGET_PARTS 200
 /* While the tree's own doings cannot have moved it. A process outside the tree still can. */
 #define SETTLED_PSS_BUDGET_PARTS 2000
+/* While forks may be copying their pages, which only a walk shows. */
+#define LONGEST_PSS_WAIT (10 * SECOND)
 #define LIMIT_BUDGET_PARTS 20
+#define LONGEST_LIMIT_WAIT (2 * SECOND)
 #define LONGEST_STEADY (900 * MILLISECOND)
-
-typedef struct {
-    guint64 sum, largest;
-} TreeRss;
-
-static TreeRss tree_rss(const ProcessTree *tree)
-{
-    TreeRss rss = {0};
-    foreach(const WatchedProcess, process, tree->watcher.processes) {
-        rss.sum += process->memory.rss;
-        rss.largest = MAX(rss.largest, process->memory.rss);
-    }
-    return rss;
-}
 
 guint64 tree_memory(const ProcessTree *tree)
 {
-    /* The RSS that we store lags a little behind a walk, and must not seem the smaller. */
-    guint64 pss = pss_estimate(&tree->watcher).pss, rss = tree_rss(tree).sum;
-    return MIN(pss, rss);
+    return charge_total(&tree->watcher, tree->census);
 }
 
-guint64 tree_footprint(const ProcessTree *tree)
+static guint64 own_memory(const ProcessTree *tree)
 {
-    guint64 memory = tree_memory(tree), largest = tree_rss(tree).largest;
-    return MAX(largest, memory);
+    return tree_memory(tree) - census_total(tree->census).lent;
 }
 
-guint64 tree_footprint_against(ProcessTree *tree, guint64 limit)
+guint64 tree_memory_against(ProcessTree *tree, guint64 limit, gboolean kills)
 {
-    TreeRss rss = tree_rss(tree);
-    gboolean is_due = tree_memory(tree) > limit || now_ns() >= tree->limit_budget.next_ns;
-    if (rss.largest <= limit && rss.sum > limit && is_due) {
-        budget_begin(&tree->limit_budget);
+    guint64 memory = own_memory(tree), doubt = charge_doubt(&tree->watcher);
+    gboolean is_fatal = kills && memory > limit;
+    if (!is_fatal && (memory + doubt <= limit || now_ns() < tree->limit_budget.next_ns))
+        return memory;
+    budget_begin(&tree->limit_budget);
+    if (doubt || (is_fatal && tree->watcher.processes->len > 1))
         pss_walk_all(&tree->watcher, NULL);
-        budget_end(&tree->limit_budget, LIMIT_BUDGET_PARTS);
-    }
-    return tree_footprint(tree);
+    if (is_fatal)
+        census_take(tree->census, &tree->watcher, memory);
+    budget_end_within(&tree->limit_budget, LIMIT_BUDGET_PARTS, LONGEST_LIMIT_WAIT);
+    return own_memory(tree);
 }
 
 static void set_io(Assay__Reading *reading, ProcIo io)
@@ -68,12 +57,15 @@ static void add_levels(Assay__Reading *reading, const WatchedProcess *row, gbool
 }
 
 /* Returns whether it differs from the one stored last. */
-static gboolean update_reading(TreeProcess *process, gboolean with_pss)
+static gboolean update_reading(TreeProcess *process, const Census *census, gboolean with_pss)
 {
     Assay__Reading reading = ASSAY__READING__INIT, *stored = &process->stored;
     PB_SET(&reading, process, process->id);
     add_levels(&reading, &process->watched, with_pss);
-    PB_SET(&reading, memory, pss_of(&process->watched));
+    PB_SET(&reading, memory, charge_of(&process->watched, census));
+    if (!with_pss)
+        PB_SET(&reading, carried_pss, pss_of(&process->watched));
+    PB_SET(&reading, peak_memory, process->peak_anonymous);
     PB_SET(&reading, peak_rss, process->peak_rss);
     PB_SET(&reading, user_ns, process->user_ns);
     PB_SET(&reading, system_ns, process->system_ns);
@@ -95,6 +87,7 @@ static Assay__Reading read_tree(ProcessTree *tree, gboolean with_pss)
     add_levels(&total, &(WatchedProcess){0}, with_pss);
     PB_SET(&total, memory, tree_memory(tree));
     PB_SET(&total, peak_rss, tree->peak_rss);
+    PB_SET(&total, peak_memory, tree->peak_anonymous);
     PB_SET(&total, process_count, 0);
     ProcUsage own = tree->gone;
     foreach(const TreeProcess, process, tree->watcher.processes) {
@@ -105,6 +98,9 @@ static Assay__Reading read_tree(ProcessTree *tree, gboolean with_pss)
             total.process_count++;
         }
     }
+    /* The RSS that we store lags a little behind a walk, and must not seem the smaller. */
+    if (!with_pss)
+        PB_SET(&total, carried_pss, MIN(pss_estimate(&tree->watcher).pss, total.rss));
     ProcUsage all = proc_usage_since(tree->before, watcher_usage(&tree->watcher));
     /* We cannot reap for a joined tree, so an orphan may take its counters along unnoticed. */
     PB_SET(&total, user_ns, MAX(all.user_ns, tree->is_joined ? own.user_ns : 0));
@@ -116,7 +112,7 @@ static Assay__Reading read_tree(ProcessTree *tree, gboolean with_pss)
 
 static gboolean is_near(guint64 value, guint64 before)
 {
-    return MAX(value, before) - MIN(value, before) <= before / 100;
+    return distance_between(value, before) <= before / 100;
 }
 
 gboolean tree_is_steady(ProcessTree *tree, guint64 now)
@@ -124,7 +120,8 @@ gboolean tree_is_steady(ProcessTree *tree, guint64 now)
     Assay__Reading total = read_tree(tree, FALSE);
     const Assay__Reading *stored = &tree->stored;
     return now < tree->stored_ns + LONGEST_STEADY && is_near(total.rss, stored->rss) &&
-           is_near(total.vsize, stored->vsize) && total.threads == stored->threads;
+           is_near(total.memory, stored->memory) && is_near(total.vsize, stored->vsize) &&
+           total.threads == stored->threads;
 }
 
 void tree_store_reading(ProcessTree *tree, guint64 now)
@@ -133,16 +130,18 @@ void tree_store_reading(ProcessTree *tree, guint64 now)
         return;
     gboolean with_pss = FALSE;
     gboolean is_settled = pss_holds(pss_estimate(&tree->watcher));
+    gboolean has_forks_in_doubt = charge_doubt(&tree->watcher) > tree_memory(tree) / 10;
     if (now >= (is_settled ? tree->settled_pss_budget : tree->pss_budget).next_ns) {
         budget_begin(&tree->pss_budget);
         tree->settled_pss_budget = tree->pss_budget;
         with_pss = pss_walk_all(&tree->watcher, NULL);
-        budget_end(&tree->pss_budget, PSS_BUDGET_PARTS);
+        budget_end_within(&tree->pss_budget, PSS_BUDGET_PARTS,
+                          has_forks_in_doubt ? LONGEST_PSS_WAIT : G_MAXINT64);
         budget_end(&tree->settled_pss_budget, SETTLED_PSS_BUDGET_PARTS);
     }
     g_autoptr(GPtrArray) changed = g_ptr_array_new();
     foreach(TreeProcess, process, tree->watcher.processes) {
-        if (watched_runs(&process->watched) && update_reading(process, with_pss)) {
+        if (watched_runs(&process->watched) && update_reading(process, tree->census, with_pss)) {
             process_write(process);
             g_ptr_array_add(changed, &process->stored);
         }

@@ -41,6 +41,8 @@ void tree_end_process(ProcessTree *tree, TreeProcess *process, guint64 now)
     tree_read_events(tree, process);
     process_end(process, now);
     tree->peak_rss = MAX(tree->peak_rss, process->peak_rss);
+    if (process->last_gauge.peak_rss)
+        tree_gauge_process(tree, process, process->last_gauge);
 }
 
 static void on_checked(Watcher *watcher, WatchedProcess *row, gboolean exists)
@@ -78,6 +80,12 @@ static void on_checked(Watcher *watcher, WatchedProcess *row, gboolean exists)
         proc_usage_add(&tree->gone, process_own_time(process));
 }
 
+static Gauge gauge_of(const WatchedProcess *row)
+{
+    const ProcMemory *memory = &row->memory;
+    return (Gauge){memory->peak_rss, memory->anonymous, proc_mapped(memory), row->stat.faults};
+}
+
 static void hear_exit(gpointer tree)
 {
     ((ProcessTree *)tree)->has_exits = TRUE;
@@ -96,13 +104,15 @@ static void on_found(Watcher *watcher, WatchedProcess *row, WatchedProcess *pare
 }
 
 static ProcessTree *new_empty_tree(Journal *journal, const AgentSettings *settings,
-                                   WatcherScope scope)
+                                   WatcherScope scope, Census *census)
 {
     static const WatcherClient client = {sizeof(TreeProcess), process_clear, .found = on_found,
                                          .checked = on_checked};
     ProcessTree *tree = g_new(ProcessTree, 1);
     *tree = (ProcessTree){.journal = journal,
                           .settings = settings,
+                          .census = census,
+                          .huge_bytes_before = charge_host_huge_bytes(),
                           .ranks = g_hash_table_new(NULL, NULL),
                           .events = tree_events_new(),
                           .is_joined = scope == SCOPE_JOINED};
@@ -111,9 +121,11 @@ static ProcessTree *new_empty_tree(Journal *journal, const AgentSettings *settin
 }
 
 ProcessTree *tree_new(Journal *journal, const AgentSettings *settings, Listener *listener,
-                      pid_t program, char **command, AgentFate fate, guint64 start_ns)
+                      pid_t program, char **command, AgentFate fate, guint64 start_ns,
+                      const char *job)
 {
-    ProcessTree *tree = new_empty_tree(journal, settings, SCOPE_DESCENDANTS);
+    ProcessTree *tree =
+        new_empty_tree(journal, settings, SCOPE_DESCENDANTS, census_new(start_ns, job));
     tree->listener = listener;
     TreeProcess *process = tree_add(tree, program, 0, start_ns);
     process->command = g_strdupv(command);
@@ -129,7 +141,7 @@ ProcessTree *tree_new(Journal *journal, const AgentSettings *settings, Listener 
 ProcessTree *tree_join(Journal *journal, const AgentSettings *settings, const JoinTarget *target,
                        guint64 start_ns)
 {
-    ProcessTree *tree = new_empty_tree(journal, settings, SCOPE_JOINED);
+    ProcessTree *tree = new_empty_tree(journal, settings, SCOPE_JOINED, census_new(0, NULL));
     /* The target may be the shell that runs us. */
     watcher_exclude(&tree->watcher, &(pid_t){getpid()}, 1);
     ProcStat stat;
@@ -143,6 +155,7 @@ ProcessTree *tree_join(Journal *journal, const AgentSettings *settings, const Jo
         watcher_read_counters(&tree->watcher, row);
         process->start_ns = start_ns;
         process->peak_before = row->memory.peak_rss;
+        process->gauge = gauge_of(row);
         process->before = (ProcUsage){row->stat.user_ns, row->stat.system_ns, row->io};
         proc_usage_add(&tree->before, watched_usage(row));
         watcher_find_children(&tree->watcher, row);
@@ -153,6 +166,7 @@ ProcessTree *tree_join(Journal *journal, const AgentSettings *settings, const Jo
 void tree_free(ProcessTree *tree)
 {
     watcher_clear(&tree->watcher);
+    census_free(tree->census);
     g_hash_table_unref(tree->ranks);
     g_array_unref(tree->events);
     g_free(tree);
@@ -196,6 +210,10 @@ void tree_look(ProcessTree *tree)
         guint64 peak = memory->peak_rss > process->peak_before ? memory->peak_rss : memory->rss;
         process->peak_rss = MAX(process->peak_rss, peak);
         tree->peak_rss = MAX(tree->peak_rss, peak);
+        if (memory->vsize)
+            tree_gauge_process(tree, process, gauge_of(&process->watched));
+        const SegmentView *segment = process->image ? process->image->segment : NULL;
+        process->watched.agent_bytes = segment ? segment_view_header(segment)->used : 0;
     }
 }
 
@@ -208,6 +226,7 @@ gboolean tree_reap(ProcessTree *tree, pid_t pid, int *status, struct rusage *usa
     TreeProcess *process = tree_find_or_add(tree, pid, 0, now);
     watcher_check(&tree->watcher, &process->watched);
     watcher_reap(&tree->watcher, pid, status, usage);
+    tree_gauge_usage(tree, process, usage);
     /* With no children in them, these are its own figures, and better than the last look's. */
     if (process->watched.seen_ns && !process->watched.stat.children_faults) {
         process->user_ns = timeval_to_ns(usage->ru_utime);

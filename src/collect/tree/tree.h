@@ -21,15 +21,20 @@ typedef struct {
     GHashTable *ranks;  /* that were seen */
     guint rank_count;
     guint32 last_id;
-    GArray *events;      /* read from segments, not yet acted on */
-    guint64 peak_rss;    /* of the largest process */
-    gboolean has_reaper; /* a process without an agent was seen to reap a child */
+    GArray *events;         /* read from segments, not yet acted on */
+    guint64 peak_rss;       /* of the largest process */
+    guint64 peak_anonymous; /* likewise */
+    Census *census;
+    guint64 huge_bytes_before; /* the host's, at the start */
+    Gauge reaped;              /* of the child with the highest RSS, and all that it had reaped */
+    gboolean has_reaper;       /* a process without an agent was seen to reap a child */
 
     ThreadSchedule threads;
     Assay__Reading stored; /* the tree's latest */
     guint64 stored_ns;
-    Budget pss_budget, settled_pss_budget, limit_budget, scan_budget;
+    Budget look_budget, pss_budget, settled_pss_budget, limit_budget, scan_budget;
     guint64 last_scanned, most_scanned; /* the tree's memory at those scans */
+    guint64 last_ceded;                 /* what other ranks counted for it at the last */
 
     gboolean is_joined; /* the rest is for such a tree only */
     ProcUsage before;   /* by the time of joining */
@@ -37,9 +42,10 @@ typedef struct {
     gboolean has_exits; /* that the next catching up will take in */
 } ProcessTree;
 
-/* Borrows its arguments. */
+/* Borrows its arguments. `job` is as for census_new(). */
 ProcessTree *tree_new(Journal *journal, const AgentSettings *settings, Listener *listener,
-                      pid_t program, char **command, AgentFate fate, guint64 start_ns);
+                      pid_t program, char **command, AgentFate fate, guint64 start_ns,
+                      const char *job);
 /* For the tree under a process that runs already. We only ever read it. */
 ProcessTree *tree_join(Journal *journal, const AgentSettings *settings, const JoinTarget *target,
                        guint64 start_ns);
@@ -87,19 +93,29 @@ void tree_drain(ProcessTree *tree, guint64 now);
 /* Ends the watch over those that still run, and names them. */
 void tree_leave(ProcessTree *tree, guint64 now);
 
-/* Its memory, with shared pages counted once. */
+/* Its memory, as proc/charge.h has it. */
 guint64 tree_memory(const ProcessTree *tree);
-/* The same, but no less than its largest process's RSS. */
-guint64 tree_footprint(const ProcessTree *tree);
-/* The footprint. Where only PSS can tell which side of `limit` that is on, PSS is read anew. */
-guint64 tree_footprint_against(ProcessTree *tree, guint64 limit);
+/*
+ * The same, without what other ranks may have filled. Where only costly readings can tell which
+ * side of `limit` that is on, they are made: within a budget, but always before one that `kills` is
+ * passed.
+ */
+guint64 tree_memory_against(ProcessTree *tree, guint64 limit, gboolean kills);
+
+/* These find in the kernel's high-water marks the peaks that no look saw. */
+void tree_gauge_process(ProcessTree *tree, TreeProcess *process, Gauge now);
+/* Before the process's own figures take in what wait4() has said. */
+void tree_gauge_usage(ProcessTree *tree, TreeProcess *process, const struct rusage *usage);
+/* At the end: for descendants that only the totals of their reapers tell of. */
+void tree_gauge_reaped(ProcessTree *tree);
 
 /* Whether a reading would show little but more CPU time and I/O, and the last is not old. */
 gboolean tree_is_steady(ProcessTree *tree, guint64 now);
 /* Reads PSS too if it can have changed and its budget allows, and writes the readings. */
 void tree_store_reading(ProcessTree *tree, guint64 now);
 
-/* Shares out the RSS of each process with an agent among the stacks that allocated or mapped it. */
+/* Shares out the memory of each process with an agent among the stacks that allocated or mapped it.
+ */
 void tree_scan(ProcessTree *tree);
 /* Whether its memory has changed enough to be worth that, and the budget allows it. */
 gboolean tree_wants_scan(const ProcessTree *tree, guint64 now);

@@ -18,6 +18,13 @@ static guint64 value_in(const Assay__Reading *reading, SeriesId id)
                                                  : G_STRUCT_MEMBER(guint64, reading, field->offset);
 }
 
+static guint64 carried_pss(const Assay__Reading *reading)
+{
+    return reading->has_pss           ? reading->pss
+           : reading->has_carried_pss ? reading->carried_pss
+                                      : PB_FIGURE(reading, memory);
+}
+
 static gboolean is_kept(const FileLoader *loader, SeriesId id)
 {
     gboolean cpu = id == SERIES_USER || id == SERIES_SYSTEM;
@@ -32,6 +39,8 @@ static void add_points(const FileLoader *loader, Account *account, guint64 time_
         if (!is_kept(loader, id))
             continue;
         guint64 value = is_process && id == SERIES_PROCESSES ? 1 : value_in(reading, id);
+        if (id == SERIES_MEMORY && loader->keep & KEEP_PSS_FOR_MEMORY && reading->has_peak_memory)
+            value = carried_pss(reading);
         if (id == SERIES_MEMORY && value == NOT_MEASURED)
             value = value_in(reading, SERIES_RSS);
         if (value != NOT_MEASURED)
@@ -46,12 +55,17 @@ static void load_reading(const FileLoader *loader, Account *account, guint64 tim
     usage[USAGE_USER] = figure_max(usage[USAGE_USER], PB_FIGURE(reading, user_ns));
     usage[USAGE_SYSTEM] = figure_max(usage[USAGE_SYSTEM], PB_FIGURE(reading, system_ns));
     usage[USAGE_PEAK_RSS] = figure_max(usage[USAGE_PEAK_RSS], PB_FIGURE(reading, peak_rss));
-    if (loader->keep & KEEP_ONLY_LATEST)
+    if (reading->has_peak_memory)
+        account->peak_memory =
+            figure_max(account->peak_memory, MAX(reading->peak_memory, reading->memory));
+    if (loader->keep & KEEP_ONLY_LATEST) {
         for (SeriesId id = 0; id < SERIES_COUNT; id++)
             account->latest[id] = value_in(reading, id);
-    else if (time_ns <= loader->profile->to_ns &&
-             (!is_process || loader->keep & KEEP_PROCESS_SERIES))
+        account->latest_pss = carried_pss(reading);
+    } else if (time_ns <= loader->profile->to_ns &&
+               (!is_process || loader->keep & KEEP_PROCESS_SERIES)) {
         add_points(loader, account, time_ns, reading, is_process);
+    }
 }
 
 static Device *device_named(FileLoader *loader, const char *text)

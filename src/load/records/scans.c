@@ -6,6 +6,7 @@
 #include "load/records/loader.h"
 
 #define NO_SCAN "there is no scan of RAM: the first comes after 50 ms, if the program allows it"
+#define ALIKE 0.03
 
 static void add_samples(FileLoader *loader, GArray *samples, const Assay__Values *values)
 {
@@ -19,6 +20,20 @@ static void add_samples(FileLoader *loader, GArray *samples, const Assay__Values
     }
 }
 
+/*
+ * Scans are compared with what other ranks counted of the same pages. Of two that are alike in
+ * that, the one from when more ranks had them is better: the ranks' scans then add up.
+ */
+static gboolean beats_best(const FileLoader *loader, guint64 memory, guint64 ceded)
+{
+    double used = (double)memory + ceded,
+           best = (double)loader->collector->scan_memory + loader->scan_ceded;
+    double more_ceded = (double)ceded - loader->scan_ceded;
+    return used >= best * (more_ceded > ALIKE * best    ? 1 - ALIKE
+                           : more_ceded < -ALIKE * best ? 1 + ALIKE
+                                                        : 1);
+}
+
 void load_scan(FileLoader *loader, const Assay__Scan *scan)
 {
     Collector *collector = loader->collector;
@@ -28,10 +43,11 @@ void load_scan(FileLoader *loader, const Assay__Scan *scan)
     load_fillings(loader, scan);
     gboolean has_one_in_range =
         collector->scan_memory && collector->scan_ns >= loader->profile->from_ns;
-    if (has_one_in_range && memory < collector->scan_memory)
+    if (has_one_in_range && !beats_best(loader, memory, scan->ceded))
         return;
     collector->scan_ns = time_ns;
     collector->scan_memory = memory;
+    loader->scan_ceded = scan->ceded;
     g_array_set_size(loader->resident, 0);
     g_array_set_size(loader->untouched, 0);
     for (gsize i = 0; i < scan->n_values; i++) {

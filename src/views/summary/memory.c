@@ -138,7 +138,7 @@ static gboolean is_inherited(const json_t *site)
     return g_str_equal(get_text(site, "function"), MARKER_INHERITED);
 }
 
-/* Without what forks inherited, which their parents' rows hold already. */
+/* Older recordings have a row for what forks inherited, which their parents' rows hold already. */
 const char *describe_resident(TextPrinter *out, const json_t *summary)
 {
     const json_t *resident = part_of(summary, "resident"), *site;

@@ -101,7 +101,7 @@ static void test_reused_pid_is_a_new_process(void)
 {
     Journal *journal = journal_new(open("/dev/null", O_WRONLY), 0);
     ProcessTree *tree =
-        tree_new(journal, &settings, NULL, 100, (char *[]){"program", NULL}, AGENT_KEPT, 1);
+        tree_new(journal, &settings, NULL, 100, (char *[]){"program", NULL}, AGENT_KEPT, 1, NULL);
     register_fork(tree, 101, SECOND);
     register_fork(tree, 101, 2 * SECOND);
     g_assert_cmpuint(tree->watcher.processes->len, ==, 3);
