@@ -65,19 +65,24 @@ static PaneTable *tabulate(Live *live, const GPtrArray *found, guint64 now, gboo
 static void sum_job(Live *live, const GPtrArray *found, Scene *scene, guint64 now)
 {
     Watcher *watcher = &live->probes->watcher;
-    gboolean is_any = FALSE;
+    gboolean lacks_pss = FALSE;
     foreach(const Probe, probe, found) {
         scene->cpu = known_sum(scene->cpu, probe->meter.cores);
         if (!probe->watched.memory.vsize)
             continue;
         PaneCell pss = probe_pss(probe, now);
-        if (!cell_is_known(&pss) || pss.is_estimate)
+        lacks_pss |= !cell_is_known(&pss);
+        if (pss.is_estimate)
             scene->memory_caveat = "~";
-        is_any = TRUE;
+        scene->memory = known_sum(scene->memory, fmin(pss.number, probe->watched.memory.rss));
     }
-    census_update(live->census, watcher, charge_total(watcher, live->census));
-    if (is_any)
+    /* A census would stall a large process as much as the walk that it is waiting for. */
+    if (lacks_pss) {
+        scene->memory_caveat = "at most ";
+    } else if (!isnan(scene->memory)) {
+        census_update(live->census, watcher, charge_total(watcher, live->census));
         scene->memory = charge_total(watcher, live->census);
+    }
     /* The total has the children that came and went between two looks. */
     ProcUsage usage = watcher_usage(watcher);
     meter_read(&live->meter, usage.user_ns + usage.system_ns, now);

@@ -61,17 +61,18 @@ def test_killed_with_its_whole_group(work, grow):
 
 
 def hold(work, *command, processes=1, env=None):
-    """Records a program until a scan has seen it at rest. Returns its RSS then."""
+    """Records a program until a scan has seen it at rest. Returns its memory then."""
     with work.start("assay", "run", "-o", "rec", "--", *command, stdin=-1, env=env) as job:
         for _ in range(processes):
             assert job.stdout.readline() in ("ready\n", "child\n")
         children = open(f"/proc/{job.pid}/task/{job.pid}/children").read().split()
         status = open(f"/proc/{children[0]}/status").read()
-        rss = int(re.search(r"VmRSS:\s*(\d+)", status)[1]) * 1024
-        least = rss * 0.989 if processes == 1 else 2 * rss + 13 * MIB
+        memory = sum(int(re.search(rf"{name}:\s*(\d+)", status)[1]) * 1024
+                     for name in ("RssAnon", "RssShmem", "VmPTE"))
+        least = memory * 0.989 if processes == 1 else memory + 14.5 * MIB
         wait_until(lambda: (work.report("flat", "--metric", "resident")["total"] or 0) >= least)
         job.communicate("")
-    return rss
+    return memory
 
 
 @pytest.mark.parametrize(
@@ -81,19 +82,21 @@ def hold(work, *command, processes=1, env=None):
 )
 def test_every_kind_of_memory_counts_once(work, flags):
     work.compile("memory/mapper.c", "-shared", "-fPIC", name="mapper.so")
-    rss = hold(work, work.compile("memory/owners.c", "-fno-builtin", *flags), "every-kind")
+    memory = hold(work, work.compile("memory/owners.c", "-fno-builtin", *flags), "every-kind")
     found = resident_mib(work)
     planted = {
         "whole_block": 30, "partly_touched": 100, "trimmed": 24, "mapped_over": 2, "remapped": 18,
-        "by_sbrk": 9, "committed_later": 16, "mapped_file": 7, "[static data and stacks]": 18,
+        "by_sbrk": 9, "committed_later": 16, "[static data and stacks]": 18,
         "only_read": 0, "given_back": 0, "before_remap": 0,
     }
     for name, size in planted.items():
         assert found.get(name, 0) == pytest.approx(size, rel=0.08, abs=2.1), name
     assert 6 < found["plugin_maps"] < 11.1  # the scan may be 1% short of the whole
     assert found["small_blocks"] == pytest.approx(191, rel=0.2)
-    assert 0 < found["[assay]"] < 8 and 0 < found["[file-backed]"] < 10
-    assert sum(work.stacks("--metric", "resident").values()) == pytest.approx(rss, rel=0.011)
+    assert 0 < found["[assay]"] < 8
+    is_on_disk = subprocess.getoutput("stat -f -c %T /tmp") != "tmpfs"
+    assert found.get("mapped_file", 0) == pytest.approx(0 if is_on_disk else 7, abs=1)
+    assert sum(work.stacks("--metric", "resident").values()) == pytest.approx(memory, rel=0.011)
     untouched = work.stacks("--metric", "untouched")
     assert under(untouched, "partly_touched") / MIB == pytest.approx(900, rel=0.02)
     assert under(untouched, "only_read") / MIB == pytest.approx(200, rel=0.02)
@@ -104,8 +107,10 @@ def test_every_kind_of_memory_counts_once(work, flags):
 def test_pages_shared_with_a_fork(work):
     hold(work, work.compile("memory/owners.c", "-fno-builtin"), "with-fork", processes=2)
     found = resident_mib(work)
-    for name, size in {"whole_block": 30, "[inherited]": 30, "committed_later": 16}.items():
+    for name, size in {"whole_block": 30, "committed_later": 16}.items():
         assert found[name] == pytest.approx(size, abs=2.1), name
+    summary = work.report("summary")
+    assert summary["memory"]["resident"]["total"] <= summary["peak_memory"] < 52 * MIB
 
 
 @pytest.mark.parametrize("hook_mode", ["bistro", "reloc"])

@@ -76,8 +76,12 @@ static void on_checked(Watcher *watcher, WatchedProcess *row, gboolean exists)
                      exit_ns                   ? exit_ns
                      : exists || !row->seen_ns ? now
                                                : row->seen_ns);
-    if (!exists)
-        proc_usage_add(&tree->gone, process_own_time(process));
+    if (exists)
+        return;
+    proc_usage_add(&tree->gone, process_own_time(process));
+    /* If nobody takes over its counters, these are the last word; its agent knows them best. */
+    row->stat.user_ns = MAX(row->stat.user_ns, process->user_ns);
+    row->stat.system_ns = MAX(row->stat.system_ns, process->system_ns);
 }
 
 static Gauge gauge_of(const WatchedProcess *row)

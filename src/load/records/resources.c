@@ -2,6 +2,8 @@
 #include "base/containers.h"
 #include "load/records/loader.h"
 
+#define LEAST_UNREAPED_NS 20000000
+
 static guint64 value_in(const Assay__Reading *reading, SeriesId id)
 {
     guint32 number = series_types[id].number;
@@ -140,6 +142,30 @@ void load_end(FileLoader *loader, const Assay__End *record)
         add_usage(account->usage, record->orphans);
 }
 
+/* Nobody reaps the children of a parent that ignores SIGCHLD, so no final usage has their time. */
+static void add_unreaped_time(const FileLoader *loader)
+{
+    Account *account = &loader->collector->account;
+    /* Older recordings keep the totals that they had. */
+    if (!loader->has_final_usage || account->peak_memory == NOT_MEASURED)
+        return;
+    guint64 user_ns = 0, system_ns = 0, *total = account->usage;
+    foreach(const Process, process, loader->collector->processes) {
+        user_ns = figure_sum(user_ns, process->account.usage[USAGE_USER]);
+        system_ns = figure_sum(system_ns, process->account.usage[USAGE_SYSTEM]);
+    }
+    if (loader->polled_user_ns + loader->polled_system_ns > user_ns + system_ns) {
+        user_ns = loader->polled_user_ns;
+        system_ns = loader->polled_system_ns;
+    }
+    /* Figures from different moments divide the same time differently, so the sum can be high. */
+    guint64 reaped_ns = figure_sum(total[USAGE_USER], total[USAGE_SYSTEM]);
+    if (user_ns + system_ns > reaped_ns + reaped_ns / 50 + LEAST_UNREAPED_NS) {
+        total[USAGE_USER] = user_ns;
+        total[USAGE_SYSTEM] = system_ns;
+    }
+}
+
 void survivors_finish(FileLoader *loader)
 {
     guint64 *total = loader->collector->account.usage;
@@ -162,4 +188,5 @@ void survivors_finish(FileLoader *loader)
         total[USAGE_USER] = loader->polled_user_ns;
         total[USAGE_SYSTEM] = loader->polled_system_ns;
     }
+    add_unreaped_time(loader);
 }
