@@ -7,8 +7,9 @@ import tempfile
 
 import pytest
 from harness import MIB, under, wait_until
-from planted import RESIDENT, S, Job
+from planted import S, Job
 
+RESIDENT = 9
 SIZE = 64 * MIB
 ONCE = pytest.approx(SIZE, abs=6 * MIB)
 
