@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #define BUDGET_PARTS 100
+#define MILD_SLOWDOWN 4
 #define LONGEST_WAIT (5 * SECOND)
 /* While no cheap counter shows a change. Two changes can cancel out. */
 #define SETTLED_BUDGET_PARTS 2000
@@ -39,12 +40,14 @@ Census *census_new(guint64 start_ns, const char *job)
 {
     Census *census = g_new(Census, 1);
     guint64 start = start_ns ? clock_ns(CLOCK_REALTIME) - (now_ns() - start_ns) - STAMP_LAG : 0;
-    *census = (Census){.start_unix_ns = start,
-                       .job = g_strdup(job),
-                       .devices = ram_devices_new(),
-                       .files = g_hash_table_new_full(hash_id, ids_equal, NULL, free_file),
-                       .shares = g_hash_table_new_full(NULL, NULL, NULL, free_share),
-                       .marks = {{start}, {start}}};
+    *census =
+        (Census){.start_unix_ns = start,
+                 .job = g_strdup(job),
+                 .devices = ram_devices_new(),
+                 .files = g_hash_table_new_full(hash_id, ids_equal, NULL, free_file),
+                 .shares = g_hash_table_new_full(NULL, NULL, NULL, free_share),
+                 .mappings = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+                 .marks = {{start}, {start}}};
     return census;
 }
 
@@ -53,6 +56,7 @@ void census_free(Census *census)
     ram_devices_free(census->devices);
     g_hash_table_unref(census->files);
     g_hash_table_unref(census->shares);
+    g_hash_table_unref(census->mappings);
     g_free(census->job);
     g_free(census);
 }
@@ -123,8 +127,9 @@ static void count_file(Census *census, HeldFile *held, const Watcher *watcher, g
 static void share_mappings(Census *census, pid_t pid, const GArray *mappings)
 {
     foreach_value(const RamMapping, mapping, mappings) {
-        const HeldFile *held = census_file(census, owner_of(mapping));
-        if (!weight_of(mapping))
+        RamFileId id = owner_of(mapping);
+        const HeldFile *held = g_hash_table_lookup(census->files, &id);
+        if (!held || !held->now.weight || !weight_of(mapping))
             continue;
         guint64 bytes = (double)held->now.counted * weight_of(mapping) / held->now.weight;
         CensusShare *share = share_of(census, pid);
@@ -139,6 +144,7 @@ static Signs read_signs(const Watcher *watcher)
 {
     Signs signs = {.host = ram_files_of_host()};
     foreach(const WatchedProcess, process, watcher->processes) {
+        signs.faults += process->stat.faults;
         signs.mapped += mapped_by(process);
         signs.most_mapped = MAX(signs.most_mapped, mapped_by(process));
         signs.huge += process->memory.huge;
@@ -161,17 +167,27 @@ static gboolean is_gone(G_GNUC_UNUSED gpointer id, gpointer file, gpointer censu
     return TRUE;
 }
 
-void census_take(Census *census, Watcher *watcher, guint64 memory)
+/* Less what went to storage. */
+static guint64 written_by(Watcher *watcher)
+{
+    ProcIo io = watcher_usage(watcher).io;
+    return excess_of(io.written_chars, io.written_bytes);
+}
+
+static void take(Census *census, Watcher *watcher, guint64 memory, gboolean lists_mappings)
 {
     budget_begin(&census->budget);
     budget_begin(&census->settled_budget);
     guint64 begun_unix_ns = clock_ns(CLOCK_REALTIME) - STAMP_LAG;
     Signs signs = read_signs(watcher);
-    ProcIo io = watcher_usage(watcher).io;
-    guint64 written = excess_of(io.written_chars, io.written_bytes);
-    guint64 mapped = signs.mapped + signs.huge;
-    g_autoptr(GHashTable) mappings =
-        census_search(census, watcher, written, mapped, mapped >= least_change(memory));
+    if (lists_mappings) {
+        g_hash_table_remove_all(census->mappings);
+        if (signs.mapped + signs.huge >= least_change(memory))
+            census_list_mappings(census, watcher);
+        census->listed = signs;
+    }
+    guint64 written = written_by(watcher);
+    census_search(census, watcher, written, signs.mapped + signs.huge);
     g_hash_table_foreach_remove(census->files, is_gone, census);
 
     GHashTableIter all;
@@ -181,16 +197,26 @@ void census_take(Census *census, Watcher *watcher, guint64 memory)
     census->exposed = 0;
     for (g_hash_table_iter_init(&all, census->files); g_hash_table_iter_next(&all, NULL, &value);)
         count_file(census, value, watcher, written);
-    for (g_hash_table_iter_init(&all, mappings); g_hash_table_iter_next(&all, &key, &value);)
+    for (g_hash_table_iter_init(&all, census->mappings);
+         g_hash_table_iter_next(&all, &key, &value);)
         share_mappings(census, GPOINTER_TO_INT(key), value);
     census->carried = census->total.bytes;
     census->signs = signs;
     census->marks[1] = census->marks[0];
     census->marks[0] = (Mark){begun_unix_ns, census->grown, written};
     budget_end_within(&census->budget, BUDGET_PARTS, LONGEST_WAIT);
+    census->mild_ns =
+        now_ns() + MIN(excess_of(census->budget.next_ns, now_ns()) * MILD_SLOWDOWN, LONGEST_WAIT);
+    if (!lists_mappings)
+        return;
     budget_end(&census->settled_budget, SETTLED_BUDGET_PARTS);
     census->settled_budget.next_ns =
         MAX(census->settled_budget.next_ns, now_ns() + SHORTEST_SETTLED_WAIT);
+}
+
+void census_take(Census *census, Watcher *watcher, guint64 memory)
+{
+    take(census, watcher, memory, TRUE);
 }
 
 static gboolean has_lost_holder(const Census *census, const Watcher *watcher, guint64 least)
@@ -206,14 +232,13 @@ static gboolean has_lost_holder(const Census *census, const Watcher *watcher, gu
     return FALSE;
 }
 
-gboolean census_is_stale(const Census *census, const Watcher *watcher, guint64 memory)
+static gboolean have_mappings_changed(const Census *census, const Watcher *watcher, Signs now,
+                                      guint64 memory)
 {
-    Signs now = read_signs(watcher), then = census->signs;
     guint64 least = least_change(memory);
-    return distance_between(now.host, then.host) >= least ||
-           distance_between(now.mapped, then.mapped) >= least ||
-           distance_between(now.huge, then.huge) >= least || census->exposed > memory / 10 ||
-           has_lost_holder(census, watcher, least);
+    return distance_between(now.mapped, census->listed.mapped) >= least ||
+           distance_between(now.huge, census->listed.huge) >= least ||
+           census->exposed > memory / 10 || has_lost_holder(census, watcher, least);
 }
 
 /* Pages are new only if the host has gained as many, and any that it has lost may be ours. */
@@ -229,11 +254,22 @@ static guint64 carry(const Census *census, Signs now)
 
 void census_update(Census *census, Watcher *watcher, guint64 memory)
 {
-    gboolean is_stale = census_is_stale(census, watcher, memory);
-    if (now_ns() >= (is_stale ? census->budget : census->settled_budget).next_ns)
-        census_take(census, watcher, memory);
+    Signs signs = read_signs(watcher), then = census->signs;
+    guint64 now = now_ns(), least = least_change(memory);
+    gboolean is_remapped = have_mappings_changed(census, watcher, signs, memory);
+    gboolean has_risen = signs.host >= then.host + least;
+    /* On a busy host most changes are of other jobs, so one that only wrote little can wait. */
+    gboolean is_stale = is_remapped ||
+                        (has_risen && written_by(watcher) >= census->marks[0].written + least) ||
+                        (signs.host + least <= then.host && census->total.bytes >= least);
+    gboolean is_old = now >= census->settled_budget.next_ns;
+    gboolean has_faulted =
+        distance_between(signs.faults, census->listed.faults) * getpagesize() >= least;
+    if (is_old || (is_stale && now >= census->budget.next_ns) ||
+        (has_risen && now >= census->mild_ns))
+        take(census, watcher, memory, is_old || is_remapped || has_faulted);
     else
-        census->carried = is_stale ? carry(census, read_signs(watcher)) : census->total.bytes;
+        census->carried = is_stale ? carry(census, signs) : census->total.bytes;
 }
 
 CensusTotal census_total(const Census *census)

@@ -28,7 +28,6 @@ Census *census_new(guint64 start_ns, const char *job);
 void census_free(Census *census);
 
 /* After a look. `memory` is all of the tree's, against which a change may be too small to mind. */
-gboolean census_is_stale(const Census *census, const Watcher *watcher, guint64 memory);
 void census_take(Census *census, Watcher *watcher, guint64 memory);
 /* Takes it if it is stale or old, and 1% of a core allows. Else it carries the last one forward. */
 void census_update(Census *census, Watcher *watcher, guint64 memory);

@@ -29,7 +29,7 @@ typedef struct {
 
 /* The counters that tell of a change. */
 typedef struct {
-    guint64 host;
+    guint64 host, faults;
     guint64 mapped, most_mapped, huge, most_huge; /* of the tree, and of its largest process */
 } Signs;
 
@@ -49,20 +49,24 @@ struct Census {
     guint64 carried; /* total.bytes, as of the latest look */
     guint64 exposed;
     Signs signs;
-    guint64 grown; /* all that the files in reach have gained */
-    Mark marks[2]; /* of the last two censuses */
+    GHashTable *mappings; /* arrays of RamMapping, by pid */
+    Signs listed;         /* when those were read */
+    guint64 grown;        /* all that the files in reach have gained */
+    Mark marks[2];        /* of the last two censuses */
     Budget budget, settled_budget;
+    guint64 mild_ns; /* when a change that is probably not the tree's is worth a census */
 };
 
 /* Adds it if it is new. */
 HeldFile *census_file(Census *census, RamFileId id);
 
 /*
- * Fills in each file's `now`. `written` and `mapped` are the tree's totals at the latest look.
- * Returns the arrays of RamMapping that it has read, by pid.
+ * Fills in each file's `now`, from the census's mappings among others. `written` and `mapped` are
+ * the tree's totals at the latest look.
  */
-GHashTable *census_search(Census *census, const Watcher *watcher, guint64 written, guint64 mapped,
-                          gboolean with_mappings);
+void census_search(Census *census, const Watcher *watcher, guint64 written, guint64 mapped);
+/* Reads the mappings anew, which costs a walk of the page tables. */
+void census_list_mappings(Census *census, const Watcher *watcher);
 
 static inline gboolean ids_equal(gconstpointer a, gconstpointer b)
 {

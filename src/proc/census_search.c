@@ -91,19 +91,34 @@ static void add_mapping(const Finder *finder, const RamMapping *mapping)
         reach_at(finder, held->id, link, FALSE);
 }
 
-/* NULL if they cannot be read. */
-static GArray *read_mappings(const Finder *finder, pid_t thread)
+/* For all we can tell, those that are closed to us map the same pages. */
+static GArray *guess_mappings(const WatchedProcess *process)
 {
+    GArray *mappings = g_array_new(FALSE, FALSE, sizeof(RamMapping));
+    guint64 bytes = mapped_by(process) + process->memory.huge;
+    RamMapping all = {.path = (char *)"", .rss = bytes, .is_huge = TRUE};
+    return g_array_append_val(mappings, all);
+}
+
+static GArray *read_mappings(RamDevices *devices, const WatchedProcess *process)
+{
+    pid_t thread = proc_live_thread(process->pid, &process->stat);
     g_autofree char *smaps = proc_read(thread, "smaps", NULL);
-    GArray *mappings = smaps ? ram_mappings_parse(finder->census->devices, thread, smaps) : NULL;
-    for (guint i = mappings ? mappings->len : 0; i-- > 0;) {
-        const RamMapping *mapping = &g_array_index(mappings, RamMapping, i);
-        if (g_str_equal(mapping->path, AGENT_SEGMENT))
+    if (!smaps && proc_is_closed(&process->stat))
+        return guess_mappings(process);
+    GArray *mappings = ram_mappings_parse(devices, thread, smaps ? smaps : "");
+    for (guint i = mappings->len; i-- > 0;)
+        if (g_str_equal(g_array_index(mappings, RamMapping, i).path, AGENT_SEGMENT))
             g_array_remove_index_fast(mappings, i);
-        else
-            add_mapping(finder, mapping);
-    }
     return mappings;
+}
+
+void census_list_mappings(Census *census, const Watcher *watcher)
+{
+    foreach(const WatchedProcess, process, watcher->processes)
+        if (mapped_by(process) || process->memory.huge)
+            g_hash_table_insert(census->mappings, GINT_TO_POINTER(process->pid),
+                                read_mappings(census->devices, process));
 }
 
 static void find_segments(Finder finder, const Watcher *watcher)
@@ -140,35 +155,22 @@ static void find_strays(Finder finder, guint64 written)
     }
 }
 
-/* Returns the mappings that it has read, by pid. */
-static GHashTable *search_processes(Finder finder, const Watcher *watcher, gboolean with_mappings)
+static void search_processes(Finder finder, const Watcher *watcher)
 {
-    GHashTable *mappings = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     foreach(const WatchedProcess, process, watcher->processes) {
         if (!process->memory.vsize)
             continue;
-        pid_t thread = proc_live_thread(process->pid, &process->stat);
         finder.pid = process->pid;
-        ram_files_open_in(finder.census->devices, thread, on_open_file, &finder);
-        guint64 mapped = mapped_by(process) + process->memory.huge;
-        if (!with_mappings || !mapped)
-            continue;
-        GArray *own = read_mappings(&finder, thread);
-        if (own) {
-            g_hash_table_insert(mappings, GINT_TO_POINTER(process->pid), own);
-        } else if (proc_is_closed(&process->stat)) {
-            /* For all we can tell, those that are closed to us map the same pages. */
-            HeldFile *held = census_file(finder.census, (RamFileId){0, 0});
-            held->now.is_mapped = TRUE;
-            held->now.pss = MAX(held->now.pss, mapped);
-            held->holder = process->pid;
-        }
+        ram_files_open_in(finder.census->devices, proc_live_thread(process->pid, &process->stat),
+                          on_open_file, &finder);
+        const GArray *mappings =
+            g_hash_table_lookup(finder.census->mappings, GINT_TO_POINTER(process->pid));
+        for (guint i = 0; mappings && i < mappings->len; i++)
+            add_mapping(&finder, &g_array_index(mappings, RamMapping, i));
     }
-    return mappings;
 }
 
-GHashTable *census_search(Census *census, const Watcher *watcher, guint64 written, guint64 mapped,
-                          gboolean with_mappings)
+void census_search(Census *census, const Watcher *watcher, guint64 written, guint64 mapped)
 {
     Finder finder = {census, 0, written + mapped};
     GHashTableIter all;
@@ -176,7 +178,7 @@ GHashTable *census_search(Census *census, const Watcher *watcher, guint64 writte
     for (g_hash_table_iter_init(&all, census->files); g_hash_table_iter_next(&all, NULL, &value);)
         memset(&((HeldFile *)value)->now, 0, sizeof((HeldFile *)value)->now);
 
-    GHashTable *mappings = search_processes(finder, watcher, with_mappings);
+    search_processes(finder, watcher);
     for (g_hash_table_iter_init(&all, census->files); g_hash_table_iter_next(&all, NULL, &value);) {
         HeldFile *held = value;
         if (!held->now.is_reached && held->path && !reach_at(&finder, held->id, held->path, TRUE))
@@ -184,5 +186,4 @@ GHashTable *census_search(Census *census, const Watcher *watcher, guint64 writte
     }
     find_segments(finder, watcher);
     find_strays(finder, written);
-    return mappings;
 }
