@@ -47,7 +47,7 @@ Census *census_new(guint64 start_ns, const char *job)
                  .files = g_hash_table_new_full(hash_id, ids_equal, NULL, free_file),
                  .shares = g_hash_table_new_full(NULL, NULL, NULL, free_share),
                  .mappings = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
-                 .marks = {{start}, {start}}};
+                 .marks = {{.unix_ns = start}, {.unix_ns = start}}};
     return census;
 }
 
@@ -249,7 +249,9 @@ static guint64 carry(const Census *census, Signs now)
         MIN(excess_of(now.most_mapped, then.most_mapped), excess_of(now.host, then.host)) +
         excess_of(now.most_huge, then.most_huge);
     guint64 lost = excess_of(then.host, now.host) + excess_of(then.most_huge, now.most_huge);
-    return excess_of(census->total.bytes + (census->job ? 0 : gained), lost);
+    /* Another job may have gained them at the same time, so a census that is near is awaited. */
+    gboolean must_guess = !census->job && census->budget.next_ns > now_ns() + SECOND;
+    return excess_of(census->total.bytes + (must_guess ? gained : 0), lost);
 }
 
 void census_update(Census *census, Watcher *watcher, guint64 memory)

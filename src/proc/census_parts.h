@@ -85,8 +85,10 @@ static inline guint64 weight_of(const RamMapping *mapping)
     return mapping->is_huge ? mapping->rss : mapping->pss;
 }
 
-/* Its shared memory, without the agent's. */
+/* Its shared memory without the agent's, and as much of other files as it may have locked. */
 static inline guint64 mapped_by(const WatchedProcess *process)
 {
-    return excess_of(process->memory.shared, process->agent_bytes);
+    const ProcMemory *memory = &process->memory;
+    return excess_of(memory->shared, process->agent_bytes) +
+           MIN(memory->locked, excess_of(proc_mapped(memory), memory->shared));
 }

@@ -187,6 +187,7 @@ gboolean proc_memory(pid_t pid, ProcMemory *memory)
         .anonymous = proc_number_after(text, "\nRssAnon:") << 10,
         .shared = proc_number_after(text, "\nRssShmem:") << 10,
         .huge = proc_number_after(text, "\nHugetlbPages:") << 10,
+        .locked = proc_number_after(text, "\nVmLck:") << 10,
         .page_tables = proc_number_after(text, "\nVmPTE:") << 10,
     };
     return TRUE;

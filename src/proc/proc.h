@@ -27,6 +27,7 @@ typedef struct {
     guint64 vsize, rss, peak_rss, swap;
     guint64 anonymous;         /* the part of rss that is neither a file nor shared memory */
     guint64 shared;            /* the part that is shared memory, tmpfs included */
+    guint64 locked;            /* of its address space */
     guint64 huge, page_tables; /* neither is in rss; the first is of hugetlbfs */
 } ProcMemory;
 

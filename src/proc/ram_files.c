@@ -166,14 +166,15 @@ static void add_mapping(RamDevices *devices, pid_t pid, const char *entry, GArra
             entry,
             "%" G_GINT64_MODIFIER "x-%" G_GINT64_MODIFIER "x %4s %*x %x:%x %" G_GUINT64_FORMAT "%n",
             &mapping.start, &mapping.end, access, &high, &low, &mapping.id.inode, &length) != 6 ||
-        high || !low)
+        (!high && !low))
         return;
     mapping.id.device = makedev(high, low);
     mapping.is_private = access[3] == 'p';
     guint64 own_huge = proc_number_after(entry, "\nPrivate_Hugetlb:") << 10,
             huge = own_huge + (proc_number_after(entry, "\nShared_Hugetlb:") << 10),
             copies = proc_number_after(entry, "\nAnonymous:") << 10;
-    if (!huge && !is_ram_device(devices, pid, mapping.id.device))
+    if (!huge && !proc_number_after(entry, "\nLocked:") &&
+        !is_ram_device(devices, pid, mapping.id.device))
         return;
     mapping.is_huge = huge > 0;
     mapping.rss = huge + excess_of(proc_number_after(entry, "\nRss:") << 10, copies);

@@ -22,7 +22,7 @@ typedef struct {
     uid_t user;
 } RamFile;
 
-/* One mapping of such a file. */
+/* One mapping of such a file, or a locked one of any file. */
 typedef struct {
     RamFileId id;
     guint64 start, end;

@@ -69,7 +69,7 @@ def hold(work, *command, processes=1, env=None):
         status = open(f"/proc/{children[0]}/status").read()
         memory = sum(int(re.search(rf"{name}:\s*(\d+)", status)[1]) * 1024
                      for name in ("RssAnon", "RssShmem", "VmPTE"))
-        least = memory * 0.989 if processes == 1 else memory + 14.5 * MIB
+        least = memory * 0.989 if processes == 1 else memory + 15 * MIB
         wait_until(lambda: (work.report("flat", "--metric", "resident")["total"] or 0) >= least)
         job.communicate("")
     return memory

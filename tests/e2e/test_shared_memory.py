@@ -37,12 +37,17 @@ def resident(work):
     return work.report("flat", "--metric", "resident")["total"] or 0
 
 
-def hold(work, *command, least, flags=(), env=None):
-    """Returns the summary of a program that was held until a scan found that much."""
+def latest(work, series):
+    rows = work.report("resources")["series"]
+    return rows[-1][series] if rows else 0
+
+
+def hold(work, *command, least, rss=0, flags=(), env=None):
+    """Returns the summary of a program that was held until a scan and a poll found that much."""
     with work.start("assay", "run", "-o", "rec", *flags, "--", *command, stdin=-1,
                     env=env) as job:
         assert job.stdout.readline() == "ready\n"
-        wait_until(lambda: resident(work) >= least)
+        wait_until(lambda: resident(work) >= least and latest(work, "rss") >= rss)
         job.communicate("")
     assert job.returncode == 0
     summary = work.report("summary")
@@ -62,7 +67,7 @@ def test_system_v_segment_counts_without_a_mapping(work, program):
 
 
 def test_file_that_is_open_and_mapped_twice_counts_once(work, program):
-    summary = hold(work, program, "memfd-mapped-twice", least=0.98 * SIZE)
+    summary = hold(work, program, "memfd-mapped-twice", least=0.98 * SIZE, rss=2 * SIZE)
     assert summary["peak_memory"] == ONCE
     assert summary["peak_rss"] > 1.9 * SIZE
 
@@ -84,7 +89,8 @@ def test_input_that_was_there_before_is_not_the_jobs(work, program, in_ram, plac
         data.write(bytes(SIZE))
     os.chmod(path, 0o644)
     work.run("sleep", "0.05")
-    summary = hold(work, program, "input-mapped", path, least=1, flags=["--limit-memory", "40M"])
+    summary = hold(work, program, "input-mapped", path, least=1, rss=SIZE,
+                   flags=["--limit-memory", "40M"])
     assert summary["peak_memory"] < 0.4 * SIZE < SIZE < summary["peak_rss"]
     assert "memory-limit" not in str(summary["findings"])
 
@@ -108,12 +114,8 @@ def test_window_of_separate_ranks_counts_once(work, program, in_ram, has_name):
             job.stdin.write("\n")
             job.stdin.flush()
             assert job.stdout.readline() == "ready\n"
-
-        def is_settled():
-            rows = work.report("resources")["series"]
-            return rows and rows[-1]["rss"] > 2 * SIZE and rows[-1]["memory"] == ONCE
-
-        wait_until(lambda: is_settled() and resident(work) == ONCE)
+        wait_until(lambda: latest(work, "rss") > 2 * SIZE and latest(work, "memory") == ONCE
+                   and resident(work) == ONCE)
         for job in ranks:
             job.stdin.close()
 

@@ -65,6 +65,21 @@ static void test_huge_pages(void)
     ram_devices_free(devices);
 }
 
+static void test_locked_file(void)
+{
+    const char *smaps = "400000-500000 r--s 00000000 08:01 77 /data/locked\n"
+                        "Rss:  1024 kB\nPss:  512 kB\nLocked: 512 kB\n"
+                        "500000-600000 r--s 00000000 08:01 78 /data/free\n"
+                        "Rss:  1024 kB\nPss:  1024 kB\nLocked: 0 kB\n"
+                        "600000-700000 rw-p 00000000 00:00 0\n"
+                        "Rss:  1024 kB\nPss:  1024 kB\nLocked: 1024 kB\n";
+    RamDevices *devices = ram_devices_new();
+    g_autoptr(GArray) mappings = ram_mappings_parse(devices, getpid(), smaps);
+    g_assert_cmpuint(mappings->len, ==, 1);
+    g_assert_cmpuint(g_array_index(mappings, RamMapping, 0).pss, ==, MIB / 2);
+    ram_devices_free(devices);
+}
+
 static void test_claim(void)
 {
     g_autofree char *job = g_uuid_string_random();
@@ -136,6 +151,7 @@ int main(int argc, char **argv)
     g_test_add_func("/charge/spike", test_spike);
     g_test_add_func("/charge/forks", test_forks);
     g_test_add_func("/charge/huge-pages", test_huge_pages);
+    g_test_add_func("/charge/locked-file", test_locked_file);
     g_test_add_func("/charge/claim", test_claim);
     g_test_add_func("/charge/strays", test_strays);
     g_test_add_func("/charge/costly-turn", test_costly_turn);
