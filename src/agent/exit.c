@@ -10,11 +10,12 @@
 #include <sys/resource.h>
 
 /* Not ru_maxrss, which a child inherits from its parent. */
-static uint64_t read_peak_rss(void)
+static void read_memory(SharedExit *ending)
 {
     static char status[4096];
     system_read_text("/proc/self/status", status, sizeof status);
-    return strtoull(text_field(status, "\nVmHWM:"), NULL, 10) << 10;
+    ending->peak_rss = strtoull(text_field(status, "\nVmHWM:"), NULL, 10) << 10;
+    ending->file_rss = strtoull(text_field(status, "\nRssFile:"), NULL, 10) << 10;
 }
 
 static uint64_t to_ns(struct timeval time)
@@ -37,7 +38,8 @@ static void record_exit(int status, void *unused)
     ending->status = status & 0xff;
     ending->user_ns = to_ns(usage.ru_utime);
     ending->system_ns = to_ns(usage.ru_stime);
-    ending->peak_rss = read_peak_rss();
+    ending->faults = usage.ru_minflt + usage.ru_majflt;
+    read_memory(ending);
     ending->time_ns = system_clock_ns(CLOCK_MONOTONIC);
 }
 

@@ -131,7 +131,7 @@ static Readings *tabulate(const char *path, const Recording *recording)
 Readings *readings_of_recording(const char *path, GError **error)
 {
     LoadOptions options = LOAD_OPTIONS_DEFAULT;
-    options.keep = KEEP_ALL_SERIES;
+    options.keep = KEEP_ALL_SERIES | KEEP_PSS_FOR_MEMORY;
     options.shows_progress = TRUE;
     g_autoptr(Profile) profile = profile_read((const char *[]){path, NULL}, &options, error);
     if (!profile)

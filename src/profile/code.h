@@ -15,6 +15,8 @@
 #define MARKER_STATIC "[static data and stacks]"
 #define MARKER_FILE_BACKED "[file-backed]"
 #define MARKER_INHERITED "[inherited]"
+#define MARKER_SHARED "[shared memory and tmpfs]"
+#define MARKER_FROM_PARENT "[from the parent]"
 #define MARKER_OTHER "[other]"
 #define MARKER_TEAM "[team]"
 #define MARKER_BETWEEN_REGIONS "[between regions]"

@@ -77,6 +77,7 @@ Totals query_totals(const Query *query)
     Totals totals = {.wall_ns = NOT_MEASURED, .peak_memory = NOT_MEASURED};
     for (UsageId id = 0; id < USAGE_COUNT; id++)
         totals.usage[id] = NOT_MEASURED;
+    guint64 floor = NOT_MEASURED;
     foreach(const Recording, recording, profile->recordings) {
         g_autoptr(GPtrArray) accounts = query_accounts(query, recording);
         foreach(const Account, account, accounts)
@@ -84,13 +85,18 @@ Totals query_totals(const Query *query)
         totals.wall_ns = figure_sum(totals.wall_ns, wall_time(profile, recording, accounts));
         totals.peak_memory =
             figure_max(totals.peak_memory, highest_memory(accounts, profile->from_ns));
+        foreach(const Account, account, accounts)
+            floor = figure_max(floor, account_memory_floor(account));
     }
+    if (!profile_is_whole_time(profile))
+        return totals;
     guint64 *largest = &totals.usage[USAGE_PEAK_RSS];
-    if (profile_is_whole_time(profile))
-        foreach(const Process, process, query->processes)
-            *largest = figure_max(*largest, process->account.usage[USAGE_PEAK_RSS]);
+    foreach(const Process, process, query->processes) {
+        *largest = figure_max(*largest, process->account.usage[USAGE_PEAK_RSS]);
+        floor = figure_max(floor, account_memory_floor(&process->account));
+    }
     /* A spike between two readings shows only in the high-water mark. */
-    totals.peak_memory = figure_max(totals.peak_memory, *largest);
+    totals.peak_memory = figure_max(totals.peak_memory, floor);
     return totals;
 }
 

@@ -373,7 +373,8 @@ def test_a_recording_is_drawn_as_its_report_lists_it(work):
     done = work.assay("plot", "--otype", "svg", "-o", "-", "--yvar", "pss,rchar", "--yunit", "MB")
     assert "reading rec, the newest" in done.stderr
     curves = Picture(done.stdout).curves()
-    assert max(curves["PSS"][1]) == approx(max(row["memory"] or 0 for row in series) / MIB, abs=0.1)
+    highest = {key: max(row[key] or 0 for row in series) / MIB for key in ("pss", "rss")}
+    assert max(64, highest["pss"]) - 0.1 < max(curves["PSS"][1]) < highest["rss"] + 0.1
     assert curves["Read"][0][-1] == approx(series[-1]["time_ns"] / SECOND, rel=0.01)
     assert curves["Read"][1][-1] == approx(series[-1]["read_chars"] / MIB, abs=0.1)
     assert "no variable 'rx_bytes'" in refusal(work, "rec", "--yvar", "rx_bytes")

@@ -289,6 +289,7 @@ typedef enum {
 typedef struct {
     _Atomic uint64_t time_ns; /* set last; 0 until the process exits by itself */
     uint64_t user_ns, system_ns, peak_rss;
+    uint64_t file_rss, faults; /* these tell how much of that peak was anonymous */
     int32_t status;
 } SharedExit;
 

@@ -238,7 +238,7 @@ static guint64 peak_memory_of(const Profile *profile, const GPtrArray *threads)
     foreach(const Thread, thread, threads) {
         const Process *process = thread->image->process;
         if (profile_is_whole_time(profile))
-            peak = figure_max(peak, process->account.usage[USAGE_PEAK_RSS]);
+            peak = figure_max(peak, account_memory_floor(&process->account));
         if (process->collector->rank == process->rank && process->collector->highest_memory)
             peak = figure_max(peak, process->collector->highest_memory);
     }

@@ -23,7 +23,7 @@ static MemoryUse use_of(const Study *study, const Collector *collector)
 {
     guint64 peak = MAX(collector->highest_memory, collector->killed_at_memory);
     if (profile_is_whole_time(study->query->profile))
-        peak = figure_max(peak, collector->account.usage[USAGE_PEAK_RSS]);
+        peak = figure_max(peak, account_memory_floor(&collector->account));
     return (MemoryUse){collector, peak, 1};
 }
 

@@ -391,13 +391,15 @@ void journal_end_levels(Journal *journal, guint64 now)
         write_flush(journal, journal->moment, now, now);
 }
 
-void journal_end_scan(Journal *journal, guint64 now, guint64 memory)
+void journal_end_scan(Journal *journal, guint64 now, guint64 memory, guint64 ceded)
 {
     journal_add_new_stacks(journal);
     g_autoptr(GPtrArray) groups = value_groups_take(journal->moment);
     Assay__Scan scan = ASSAY__SCAN__INIT;
     PB_SET(&scan, time_ns, journal_time(journal, now));
     PB_SET(&scan, memory, memory);
+    if (ceded)
+        PB_SET(&scan, ceded, ceded);
     scan.n_values = groups->len;
     scan.values = (Assay__Values **)groups->pdata;
     if (groups->len)

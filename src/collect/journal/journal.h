@@ -72,7 +72,7 @@ void journal_add(Journal *journal, JournalValue value);
 
 /* For one moment between flushes, which the next two end. Without values they write nothing. */
 void journal_add_to_moment(Journal *journal, JournalValue value);
-void journal_end_scan(Journal *journal, guint64 now, guint64 memory);
+void journal_end_scan(Journal *journal, guint64 now, guint64 memory, guint64 ceded);
 void journal_end_levels(Journal *journal, guint64 now);
 
 /* For the next flush. Refused for a while after a stop, so that no clean-up hides a hang. */

@@ -12,6 +12,7 @@ typedef enum {
     KEEP_FLOW_STEPS = 16, /* when the flows' samples were taken */
     /* Who ran, with their latest figures. No series, stacks or samples, so it does not grow. */
     KEEP_ONLY_LATEST = 32,
+    KEEP_PSS_FOR_MEMORY = 64, /* SERIES_MEMORY is PSS, carried forward between its readings */
 } KeepFlags;
 
 /* Is told the time of each look at /proc and of each flush of samples, once that is loaded. */

@@ -115,6 +115,8 @@ static Location *marker_location(FileLoader *loader, guint64 address)
         [ASSAY__MARKER__MARKER_SLEEP] = MARKER_SLEEP,
         [ASSAY__MARKER__MARKER_NO_CORE] = MARKER_NO_CORE,
         [ASSAY__MARKER__MARKER_STOPPED] = MARKER_STOPPED,
+        [ASSAY__MARKER__MARKER_SHARED] = MARKER_SHARED,
+        [ASSAY__MARKER__MARKER_FROM_PARENT] = MARKER_FROM_PARENT,
     };
     const char *call =
         address > ASSAY__MARKER__MARKER_SYSCALL

@@ -169,6 +169,7 @@ void load_process(FileLoader *loader, const Assay__Process *record)
         account->usage[USAGE_SYSTEM] = record->system_ns;
     account->usage[USAGE_PEAK_RSS] =
         figure_max(account->usage[USAGE_PEAK_RSS], PB_FIGURE(record, peak_rss));
+    account->peak_memory = figure_max(account->peak_memory, PB_FIGURE(record, peak_memory));
     process->is_fork = record->is_fork;
     load_reaping(loader, process, record);
 }

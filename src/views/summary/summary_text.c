@@ -43,6 +43,9 @@ static const char *describe_memory(TextPrinter *out, const json_t *document)
     const char *largest = show_size(out, document, "peak_rss");
     if (!together || !largest || get_figure(document, "process_count") < 2)
         return together;
+    /* RSS also has the pages of files, which the kernel can drop. */
+    if (get_figure(document, "peak_rss") > get_figure(document, "peak_memory"))
+        return printer_format(out, "%s in all processes at once", together);
     return printer_format(out, "%s in all processes at once; %s in the largest one", together,
                           largest);
 }

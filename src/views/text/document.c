@@ -2,6 +2,7 @@
 
 #include "base/ranges.h"
 #include "base/text.h"
+#include "profile/totals.h"
 
 static json_t *text_value(const char *text)
 {
@@ -187,6 +188,7 @@ static ScanTotals sum_scans(const Query *query)
 {
     g_autoptr(GHashTable) met = g_hash_table_new(NULL, NULL);
     ScanTotals scans = {NOT_MEASURED, NOT_MEASURED, 0, 0};
+    gboolean may_overlap = TRUE;
     foreach(const Process, process, query->processes) {
         const Collector *collector = process->collector;
         if (!collector->scan_memory || !g_hash_table_add(met, (gpointer)collector))
@@ -195,10 +197,15 @@ static ScanTotals sum_scans(const Query *query)
         scans.last_ns = figure_max(scans.last_ns, collector->scan_ns);
         guint64 highest = MAX(collector->highest_memory, collector->scan_memory);
         scans.memory += collector->scan_memory;
+        may_overlap &=
+            collector->account.peak_memory != NOT_MEASURED && query_has_collector(query, collector);
         scans.peak += profile_is_whole_time(query->profile)
-                          ? figure_max(highest, collector->account.usage[USAGE_PEAK_RSS])
+                          ? figure_max(highest, account_memory_floor(&collector->account))
                           : highest;
     }
+    /* Shared pages pass from rank to rank, and may be in the peaks of several. */
+    if (may_overlap && g_hash_table_size(met) > 1 && query->profile->recordings->len == 1)
+        scans.peak = MIN(scans.peak, MAX(scans.memory, query_totals(query).peak_memory));
     return scans;
 }
 
