@@ -257,6 +257,7 @@ static void await_extracts(const Collection *collection, FolderWait wait)
 Outcome collection_finish(Collection *collection)
 {
     Folder *folder = collection->folder;
+    tree_gauge_reaped(collection->tree);
     tree_store_reading(collection->tree, collection->end_ns);
     tree_leave(collection->tree, collection->end_ns);
     tree_drain(collection->tree, collection->end_ns);

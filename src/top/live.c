@@ -4,6 +4,7 @@
 #include "base/containers.h"
 #include "base/error.h"
 #include "base/units.h"
+#include "proc/charge.h"
 #include "top/probe.h"
 
 #include <pwd.h>
@@ -18,6 +19,7 @@ typedef struct {
     guint64 job_start_ns, first_look_ns;
     Probes *probes;
     PssCredit credit;
+    Census *census;
     GHashTable *user_names;
     Meter meter;
     double memory;
@@ -74,10 +76,13 @@ static void sum_job(Live *live, const GPtrArray *found, Scene *scene, guint64 no
             scene->memory_caveat = "~";
         scene->memory = known_sum(scene->memory, fmin(pss.number, probe->watched.memory.rss));
     }
-    if (lacks_pss)
+    /* A census would stall a large process as much as the walk that it is waiting for. */
+    if (lacks_pss) {
         scene->memory_caveat = "at most ";
-    else if (!isnan(scene->memory))
-        scene->memory = pss_estimate(watcher).pss;
+    } else if (!isnan(scene->memory)) {
+        census_update(live->census, watcher, charge_total(watcher, live->census));
+        scene->memory = charge_total(watcher, live->census);
+    }
     /* The total has the children that came and went between two looks. */
     ProcUsage usage = watcher_usage(watcher);
     meter_read(&live->meter, usage.user_ns + usage.system_ns, now);
@@ -209,6 +214,7 @@ static void free_live(SceneSource *source)
 {
     Live *live = (Live *)source;
     probes_free(live->probes);
+    census_free(live->census);
     g_hash_table_unref(live->user_names);
     g_clear_pointer(&live->last_table, table_unref);
     g_free(live->subject);
@@ -239,6 +245,7 @@ SceneSource *live_source_new(pid_t root, GError **error)
     live->subject = root ? g_strdup_printf("process %d", root) : g_strdup(g_get_host_name());
     live->job_start_ns = proc_start_ns(&stat);
     live->probes = probes_new(root ? SCOPE_JOINED : SCOPE_HOST);
+    live->census = census_new(0, NULL);
     if (root)
         watcher_add(&live->probes->watcher, root, &stat);
     live->user_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);

@@ -3,6 +3,8 @@
 #include "load/records/loader.h"
 #include "profile/totals.h"
 
+#define LEAST_UNREAPED_NS 20000000
+
 static guint64 value_in(const Assay__Reading *reading, SeriesId id)
 {
     guint32 number = series_types[id].number;
@@ -19,6 +21,13 @@ static guint64 value_in(const Assay__Reading *reading, SeriesId id)
                                                  : G_STRUCT_MEMBER(guint64, reading, field->offset);
 }
 
+static guint64 carried_pss(const Assay__Reading *reading)
+{
+    return reading->has_pss           ? reading->pss
+           : reading->has_carried_pss ? reading->carried_pss
+                                      : PB_FIGURE(reading, memory);
+}
+
 static gboolean is_kept(const FileLoader *loader, SeriesId id)
 {
     gboolean cpu = id == SERIES_USER || id == SERIES_SYSTEM;
@@ -33,6 +42,8 @@ static void add_points(const FileLoader *loader, Account *account, guint64 time_
         if (!is_kept(loader, id))
             continue;
         guint64 value = is_process && id == SERIES_PROCESSES ? 1 : value_in(reading, id);
+        if (id == SERIES_MEMORY && loader->keep & KEEP_PSS_FOR_MEMORY && reading->has_peak_memory)
+            value = carried_pss(reading);
         if (id == SERIES_MEMORY && value == NOT_MEASURED)
             value = value_in(reading, SERIES_RSS);
         if (value != NOT_MEASURED)
@@ -47,11 +58,16 @@ static void load_reading(const FileLoader *loader, Account *account, guint64 tim
     usage[USAGE_USER] = figure_max(usage[USAGE_USER], PB_FIGURE(reading, user_ns));
     usage[USAGE_SYSTEM] = figure_max(usage[USAGE_SYSTEM], PB_FIGURE(reading, system_ns));
     usage[USAGE_PEAK_RSS] = figure_max(usage[USAGE_PEAK_RSS], PB_FIGURE(reading, peak_rss));
-    if (loader->keep & KEEP_ONLY_LATEST)
+    if (reading->has_peak_memory)
+        account->peak_memory =
+            figure_max(account->peak_memory, MAX(reading->peak_memory, reading->memory));
+    if (loader->keep & KEEP_ONLY_LATEST) {
         for (SeriesId id = 0; id < SERIES_COUNT; id++)
             account->latest[id] = value_in(reading, id);
-    else if (!is_process || loader->keep & KEEP_PROCESS_SERIES)
+        account->latest_pss = carried_pss(reading);
+    } else if (!is_process || loader->keep & KEEP_PROCESS_SERIES) {
         add_points(loader, account, time_ns, reading, is_process);
+    }
 }
 
 static Device *device_named(FileLoader *loader, const char *text)
@@ -126,6 +142,30 @@ void load_end(FileLoader *loader, const Assay__End *record)
         add_usage(account->usage, record->orphans);
 }
 
+/* Nobody reaps the children of a parent that ignores SIGCHLD, so no final usage has their time. */
+static void add_unreaped_time(const FileLoader *loader)
+{
+    Account *account = &loader->collector->account;
+    /* Older recordings keep the totals that they had. */
+    if (!loader->has_final_usage || account->peak_memory == NOT_MEASURED)
+        return;
+    guint64 user_ns = 0, system_ns = 0, *total = account->usage;
+    foreach(const Process, process, loader->collector->processes) {
+        user_ns = figure_sum(user_ns, process->account.usage[USAGE_USER]);
+        system_ns = figure_sum(system_ns, process->account.usage[USAGE_SYSTEM]);
+    }
+    if (loader->polled_user_ns + loader->polled_system_ns > user_ns + system_ns) {
+        user_ns = loader->polled_user_ns;
+        system_ns = loader->polled_system_ns;
+    }
+    /* Figures from different moments divide the same time differently, so the sum can be high. */
+    guint64 reaped_ns = figure_sum(total[USAGE_USER], total[USAGE_SYSTEM]);
+    if (user_ns + system_ns > reaped_ns + reaped_ns / 50 + LEAST_UNREAPED_NS) {
+        total[USAGE_USER] = user_ns;
+        total[USAGE_SYSTEM] = system_ns;
+    }
+}
+
 void survivors_finish(FileLoader *loader)
 {
     guint64 *total = loader->collector->account.usage;
@@ -148,4 +188,5 @@ void survivors_finish(FileLoader *loader)
         total[USAGE_USER] = loader->polled_user_ns;
         total[USAGE_SYSTEM] = loader->polled_system_ns;
     }
+    add_unreaped_time(loader);
 }
