@@ -3,6 +3,7 @@
 #   make demo     profile an example
 #   make test     run the unit and end-to-end tests; docs/developing.md has the kinds of tests
 #   make test-cluster  run real jobs under a Slurm of its own, in namespaces; needs root
+#   make test-guest  meet the OOM killer, CPU quotas and huge pages, under a kernel in qemu
 #   make test-docs  run the commands that the docs show, with the slow ones
 #   make lint     check format, warnings and types
 #   make bench    measure Assay's cost; one case with CASE=name
@@ -58,6 +59,11 @@ test-cluster:
 	@scripts/install-packages build workloads cluster
 	$(call build,$(BUILD))
 	PYTHON=$(PYTHON) scripts/test-cluster $(BUILD)
+
+test-guest:
+	@scripts/install-packages build guest
+	$(call build,$(BUILD))
+	PYTHON=$(PYTHON) scripts/test-guest $(BUILD)
 
 test-docs:
 	@scripts/install-packages build workloads test
@@ -124,6 +130,6 @@ soak:
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: all demo checked-builds test test-cluster test-docs lint bench fuzz package test-install \
-    test-old-glibc soak clean
+.PHONY: all demo checked-builds test test-cluster test-guest test-docs lint bench fuzz package \
+    test-install test-old-glibc soak clean
 .NOTPARALLEL:
