@@ -38,7 +38,8 @@ static char *own_group(const char *cgroups, const Version *version)
 
 /* Gives the mount point, and shortens `*group` to the part below it: a container mounts a subtree.
  */
-static char *find_mount(const char *mounts, const Version *version, const char **group)
+static char *find_mount(const char *mounts, const Version *version, const char **group,
+                        gboolean *has_hugetlb)
 {
     enum {
         ROOT = 3,
@@ -61,6 +62,7 @@ static char *find_mount(const char *mounts, const Version *version, const char *
         gsize length = g_str_equal(root, "/") ? 0 : strlen(root);
         if (strncmp(*group, root, length) == 0 && ((*group)[length] == '/' || !(*group)[length])) {
             *group += length;
+            *has_hugetlb = is_listed(kind[OPTIONS], "memory_hugetlb_accounting");
             return g_strcompress(fields[MOUNT_POINT]);
         }
     }
@@ -119,15 +121,19 @@ static void read_hierarchy(JobLimit *job_limit, const Version *version, const ch
 {
     g_autofree char *whole_group = own_group(cgroups, version);
     const char *below = whole_group;
-    g_autofree char *mount = below ? find_mount(mounts, version, &below) : NULL;
+    gboolean has_hugetlb = FALSE;
+    g_autofree char *mount = below ? find_mount(mounts, version, &below, &has_hugetlb) : NULL;
     if (!mount)
         return;
+    guint64 limit_before = job_limit->limit;
     g_autofree char *group = g_strdup(below);
     for (char *cut = group + strlen(group); cut; cut = strrchr(group, '/')) {
         *cut = '\0';
         g_autofree char *folder = g_build_filename(mount, group, NULL);
         version->read(job_limit, version, folder);
     }
+    if (job_limit->limit != limit_before)
+        job_limit->has_hugetlb = has_hugetlb;
 }
 
 static guint64 number_in(char **environment, const char *name)

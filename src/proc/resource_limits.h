@@ -8,6 +8,7 @@
 typedef struct {
     guint64 limit;          /* on memory; 0: none is known */
     const char *source;     /* "cgroup" or "Slurm" */
+    gboolean has_hugetlb;   /* such pages count against it, which they seldom do */
     char *kill_counter;     /* the file that counts out-of-memory kills, or NULL */
     guint64 cpu_quota;      /* nanoseconds in each second; 0: none is known */
     char *throttle_counter; /* the file that counts how long that quota held it back, or NULL */
@@ -18,6 +19,11 @@ JobLimit job_limit_find(const char *cgroups, const char *mounts, char **environm
 JobLimit job_limit_of(pid_t pid, char **environment);
 void job_limit_clear(JobLimit *job_limit);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(JobLimit, job_limit_clear)
+
+static inline gboolean job_limit_omits_hugetlb(const JobLimit *job_limit)
+{
+    return job_limit->limit && !job_limit->has_hugetlb;
+}
 
 /* Each is -1 if the kernel does not say. */
 gint64 job_limit_kills(const JobLimit *job_limit);

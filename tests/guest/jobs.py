@@ -21,8 +21,10 @@ JOBS = {
     "rank": Job(f"mpiexec.mpich -n 1 {RUN} heap 40 rest 60000 : -n 1 {RUN} rest 1000 block 400"),
     "group": Job(f"{RUN} rest 200 heap 400", with_assay=True),
     "group-after-calm": Job(f"{RUN} heap 20 rest 1500 block 400", with_assay=True),
-    "memfd": Job(f"{RUN} memfd 400"),
-    "tmpfs": Job(f"{RUN} tmpfs 400"),
+    "memfd": Job(f"{RUN} heap 20 memfd 400"),
+    "tmpfs": Job(f"{RUN} heap 20 tmpfs 400"),
+    # The OOM killer goes by RSS, of which `assay` has the most here.
+    "only-memfd": Job(f"{RUN} memfd 400"),
     "shared": Job(f"{RUN} shared 400"),
     "near": Job(f"{RUN} heap 186 hold 500"),
     "below": Job(f"{RUN} heap 160 hold 500"),
@@ -31,5 +33,5 @@ JOBS = {
     "hugetlb": Job(f"{RUN} hugetlb 120 hold 500", hugetlb_mib=120),
     "hugetlb-at-limit": Job(f"{RUN} hugetlb 96 hold 500", limit_mib=100, hugetlb_mib=96),
     "quota": Job(f"{RUN} compute 700", cores=0.4),
-    "wide-quota": Job(f"{RUN} compute 2000", cores=0.96),
+    "wide-quota": Job(f"{RUN} compute 1200", cores=0.96),
 }

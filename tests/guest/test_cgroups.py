@@ -67,12 +67,20 @@ def test_the_kernel_kills_one_rank_and_the_launcher_the_other(outcome):
 @of_jobs_at(group="heap", group_after_calm="block")
 def test_the_kernel_kills_assay_too(outcome, step):
     assert outcome.truth["status"] == KILLED and outcome.truth["kills"] >= 2
-    assert_at(assert_reached_limit(outcome), step)
+    finding = assert_reached_limit(outcome)
+    assert "may have been killed" in finding["title"]
+    assert_at(finding, step)
 
 
 @of_jobs("memfd", "tmpfs")
 def test_a_file_in_ram_that_is_never_mapped_counts(outcome):
-    assert_killed_by_kernel(outcome)
+    assert assert_killed_by_kernel(outcome)["function"] != "heap"
+
+
+@of_jobs("only-memfd")
+def test_such_a_file_counts_if_assay_is_the_first_victim(outcome):
+    assert outcome.truth["kills"] == 2
+    assert "may have been killed" in assert_reached_limit(outcome)["title"]
 
 
 @of_jobs("near")
@@ -110,6 +118,7 @@ def test_huge_pages_count_at_their_line(outcome, step):
 @of_jobs("hugetlb-at-limit")
 def test_hugetlb_pages_are_not_held_against_a_limit_that_leaves_them_out(outcome):
     assert outcome.truth["peak"] < outcome.truth["hugetlb"] / 2
+    assert outcome.summary["memory"]["outside_limit"] == pytest.approx(96 * MIB, rel=0.1)
     assert_lived(outcome)
     assert "memory-limit" not in outcome.findings
 

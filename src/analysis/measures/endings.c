@@ -44,15 +44,29 @@ const Collector *first_collector(const Query *query, gboolean (*passes)(const Co
     return NULL;
 }
 
-/* The launcher kills the other ranks, so a cause that has to do with memory is the first one. */
+/*
+ * The launcher kills the other ranks, so a cause that has to do with memory is the first one. Ranks
+ * that share a cgroup all see its count of kills, and the one that the kernel took ends first.
+ */
+static gboolean explains_better(const Collector *collector, const Collector *other)
+{
+    return !other || kill_cause(other) == KILL_BY_OTHER ||
+           (kill_cause(collector) != KILL_BY_OTHER && collector->last_ns < other->last_ns);
+}
+
 const Collector *first_killed(const Query *query)
 {
     g_autoptr(GPtrArray) collectors = chosen_collectors(query);
     const Collector *killed = NULL;
     foreach(const Collector, collector, collectors)
-        if (kill_cause(collector) && (!killed || kill_cause(killed) == KILL_BY_OTHER))
+        if (kill_cause(collector) && explains_better(collector, killed))
             killed = collector;
     return killed;
+}
+
+guint64 memory_outside_limit(const Collector *collector)
+{
+    return collector->highest_memory - collector->highest_limited;
 }
 
 static const CauseText cause_texts[CAUSE_COUNT] = {

@@ -21,9 +21,9 @@ static double share_of(MemoryUse use)
 
 static MemoryUse use_of(const Study *study, const Collector *collector)
 {
-    guint64 peak = MAX(collector->highest_memory, collector->killed_at_memory);
+    guint64 peak = MAX(collector->highest_limited, collector->killed_at_memory);
     if (profile_is_whole_time(study->query->profile))
-        peak = figure_max(peak, collector->account.usage[USAGE_PEAK_RSS]);
+        peak = figure_max(peak, account_memory_floor(&collector->account));
     return (MemoryUse){collector, peak, 1};
 }
 
@@ -37,16 +37,18 @@ static MemoryUse shared_use(const Study *study, const JobNode *node)
 {
     MemoryUse use = {node_first(node), 0, node->collectors->len};
     g_autoptr(GPtrArray) accounts = g_ptr_array_new();
-    guint64 most = 0;
+    guint64 most = 0, outside = 0;
     foreach(Collector, collector, node->collectors) {
         if (collector->memory_limit != use.collector->memory_limit ||
             g_strcmp0(collector->memory_limit_source, "--limit-memory") == 0)
             return (MemoryUse){0};
         g_ptr_array_add(accounts, &collector->account);
-        most += collector->highest_memory;
+        most += collector->highest_limited;
+        outside += memory_outside_limit(collector);
     }
     if (use.collector->memory_limit && most >= NEAR * use.collector->memory_limit)
         accounts_sum(accounts, study->query->profile->from_ns, raise_peak, &use);
+    use.peak -= MIN(outside, use.peak);
     return share_of(use) <= 1 / NEAR ? use : (MemoryUse){0};
 }
 
@@ -90,6 +92,15 @@ static const Collector *killed_for_memory(const Query *query)
                : NULL;
 }
 
+/* A kill that takes the collector too leaves nobody to ask the kernel for its cause. */
+static gboolean stops_at_its_peak(const Study *study, const Collector *collector)
+{
+    const GArray *series = collector->account.series[SERIES_MEMORY];
+    return collector->ending.kind == ENDING_UNKNOWN && !collector->stop_reason && series &&
+           series->len && collector->last_ns <= study->query->profile->to_ns &&
+           g_array_index(series, Point, series->len - 1).value >= NEAR * collector->highest_memory;
+}
+
 gboolean find_memory_limit(Study *study, Finding *finding)
 {
     const Collector *killed = killed_for_memory(study->query);
@@ -99,7 +110,11 @@ gboolean find_memory_limit(Study *study, Finding *finding)
     finding->rank = killed ? killed->rank : use.sharers > 1 ? NO_RANK : use.collector->rank;
     const char *who =
         finding->rank == NO_RANK ? "The job" : say(study, "Rank %" G_GINT64_FORMAT, finding->rank);
-    if (!killed)
+    if (!killed && stops_at_its_peak(study, use.collector))
+        finding->title =
+            say(study, "%s was last seen at %s of its memory limit, and may have been killed.", who,
+                say_share(study, share_of(use)));
+    else if (!killed)
         finding->title = say(study, "%s used %s of the memory that it may have.", who,
                              say_share(study, share_of(use)));
     else if (kill_cause(killed) == KILL_BY_LIMIT)
