@@ -1,8 +1,8 @@
 """What counts against a memory limit, and who is said to have been killed at it."""
 import pytest
 from harness import MIB
-from planted import signalled
-from test_findings_planted import S, WALL, spend, spread, start, summary
+from planted import Job, signalled
+from test_findings_planted import S, WALL, spend, spread, start
 
 
 def job_of(*ranks, source="cgroup"):
@@ -21,7 +21,11 @@ def job_of(*ranks, source="cgroup"):
 
 
 def limit_finding(work, plant):
-    return next((each for each in summary(work, plant) if each["code"] == "memory-limit"), None)
+    job = Job(work.path / "rec")
+    plant(job)
+    job.write()
+    findings = work.report("summary")["findings"]
+    return next((each for each in findings if each["code"] == "memory-limit"), None)
 
 
 @pytest.mark.parametrize("plant, mib", [
@@ -37,7 +41,7 @@ def test_hugetlb_pages_count_only_against_a_limit_that_covers_them(work, plant, 
 
 
 def test_the_summary_says_what_the_limit_leaves_out(work):
-    summary(work, job_of({"mib": [950], "hugetlb": 900}))
+    limit_finding(work, job_of({"mib": [950], "hugetlb": 900}))
     assert "900 MiB of hugetlb pages do not count against it" in work.assay("report", "rec").stdout
 
 

@@ -29,8 +29,9 @@ JOBS = {
     "near": Job(f"{RUN} heap 186 hold 500"),
     "below": Job(f"{RUN} heap 160 hold 500"),
     "mapped": Job(f"{RUN} heap 60 mapped {TABLE_MIB} hold 500"),
-    "transparent": Job(f"{RUN} transparent 120 hold 500"),
-    "hugetlb": Job(f"{RUN} hugetlb 120 hold 500", hugetlb_mib=120),
+    # These rest for longer than a scan may be put off.
+    "transparent": Job(f"{RUN} transparent 120 hold 6000"),
+    "hugetlb": Job(f"{RUN} hugetlb 120 hold 6000", hugetlb_mib=120),
     "hugetlb-at-limit": Job(f"{RUN} hugetlb 96 hold 500", limit_mib=100, hugetlb_mib=96),
     "quota": Job(f"{RUN} compute 700", cores=0.4),
     "wide-quota": Job(f"{RUN} compute 1200", cores=0.96),

@@ -32,6 +32,7 @@ def assert_reached_limit(outcome):
     """Returns the finding."""
     assert_peak_and_limit(outcome, outcome.truth["peak"])
     finding = outcome.findings["memory-limit"]
+    assert outcome.summary["memory"]["resident"]["total"] > outcome.truth["peak"] / 2
     assert finding["cost_bytes"] == pytest.approx(outcome.truth["peak"], rel=0.1)
     assert f"a limit of {outcome.job.limit_mib} MiB (cgroup)" in finding["evidence"]
     return finding
