@@ -14,7 +14,8 @@ def job_of(*ranks, source="cgroup"):
             spend(file, spread(WALL))
             for second, mib in enumerate(plan["mib"], 1):
                 file.add(resources={"time_ns": second * S, "tree": {
-                    "memory": mib * MIB, "outside_limit": plan.get("hugetlb", 0) * MIB}})
+                    "memory": mib * MIB, "peak_memory": MIB,
+                    "outside_limit": plan.get("hugetlb", 0) * MIB}})
             if (end := plan.get("end", {})) is not None:
                 file.end(**{"time_ns": WALL * S, **end})
     return plant

@@ -75,7 +75,8 @@ def test_the_kernel_kills_assay_too(outcome, step):
 
 @of_jobs("memfd", "tmpfs")
 def test_a_file_in_ram_that_is_never_mapped_counts(outcome):
-    assert assert_killed_by_kernel(outcome)["function"] != "heap"
+    finding = assert_killed_by_kernel(outcome)
+    assert finding["function"] is None and "files in tmpfs" in finding["advice"]
 
 
 @of_jobs("only-memfd")

@@ -22,8 +22,10 @@ static double share_of(MemoryUse use)
 static MemoryUse use_of(const Study *study, const Collector *collector)
 {
     guint64 peak = MAX(collector->highest_limited, collector->killed_at_memory);
-    if (profile_is_whole_time(study->query->profile))
-        peak = figure_max(peak, account_memory_floor(&collector->account));
+    /* What passes all readings is a spike of anonymous pages, which any limit covers. */
+    guint64 floor = account_memory_floor(&collector->account);
+    if (profile_is_whole_time(study->query->profile) && floor > collector->highest_memory)
+        peak = figure_max(peak, floor);
     return (MemoryUse){collector, peak, 1};
 }
 
@@ -101,6 +103,19 @@ static gboolean stops_at_its_peak(const Study *study, const Collector *collector
            g_array_index(series, Point, series->len - 1).value >= NEAR * collector->highest_memory;
 }
 
+/* What lies in files in RAM, and in no mapping that has a line. */
+static guint64 held_in_files(const Study *study, MetricId id)
+{
+    g_autoptr(GPtrArray) samples = query_samples(study->query, study_metric(study, id));
+    guint64 sum = 0;
+    foreach(const Sample, sample, samples)
+        if (sample->stack &&
+            frame_is_marker(profile_leaf(study->query->profile, sample->stack)->frames,
+                            MARKER_SHARED))
+            sum += sample->value;
+    return sum;
+}
+
 gboolean find_memory_limit(Study *study, Finding *finding)
 {
     const Collector *killed = killed_for_memory(study->query);
@@ -128,17 +143,20 @@ gboolean find_memory_limit(Study *study, Finding *finding)
                       ? METRIC_HEAP_PEAK
                       : METRIC_RESIDENT;
     g_autoptr(LineCosts) holders = line_costs_of(study, id);
-    finding->place = line_costs_take(holders).frame;
-    finding->advice =
-        say(study, "%s, %s.",
-            found_by(study, find_growth) || found_by(study, find_runaway)
-                ? "It was still growing, so a higher limit may only delay the end. Hold less"
-                : "Ask for more memory or more nodes, or hold less",
-            finding->place ? say_where(study, "starting with ", finding->place)
-                           : "for example with a smaller problem");
+    FunctionCost largest = line_costs_take(holders);
+    gboolean is_in_files = held_in_files(study, id) > largest.value;
+    finding->place = is_in_files ? NULL : largest.frame;
+    finding->advice = say(
+        study, "%s, %s.",
+        found_by(study, find_growth) || found_by(study, find_runaway)
+            ? "It was still growing, so a higher limit may only delay the end. Hold less"
+            : "Ask for more memory or more nodes, or hold less",
+        finding->place ? say_where(study, "starting with ", finding->place)
+        : is_in_files  ? "starting with its shared memory and its files in tmpfs, such as /dev/shm"
+                       : "for example with a smaller problem");
     finding->cost_bytes = use.peak ? use.peak : NOT_MEASURED;
     finding->cost_share = killed ? 1 : MIN(share_of(use), 1);
-    finding->view = finding->place ? "tree" : "resources";
-    finding->metric = finding->place ? study_metric(study, id) : NULL;
+    finding->view = finding->place || is_in_files ? "tree" : "resources";
+    finding->metric = finding->place || is_in_files ? study_metric(study, id) : NULL;
     return TRUE;
 }
