@@ -100,7 +100,10 @@ void collection_look(Collection *collection)
     tree_look_at_threads_if_due(collection->tree, TRUE);
     if (collection->job_limit.limit)
         tree_memory_against(collection->tree, collection->job_limit.limit, FALSE);
-    job_end_mind_memory(collection->job_end, tree_memory(collection->tree));
+    if (job_limit_omits_hugetlb(&collection->job_limit))
+        collection->tree->outside_limit = tree_hugetlb(collection->tree);
+    job_end_mind_memory(collection->job_end,
+                        tree_memory(collection->tree) - collection->tree->outside_limit);
     if (collection->options->memory_limit && !collection->outcome.killed_at_memory)
         enforce_limit(collection);
     if (collection->outcome.killed_at_memory)

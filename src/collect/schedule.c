@@ -48,7 +48,10 @@ void schedule_looked(Schedule *schedule, guint64 now, guint64 memory, guint64 af
     schedule->affordable_ns = affordable_ns;
     schedule->look_ns = MAX(now + schedule->look_period_ns, affordable_ns);
     if (until_limit < schedule->look_ns - now)
-        schedule->look_ns = now + MAX(until_limit, FASTEST_LOOK_AT_LIMIT);
+        schedule->limit_look_ns = now + MAX(until_limit, FASTEST_LOOK_AT_LIMIT);
+    /* A look for a reading may come just after another, and then sees no rise. */
+    if (schedule->limit_look_ns > now)
+        schedule->look_ns = MIN(schedule->look_ns, schedule->limit_look_ns);
     if (memory > schedule->stored_peak + schedule->stored_peak / 20) {
         schedule->stored_peak = memory;
         schedule->is_peak = TRUE;

@@ -13,7 +13,8 @@ typedef struct {
     gboolean is_peak;
     /* The caller may set these. Looks come faster as memory nears the limit. */
     guint64 limit;
-    gboolean is_hurried; /* looks never slow down */
+    gboolean is_hurried;   /* looks never slow down */
+    guint64 limit_look_ns; /* the latest that was planned because memory nears the limit */
 } Schedule;
 
 Schedule schedule_start(guint64 start_ns, guint64 interval_ns);

@@ -12,6 +12,7 @@
 
 /* Other ranks change our share of a file unseen, so one of this size is read again and again. */
 #define LEAST_EXPOSED ((guint64)16 << 20)
+#define LEAST_URGENT ((guint64)4 << 20)
 #define MOST_CLAIMS 64
 /* The clock that stamps files is up to a tick behind. */
 #define STAMP_LAG (10 * MILLISECOND)
@@ -267,7 +268,11 @@ void census_update(Census *census, Watcher *watcher, guint64 memory)
     gboolean is_old = now >= census->settled_budget.next_ns;
     gboolean has_faulted =
         distance_between(signs.faults, census->listed.faults) * getpagesize() >= least;
-    if (is_old || (is_stale && now >= census->budget.next_ns) ||
+    /* What is written to files is not carried forward, and a kill may come before the budget. */
+    gboolean is_urgent = MIN(excess_of(signs.host, then.host),
+                             excess_of(written_by(watcher), census->marks[0].written)) >=
+                         MAX(LEAST_URGENT, memory / 25);
+    if (is_old || is_urgent || (is_stale && now >= census->budget.next_ns) ||
         (has_risen && now >= census->mild_ns))
         take(census, watcher, memory, is_old || is_remapped || has_faulted);
     else

@@ -113,6 +113,7 @@ typedef struct {
     const char *memory_limit_source;
     guint64 killed_at_memory;     /* for passing --limit-memory */
     guint64 highest_memory;       /* of its processes together, within the range of time */
+    guint64 highest_limited;      /* the same, of the part that `memory_limit` covers */
     guint64 scan_ns, scan_memory; /* of the scan behind `resident` */
     guint64 out_of_memory_kills;  /* NOT_MEASURED if the kernel does not say */
     const char *cpu_list;         /* which its `cpus` are; see base/ranges.h */

@@ -14,6 +14,9 @@ KillCause kill_cause(const Collector *collector);
 /* Of the chosen ones, that which best explains the job's end; NULL if none was killed. */
 const Collector *first_killed(const Query *query);
 
+/* The part of its highest memory that its limit does not cover. */
+guint64 memory_outside_limit(const Collector *collector);
+
 typedef struct {
     const char *code;   /* in JSON */
     const char *words;  /* they follow "the job" */

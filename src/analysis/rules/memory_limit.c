@@ -21,9 +21,11 @@ static double share_of(MemoryUse use)
 
 static MemoryUse use_of(const Study *study, const Collector *collector)
 {
-    guint64 peak = MAX(collector->highest_memory, collector->killed_at_memory);
-    if (profile_is_whole_time(study->query->profile))
-        peak = figure_max(peak, account_memory_floor(&collector->account));
+    guint64 peak = MAX(collector->highest_limited, collector->killed_at_memory);
+    /* What passes all readings is a spike of anonymous pages, which any limit covers. */
+    guint64 floor = account_memory_floor(&collector->account);
+    if (profile_is_whole_time(study->query->profile) && floor > collector->highest_memory)
+        peak = figure_max(peak, floor);
     return (MemoryUse){collector, peak, 1};
 }
 
@@ -37,16 +39,18 @@ static MemoryUse shared_use(const Study *study, const JobNode *node)
 {
     MemoryUse use = {node_first(node), 0, node->collectors->len};
     g_autoptr(GPtrArray) accounts = g_ptr_array_new();
-    guint64 most = 0;
+    guint64 most = 0, outside = 0;
     foreach(Collector, collector, node->collectors) {
         if (collector->memory_limit != use.collector->memory_limit ||
             g_strcmp0(collector->memory_limit_source, "--limit-memory") == 0)
             return (MemoryUse){0};
         g_ptr_array_add(accounts, &collector->account);
-        most += collector->highest_memory;
+        most += collector->highest_limited;
+        outside += memory_outside_limit(collector);
     }
     if (use.collector->memory_limit && most >= NEAR * use.collector->memory_limit)
         accounts_sum(accounts, study->query->profile->from_ns, raise_peak, &use);
+    use.peak -= MIN(outside, use.peak);
     return share_of(use) <= 1 / NEAR ? use : (MemoryUse){0};
 }
 
@@ -90,6 +94,28 @@ static const Collector *killed_for_memory(const Query *query)
                : NULL;
 }
 
+/* A kill that takes the collector too leaves nobody to ask the kernel for its cause. */
+static gboolean stops_at_its_peak(const Study *study, const Collector *collector)
+{
+    const GArray *series = collector->account.series[SERIES_MEMORY];
+    return collector->ending.kind == ENDING_UNKNOWN && !collector->stop_reason && series &&
+           series->len && collector->last_ns <= study->query->profile->to_ns &&
+           g_array_index(series, Point, series->len - 1).value >= NEAR * collector->highest_memory;
+}
+
+/* What lies in files in RAM, and in no mapping that has a line. */
+static guint64 held_in_files(const Study *study, MetricId id)
+{
+    g_autoptr(GPtrArray) samples = query_samples(study->query, study_metric(study, id));
+    guint64 sum = 0;
+    foreach(const Sample, sample, samples)
+        if (sample->stack &&
+            frame_is_marker(profile_leaf(study->query->profile, sample->stack)->frames,
+                            MARKER_SHARED))
+            sum += sample->value;
+    return sum;
+}
+
 gboolean find_memory_limit(Study *study, Finding *finding)
 {
     const Collector *killed = killed_for_memory(study->query);
@@ -99,7 +125,11 @@ gboolean find_memory_limit(Study *study, Finding *finding)
     finding->rank = killed ? killed->rank : use.sharers > 1 ? NO_RANK : use.collector->rank;
     const char *who =
         finding->rank == NO_RANK ? "The job" : say(study, "Rank %" G_GINT64_FORMAT, finding->rank);
-    if (!killed)
+    if (!killed && stops_at_its_peak(study, use.collector))
+        finding->title =
+            say(study, "%s was last seen at %s of its memory limit, and may have been killed.", who,
+                say_share(study, share_of(use)));
+    else if (!killed)
         finding->title = say(study, "%s used %s of the memory that it may have.", who,
                              say_share(study, share_of(use)));
     else if (kill_cause(killed) == KILL_BY_LIMIT)
@@ -113,17 +143,20 @@ gboolean find_memory_limit(Study *study, Finding *finding)
                       ? METRIC_HEAP_PEAK
                       : METRIC_RESIDENT;
     g_autoptr(LineCosts) holders = line_costs_of(study, id);
-    finding->place = line_costs_take(holders).frame;
-    finding->advice =
-        say(study, "%s, %s.",
-            found_by(study, find_growth) || found_by(study, find_runaway)
-                ? "It was still growing, so a higher limit may only delay the end. Hold less"
-                : "Ask for more memory or more nodes, or hold less",
-            finding->place ? say_where(study, "starting with ", finding->place)
-                           : "for example with a smaller problem");
+    FunctionCost largest = line_costs_take(holders);
+    gboolean is_in_files = held_in_files(study, id) > largest.value;
+    finding->place = is_in_files ? NULL : largest.frame;
+    finding->advice = say(
+        study, "%s, %s.",
+        found_by(study, find_growth) || found_by(study, find_runaway)
+            ? "It was still growing, so a higher limit may only delay the end. Hold less"
+            : "Ask for more memory or more nodes, or hold less",
+        finding->place ? say_where(study, "starting with ", finding->place)
+        : is_in_files  ? "starting with its shared memory and its files in tmpfs, such as /dev/shm"
+                       : "for example with a smaller problem");
     finding->cost_bytes = use.peak ? use.peak : NOT_MEASURED;
     finding->cost_share = killed ? 1 : MIN(share_of(use), 1);
-    finding->view = finding->place ? "tree" : "resources";
-    finding->metric = finding->place ? study_metric(study, id) : NULL;
+    finding->view = finding->place || is_in_files ? "tree" : "resources";
+    finding->metric = finding->place || is_in_files ? study_metric(study, id) : NULL;
     return TRUE;
 }

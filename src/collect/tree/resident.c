@@ -9,6 +9,10 @@
 #define SCAN_BUDGET_PARTS 100
 #define LONGEST_SCAN_WAIT (5 * SECOND)
 /* For one process: at most so many small blocks, and about so many probes into large ones. */
+/* A scan of so much less could name the wrong holder. Such steps are few, so they need no budget.
+ */
+#define OUTGROWN 1.5
+#define LEAST_OUTGROWN (16 << 20)
 #define MOST_SMALL_BLOCKS 2048
 #define PROBES 1024
 #define FEWEST_PROBES 4
@@ -231,6 +235,8 @@ static guint64 scan_process(const ProcessTree *tree, TreeProcess *process, Divis
 gboolean tree_wants_scan(const ProcessTree *tree, guint64 now)
 {
     double memory = tree_memory(tree);
+    if (memory > LEAST_OUTGROWN && memory > OUTGROWN * tree->most_tried)
+        return TRUE;
     return now >= tree->scan_budget.next_ns &&
            (memory > 1.01 * tree->most_scanned || memory > 1.1 * tree->last_scanned ||
             memory < 0.9 * tree->last_scanned ||
@@ -255,6 +261,7 @@ void tree_scan(ProcessTree *tree)
     }
     tree->last_ceded = census_total(tree->census).ceded;
     journal_end_scan(tree->journal, now, given, tree->last_ceded);
+    tree->most_tried = MAX(tree->most_tried, memory);
     if (given) {
         tree->last_scanned = memory;
         tree->most_scanned = MAX(tree->most_scanned, excess_of(memory, lost));

@@ -18,6 +18,14 @@ guint64 tree_memory(const ProcessTree *tree)
     return charge_total(&tree->watcher, tree->census);
 }
 
+guint64 tree_hugetlb(const ProcessTree *tree)
+{
+    guint64 hugetlb = 0;
+    foreach(const WatchedProcess, process, tree->watcher.processes)
+        hugetlb += process->memory.huge;
+    return MIN(hugetlb, census_total(tree->census).bytes);
+}
+
 static guint64 own_memory(const ProcessTree *tree)
 {
     return tree_memory(tree) - census_total(tree->census).lent;
@@ -86,6 +94,8 @@ static Assay__Reading read_tree(ProcessTree *tree, gboolean with_pss)
     Assay__Reading total = ASSAY__READING__INIT;
     add_levels(&total, &(WatchedProcess){0}, with_pss);
     PB_SET(&total, memory, tree_memory(tree));
+    if (tree->outside_limit)
+        PB_SET(&total, outside_limit, tree->outside_limit);
     PB_SET(&total, peak_rss, tree->peak_rss);
     PB_SET(&total, peak_memory, tree->peak_anonymous);
     PB_SET(&total, process_count, 0);

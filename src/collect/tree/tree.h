@@ -24,7 +24,9 @@ typedef struct {
     GArray *events;         /* read from segments, not yet acted on */
     guint64 peak_rss;       /* of the largest process */
     guint64 peak_anonymous; /* likewise */
+    guint64 most_tried;     /* the highest memory at any scan, whatever that found */
     Census *census;
+    guint64 outside_limit;     /* the part of the census that the job's limit leaves out */
     guint64 huge_bytes_before; /* the host's, at the start */
     Gauge reaped;              /* of the child with the highest RSS, and all that it had reaped */
     gboolean has_reaper;       /* a process without an agent was seen to reap a child */
@@ -95,6 +97,8 @@ void tree_leave(ProcessTree *tree, guint64 now);
 
 /* Its memory, as proc/charge.h has it. */
 guint64 tree_memory(const ProcessTree *tree);
+/* The part of that which is hugetlb pages. */
+guint64 tree_hugetlb(const ProcessTree *tree);
 /*
  * The same, without what other ranks may have filled. Where only costly readings can tell which
  * side of `limit` that is on, they are made: within a budget, but always before one that `kills` is

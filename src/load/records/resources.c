@@ -92,8 +92,14 @@ void load_resources(FileLoader *loader, const Assay__Resources *record)
                           (Interval){MAX(loader->polled_ns, collector->account.start_ns), time_ns});
         loader->polled_ns = time_ns;
     }
-    if (record->tree && loader->profile->from_ns <= time_ns && time_ns <= loader->profile->to_ns)
-        collector->highest_memory = MAX(collector->highest_memory, record->tree->memory);
+    if (record->tree && loader->profile->from_ns <= time_ns && time_ns <= loader->profile->to_ns) {
+        guint64 memory = record->tree->memory;
+        guint64 outside = g_strcmp0(collector->memory_limit_source, "--limit-memory") == 0
+                              ? 0
+                              : MIN(record->tree->outside_limit, memory);
+        collector->highest_memory = MAX(collector->highest_memory, memory);
+        collector->highest_limited = MAX(collector->highest_limited, memory - outside);
+    }
     for (gsize i = 0; i < record->n_processes; i++) {
         Process *process = loader_process(loader, record->processes[i]->process);
         load_reading(loader, &process->account, time_ns, record->processes[i], TRUE);

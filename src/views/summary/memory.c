@@ -30,6 +30,7 @@ static void put_limit_and_kill(json_t *memory, const Query *query)
             tightest = collector;
     put_nonzero(memory, "limit", tightest ? tightest->memory_limit : 0);
     put_text(memory, "limit_source", tightest ? tightest->memory_limit_source : NULL);
+    put_nonzero(memory, "outside_limit", tightest ? memory_outside_limit(tightest) : 0);
     put_text(memory, "kill_cause", killed ? causes[kill_cause(killed)] : NULL);
     put_nonzero(memory, "killed_at", killed ? killed->killed_at_memory : 0);
 }
@@ -105,6 +106,10 @@ const char *describe_limit(TextPrinter *out, const json_t *summary)
         return NULL;
     const char *source = get_text(memory, "limit_source");
     const char *text = printer_format(out, "%s (%s)", limit, source ? source : "unknown");
+    const char *outside = show_size(out, memory, "outside_limit");
+    if (outside)
+        return printer_format(out, "%s; %s of hugetlb pages do not count against it", text,
+                              outside);
     guint64 peak = get_figure(summary, "peak_memory");
     /* The limit is one node's or one rank's, and the peak is the whole job's. */
     if (peak == NOT_MEASURED || get_figure(summary, "rank_count") > 1)

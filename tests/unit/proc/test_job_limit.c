@@ -36,6 +36,10 @@ static void test_version_2(void)
     g_assert_cmpuint(found.limit, ==, 4 * GIB);
     g_assert_cmpstr(found.source, ==, "cgroup");
     g_assert_cmpint(job_limit_kills(&found), ==, 2);
+    g_assert_true(job_limit_omits_hugetlb(&found));
+    g_auto(JobLimit) wider =
+        find("0::/slurm/job\n", "/", "cgroup2 none rw,memory_hugetlb_accounting", "");
+    g_assert_false(job_limit_omits_hugetlb(&wider));
 }
 
 static void test_version_1_in_a_container(void)
