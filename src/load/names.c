@@ -7,7 +7,9 @@
 #include "symbols/elf/extract.h"
 #include "symbols/names/function_name.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Each thread may hold a large binary's debug information. */
 #define MAX_THREADS 8
@@ -17,6 +19,7 @@ typedef struct {
     Module *module;
     const char *folder; /* the recording's, or NULL */
     NameTable *table;
+    GPtrArray *stand_ins; /* the paths that may be this module */
     GPtrArray *locations;
     GArray *addresses; /* that are to be resolved */
     gboolean is_openmp, counts_calls, resolved;
@@ -118,26 +121,49 @@ static void keep_if_no_worse(gsize index, const SourceFrame *frames, gsize count
         name_table_set(lookup->table, address, frames, count);
 }
 
-/* The recording's extracts come after the user's stand-ins. */
-static Binary *open_binary(Lookup *lookup, BinarySearch search)
+/* For each of `paths`: its build ID, or NULL. */
+static GPtrArray *build_ids_of(char **paths)
 {
-    BinaryIdentity identity = identity_of(lookup->module);
-    g_autoptr(GPtrArray) stand_ins = g_ptr_array_new_with_free_func(g_free);
-    for (char **path = search.binaries; path && *path; path++)
-        g_ptr_array_add(stand_ins, g_strdup(*path));
-    for (int is_debug_file = 0; lookup->folder && is_debug_file <= 1; is_debug_file++) {
-        g_autofree char *name = extract_name(&identity, is_debug_file);
-        g_ptr_array_add(stand_ins, g_build_filename(lookup->folder, name, NULL));
+    GPtrArray *ids = g_ptr_array_new_with_free_func(g_free);
+    for (; paths && *paths; paths++) {
+        ElfOutline outline = {0};
+        int fd = open(*paths, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+        gboolean is_read = fd >= 0 && elf_outline_read(fd, &outline);
+        g_ptr_array_add(ids, is_read ? g_strdup(outline.build_id) : NULL);
+        elf_outline_clear(&outline);
+        if (fd >= 0)
+            close(fd);
     }
-    g_ptr_array_add(stand_ins, NULL);
-    search.binaries = (char **)stand_ins->pdata;
-    return binary_open(&identity, &search, &lookup->error);
+    return ids;
 }
 
-static void resolve(gpointer data, gpointer search)
+/*
+ * A run hands over each of its binaries, and to try all for each module would take too long. One
+ * of the module's name stays for the sake of the message. The recording's extracts come last.
+ */
+static void choose_stand_ins(Lookup *lookup, char **paths, const GPtrArray *build_ids)
+{
+    BinaryIdentity identity = identity_of(lookup->module);
+    lookup->stand_ins = g_ptr_array_new_with_free_func(g_free);
+    foreach(const char, id, build_ids)
+        if (!id || !identity.build_id || g_str_equal(id, identity.build_id) ||
+            g_str_has_suffix(paths[id_index], lookup->module->name))
+            g_ptr_array_add(lookup->stand_ins, g_strdup(paths[id_index]));
+    for (int is_debug_file = 0; lookup->folder && is_debug_file <= 1; is_debug_file++) {
+        g_autofree char *name = extract_name(&identity, is_debug_file);
+        g_ptr_array_add(lookup->stand_ins, g_build_filename(lookup->folder, name, NULL));
+    }
+    g_ptr_array_add(lookup->stand_ins, NULL);
+}
+
+static void resolve(gpointer data, gpointer shared_search)
 {
     Lookup *lookup = data;
-    g_autoptr(Binary) binary = open_binary(lookup, *(const BinarySearch *)search);
+    g_autoptr(GPtrArray) stand_ins = g_steal_pointer(&lookup->stand_ins);
+    BinarySearch search = *(const BinarySearch *)shared_search;
+    search.binaries = (char **)stand_ins->pdata;
+    BinaryIdentity identity = identity_of(lookup->module);
+    g_autoptr(Binary) binary = binary_open(&identity, &search, &lookup->error);
     if (!binary)
         return;
     const guint64 *addresses = (const guint64 *)lookup->addresses->data;
@@ -160,9 +186,11 @@ static gboolean resolve_all(GPtrArray *lookups, const BinarySearch *search)
     /* A job at its limit of processes cannot start threads, and still deserves its names. */
     g_autoptr(GError) error = NULL;
     GThreadPool *pool = NULL;
+    g_autoptr(GPtrArray) build_ids = build_ids_of(search->binaries);
     foreach(Lookup, lookup, lookups) {
         if (!lookup->addresses->len)
             continue;
+        choose_stand_ins(lookup, search->binaries, build_ids);
         if (!pool && !error)
             pool = g_thread_pool_new(resolve, (gpointer)search,
                                      MIN(g_get_num_processors(), MAX_THREADS), TRUE, &error);

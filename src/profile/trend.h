@@ -3,6 +3,9 @@
 
 #include "profile/query.h"
 
+/* A shorter run is all set-up. */
+#define GROWTH_LEAST_RUN_NS 1000000000
+
 /*
  * Whether most of `growth` is in programs that ran for much of this time. That of many brief ones,
  * as in a build, is given back as each ends, and does not add up to a trend.

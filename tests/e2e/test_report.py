@@ -69,7 +69,7 @@ Command      ./app 'in put'
 Ended        rank 0: exit status 0; rank 1: signal 9 (Killed)
 Wall time    5.00 s
 CPU time     6.10 s (user 5.10 s, system 1.00 s); on average 1.22 cores were busy
-Peak memory  110 MiB in all processes at once; 90.0 MiB in the largest one
+Peak memory  110 MiB in all processes at once; the largest had an RSS of 90.0 MiB
 Heap         ~50.0 MiB summed over the processes' peaks; ~100 MiB allocated (~: estimated)
 
 CPU time: 6.00 s in 1,000 samples

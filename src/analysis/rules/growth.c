@@ -5,8 +5,6 @@
 /* Of the peak, and in all: less is lost in what buffers and caches take. */
 #define LEAST_SHARE 0.1
 #define LEAST_BYTES (16 * MIB)
-/* A shorter run is all set-up. */
-#define LEAST_RUN_NS NS_PER_SECOND
 /* In a shorter run, a gain that is spread over places may be that of one stage after another. */
 #define SURE_RUN_NS (60 * NS_PER_SECOND)
 #define MOST_OF_GAIN 0.8
@@ -68,8 +66,12 @@ static gboolean is_of_finished_tool(Study *study, const Metric *growth, guint64 
     return foreign >= MOST_OF_GAIN * gain;
 }
 
-static const char *say_advice(Study *study, Trend own, Trend all)
+static const char *say_advice(Study *study, const Frame *place, Trend own, Trend all)
 {
+    if (own.filled > own.bytes / 2 && place && frame_is(place, TRAIT_INSTALLED))
+        return say(study, "%s It is installed code: look for a setting that limits its memory.",
+                   is_harmless(study, own, all) ? "That is no fault."
+                                                : "Ask for memory for the whole block.");
     if (is_harmless(study, own, all))
         return "That is no fault. If memory is short, write the block's contents to a file as "
                "you go, and use a smaller block.";
@@ -89,7 +91,7 @@ gboolean find_growth(Study *study, Finding *finding)
     const Metric *growth = study_metric(study, METRIC_GROWTH);
     guint64 wall_ns = study->totals.wall_ns, peak = study->totals.peak_memory;
     if (found_by(study, find_runaway) || query_unmeasured(study->query, growth) ||
-        wall_ns == NOT_MEASURED || wall_ns < LEAST_RUN_NS ||
+        wall_ns == NOT_MEASURED || wall_ns < GROWTH_LEAST_RUN_NS ||
         !growth_is_lasting(study->query, wall_ns))
         return FALSE;
     guint64 gain = query_total(study->query, growth).value;
@@ -113,7 +115,7 @@ gboolean find_growth(Study *study, Finding *finding)
     finding->advice = is_tool
                           ? "It may be meant to keep its data until then, as a compiler does. For "
                             "a larger input, ask for more memory or give it the work in parts."
-                          : say_advice(study, own, all);
+                          : say_advice(study, first.frame, own, all);
     finding->cost_bytes = gain;
     if (peak != NOT_MEASURED && peak)
         finding->cost_share = MIN((double)gain / peak, 1);

@@ -173,7 +173,8 @@ const char *describe_resident(TextPrinter *out, const json_t *summary)
 static gboolean grows_notably(const json_t *summary, const json_t *site)
 {
     guint64 peak = get_figure(summary, "peak_memory");
-    return site && get_figure(site, "bytes_per_second") != NOT_MEASURED &&
+    return site && get_figure(summary, "wall_ns") >= GROWTH_LEAST_RUN_NS &&
+           get_figure(site, "bytes_per_second") != NOT_MEASURED &&
            get_figure(site, "bytes") >=
                MAX(LEAST_NOTABLE_BYTES, peak == NOT_MEASURED ? 0 : NOTABLE_GROWTH * peak);
 }

@@ -46,8 +46,8 @@ static const char *describe_memory(TextPrinter *out, const json_t *document)
     /* RSS also has the pages of files, which the kernel can drop. */
     if (get_figure(document, "peak_rss") > get_figure(document, "peak_memory"))
         return printer_format(out, "%s in all processes at once", together);
-    return printer_format(out, "%s in all processes at once; %s in the largest one", together,
-                          largest);
+    return printer_format(out, "%s in all processes at once; the largest had an RSS of %s",
+                          together, largest);
 }
 
 static const char *describe_heap(TextPrinter *out, const json_t *heap)
