@@ -1,6 +1,7 @@
 /* The calls by which a program installs a seccomp filter, which must not kill it for our sake. */
 #include "agent/seccomp.h"
 
+#include "agent/core/arena.h"
 #include "agent/core/filters.h"
 #include "agent/linking/next.h"
 #include "agent/signals/signals.h"
@@ -31,6 +32,8 @@ static void settle(Filter *filter, bool is_installed)
         return;
     if (!is_installed)
         filters_withdraw(filter);
+    else if (filters_forbid_mapping())
+        agent_report(TROUBLE_FILTERED_MEMORY);
     sample_signal_after_filter(filter, is_installed);
 }
 

@@ -73,8 +73,9 @@ static void inspect_heap(bool seeks_leaks)
 static void allow_more_descriptors(void)
 {
     struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    if (system_call(SYS_prlimit64, 0, RLIMIT_NOFILE, NULL, &limit) == 0)
+        system_call(SYS_prlimit64, 0, RLIMIT_NOFILE,
+                    &(struct rlimit){limit.rlim_max, limit.rlim_max}, NULL);
 }
 
 static void inspect_at_exit(void)

@@ -1,4 +1,5 @@
 #include "agent/check/check.h"
+#include "agent/core/filters.h"
 
 #include <errno.h>
 
@@ -21,6 +22,8 @@ void defects_forget(void)
 
 void defects_omit(Omitted reason)
 {
+    if (reason == OMITTED_NO_MEMORY && filters_forbid_mapping())
+        reason = OMITTED_FILTERED_MEMORY;
     if (agent_is_active())
         segment()->check.omitted |= reason;
 }

@@ -1,4 +1,6 @@
 #include "agent/check/check.h"
+#include "agent/core/filters.h"
+#include "agent/core/machine.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -96,18 +98,24 @@ bool guards_were_hit(HeapBlock block)
     return is_open;
 }
 
+/* Pages go back through libc, where MPI's libraries watch for it on behalf of RDMA. */
+static void give_back(uintptr_t start, size_t size)
+{
+    if (!filters_forbid(SYS_madvise,
+                        (long[MACHINE_LEAST_WORDS]){(long)start, (long)size, MADV_DONTNEED}))
+        madvise((void *)start, size, MADV_DONTNEED);
+}
+
 void guards_move_out(void *to, HeapBlock block, size_t size)
 {
     size_t done = 0;
     for (; size - done > MOVED_AT_ONCE; done += MOVED_AT_ONCE) {
         memcpy((char *)to + done, (const char *)block.address + done, MOVED_AT_ONCE);
-        madvise((void *)round_up(block.address + done, page_size), MOVED_AT_ONCE - page_size,
-                MADV_DONTNEED);
+        give_back(round_up(block.address + done, page_size), MOVED_AT_ONCE - page_size);
     }
     memcpy((char *)to + done, (const char *)block.address + done, size - done);
 }
 
-/* GuardedPages go back through libc, where MPI's libraries watch for it on behalf of RDMA. */
 void guards_seal(HeapBlock block)
 {
     int saved_errno = errno;
@@ -115,7 +123,7 @@ void guards_seal(HeapBlock block)
     system_call(SYS_mprotect, pages.start, pages.end - pages.start, PROT_NONE);
     freed_bytes += block.size < HUGE_BLOCK ? block.size : 0;
     if (block.size >= LARGE_BLOCK)
-        madvise((void *)pages.start, pages.end - pages.start, MADV_DONTNEED);
+        give_back(pages.start, pages.end - pages.start);
     errno = saved_errno;
 }
 

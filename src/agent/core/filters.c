@@ -5,8 +5,13 @@
 #include "unwind/arch.h"
 
 #include <elf.h>
+#include <fcntl.h>
 #include <linux/audit.h>
 #include <linux/seccomp.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
 
 /* The kernel's form of a 64-bit machine, such as AUDIT_ARCH_X86_64. */
 #define OWN_ARCH (ARCH_ELF_MACHINE | __AUDIT_ARCH_64BIT | __AUDIT_ARCH_LE)
@@ -162,21 +167,76 @@ bool filters_forbid(long number, const long *words)
     return false;
 }
 
+bool filters_forbid_mapping(void)
+{
+    return filters_forbid(
+        SYS_mmap, (long[MACHINE_LEAST_WORDS]){0, SMALLEST_PAGE, system_own_protection(),
+                                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1});
+}
+
 bool filters_forbid_new_agent(void)
 {
     /* The agent's calls, but for those that the dynamic linker makes too. */
-    static const short calls[] = {
-        SYS_clock_gettime,  SYS_connect,         SYS_faccessat,       SYS_fcntl,
-        SYS_ftruncate,      SYS_getcwd,          SYS_geteuid,         SYS_getpgid,
-        SYS_getpid,         SYS_getppid,         SYS_getrusage,       SYS_getsockopt,
-        SYS_gettid,         SYS_madvise,         SYS_memfd_create,    SYS_mremap,
-        SYS_msync,          SYS_munlock,         SYS_perf_event_open, SYS_prctl,
-        SYS_prlimit64,      SYS_readlinkat,      SYS_rt_sigaction,    SYS_rt_sigpending,
-        SYS_rt_sigprocmask, SYS_rt_sigreturn,    SYS_rt_sigtimedwait, SYS_sendmsg,
-        SYS_sigaltstack,    SYS_socket,          SYS_timer_create,    SYS_timer_delete,
-        SYS_timer_settime,  SYS_process_vm_readv};
+    static const short plain_calls[] = {SYS_connect,
+                                        SYS_faccessat,
+                                        SYS_fstat,
+                                        SYS_ftruncate,
+                                        SYS_getcwd,
+                                        SYS_getdents64,
+                                        SYS_getegid,
+                                        SYS_geteuid,
+                                        SYS_getgid,
+                                        SYS_getpgid,
+                                        SYS_getpid,
+                                        SYS_getppid,
+                                        SYS_getrusage,
+                                        SYS_gettid,
+                                        SYS_getuid,
+                                        SYS_getxattr,
+                                        SYS_memfd_create,
+                                        SYS_mremap,
+                                        SYS_msync,
+                                        SYS_munlock,
+                                        SYS_nanosleep,
+                                        SYS_newfstatat,
+                                        SYS_perf_event_open,
+                                        SYS_process_vm_readv,
+                                        SYS_readlinkat,
+                                        SYS_rt_sigaction,
+                                        SYS_rt_sigpending,
+                                        SYS_rt_sigprocmask,
+                                        SYS_rt_sigreturn,
+                                        SYS_rt_sigtimedwait,
+                                        SYS_rt_tgsigqueueinfo,
+                                        SYS_sched_yield,
+                                        SYS_sendmsg,
+                                        SYS_sigaltstack,
+                                        SYS_tgkill,
+                                        SYS_timer_create,
+                                        SYS_timer_delete,
+                                        SYS_timer_settime};
+    /* Filters often judge these by their arguments. A 1 stands for a pointer. */
+    static const struct {
+        long number, words[MACHINE_LEAST_WORDS];
+    } calls[] = {
+        {SYS_clock_gettime, {CLOCK_THREAD_CPUTIME_ID}},
+        {SYS_clock_gettime, {CLOCK_REALTIME}},
+        {SYS_fcntl, {0, F_GETFL}},
+        {SYS_fcntl, {0, F_SETSIG}},
+        {SYS_getsockopt, {0, SOL_SOCKET, SO_PEERCRED}},
+        {SYS_madvise, {1, SMALLEST_PAGE, MADV_DONTDUMP}},
+        {SYS_madvise, {1, SMALLEST_PAGE, MADV_DONTNEED}},
+        {SYS_madvise, {1, SMALLEST_PAGE, MADV_WIPEONFORK}},
+        {SYS_prctl, {PR_GET_NAME}},
+        {SYS_prctl, {PR_GET_SECCOMP}},
+        {SYS_prlimit64, {0, RLIMIT_NOFILE, 1}},
+        {SYS_socket, {AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK}},
+    };
+    for (size_t i = 0; i < sizeof plain_calls / sizeof *plain_calls; i++)
+        if (filters_forbid(plain_calls[i], (long[MACHINE_LEAST_WORDS]){0}))
+            return true;
     for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
-        if (filters_forbid(calls[i], (long[MACHINE_LEAST_WORDS]){0}))
+        if (filters_forbid(calls[i].number, calls[i].words))
             return true;
     return false;
 }

@@ -25,6 +25,9 @@ void filters_withdraw(Filter *filter);
 bool filter_forbids(const Filter *filter, long number, const long *words);
 bool filters_forbid(long number, const long *words);
 
+/* Whether they keep all new memory from the agent. */
+bool filters_forbid_mapping(void);
+
 /* Whether they would kill an agent that knows nothing of them, as that of a new image. */
 bool filters_forbid_new_agent(void);
 

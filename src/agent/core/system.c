@@ -225,8 +225,10 @@ bool system_can_read_command(const char *path, char *const arguments[], char *co
 {
     int saved_errno = errno;
     KnownPages known = {0};
-    bool is_readable = text_is_readable(&known, path) && list_is_readable(&known, arguments) &&
-                       list_is_readable(&known, environment);
+    /* A seccomp filter may deny the means to tell. */
+    bool is_readable = !byte_is_readable(&known, &known) ||
+                       (text_is_readable(&known, path) && list_is_readable(&known, arguments) &&
+                        list_is_readable(&known, environment));
     errno = saved_errno;
     return is_readable;
 }

@@ -17,6 +17,8 @@
 #define CLOSE_IN_OWN_TABLE 2
 #define LOCKED_PARTS 8
 #define HELPER_STACK 16384
+/* About two seconds. */
+#define MOST_LOOKS 20000
 
 static _Atomic uint32_t rings;
 
@@ -92,17 +94,23 @@ static void open_clock_by_helper(PerfSource *source)
     char *stack = system_map(HELPER_STACK);
     if (!stack)
         return;
-    clone(open_clock_in_own_table, stack + HELPER_STACK,
-          CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM |
-              CLONE_VFORK | CLONE_UNTRACED,
-          source);
+    int helper = clone(open_clock_in_own_table, stack + HELPER_STACK,
+                       CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |
+                           CLONE_SYSVSEM | CLONE_VFORK | CLONE_UNTRACED,
+                       source);
+    /* We wake before it is quite gone, and until then unshare and setns would fail. */
+    for (unsigned tries = 0;
+         helper > 0 && tries < MOST_LOOKS && system_call(SYS_tgkill, system_pid(), helper, 0) == 0;
+         tries++)
+        system_back_off(tries);
     system_unmap(stack, HELPER_STACK);
 }
 
 PerfSource perf_source_open_unasked(uint64_t period_ns)
 {
     PerfSource source = {.period = period_ns};
-    if (system_call(SYS_prctl, PR_GET_SECCOMP) > 0 ||
+    /* A filter may deny the question too. */
+    if (system_call(SYS_prctl, PR_GET_SECCOMP) != 0 ||
         (rings + 1) * ring_size() > system_limit(RLIMIT_MEMLOCK) / LOCKED_PARTS)
         return source;
     uint64_t mask = system_mask_signals(SIG_BLOCK, ~(uint64_t)0);

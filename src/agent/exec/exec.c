@@ -85,7 +85,8 @@ static bool is_plausible(ExecTarget program)
 {
     if (system_call(SYS_faccessat, program.folder, program.path, X_OK) == 0)
         return true;
-    return errno != EFAULT && !strchr(program.path, '/');
+    /* The first is the answer of a seccomp filter. */
+    return errno == EPERM || (errno != EFAULT && !strchr(program.path, '/'));
 }
 
 __attribute__((noinline)) static void announce(ExecTarget program, AgentFate fate,

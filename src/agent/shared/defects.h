@@ -33,4 +33,5 @@ typedef enum {
     OMITTED_FULL = 1 << 10,
     OMITTED_EXIT_IN_HANDLER = 1 << 11,
     OMITTED_NO_DESCRIPTORS = 1 << 12,
+    OMITTED_FILTERED_MEMORY = 1 << 13,
 } Omitted;

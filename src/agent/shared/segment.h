@@ -288,6 +288,7 @@ typedef enum {
     TROUBLE_SANITIZED_HEAP = 1 << 13,
     TROUBLE_SANITIZED_TEAMS = 1 << 14,
     TROUBLE_LOCKSTEP = 1 << 15,
+    TROUBLE_FILTERED_MEMORY = 1 << 16, /* not a loss, but the cause of any lack of memory */
 } Trouble;
 
 typedef struct {

@@ -56,27 +56,30 @@ bool waits_end_at_any_handler(long number)
     }
 }
 
-/* Of the program's handlers for `signals`, those that have all of `flags`. */
+/* Of `signals`, those whose handler has all of `flags`, or may have: a filter can hide it. */
 static uint64_t handled(uint64_t signals, int flags)
 {
     uint64_t found = 0;
     for (int signal = 1; signal < NSIG; signal++) {
         struct sigaction action;
-        if (!(signals & ~SAMPLE_BIT & SIGNAL_BIT(signal)) || !system_signal_action(signal, &action))
+        if (!(signals & ~SAMPLE_BIT & SIGNAL_BIT(signal)))
             continue;
-        signals_disguise(signal, &action);
-        if (action_is_handler(&action) && (action.sa_flags & flags) == flags)
+        bool is_known = system_signal_action(signal, &action);
+        if (is_known)
+            signals_disguise(signal, &action);
+        if (!is_known || (action_is_handler(&action) && (action.sa_flags & flags) == flags))
             found |= SIGNAL_BIT(signal);
     }
     return found;
 }
 
-/* Those that wait for a handler of the program's, and are not in `blocked`. */
-static uint64_t due_signals(uint64_t blocked)
+/* Finds those that wait for a handler of the program's, and are not in `blocked`. */
+static bool find_due_signals(uint64_t blocked, uint64_t *due)
 {
     uint64_t pending = 0;
-    system_call(SYS_rt_sigpending, &pending, sizeof pending);
-    return handled(pending & ~blocked, 0);
+    bool is_known = system_call(SYS_rt_sigpending, &pending, sizeof pending) == 0;
+    *due = handled(pending & ~blocked, 0);
+    return is_known;
 }
 
 /* Some calls have a mask of their own, which the kernel took away as it started our handler. */
@@ -134,7 +137,9 @@ static void resume_wait(Memory *memory, ucontext_t *context)
     uint64_t blocked = mask_during(memory, context, number);
     bool may_be_over = may_follow_handler(memory, context, blocked);
     /* Last, since a signal that comes after this look counts as one from before the call. */
-    uint64_t due = due_signals(blocked);
+    uint64_t due;
+    if (!find_due_signals(blocked, &due))
+        return;
     /* One that only the call lets in would stay pending. The new call takes it at once. */
     if (due ? due & masks_to_bits(&context->uc_sigmask) : !may_be_over) {
         shorten_sleep(context, number);
@@ -200,7 +205,9 @@ static bool can_block(const ucontext_t *context)
 /* Our handler has SA_RESTART. The program's, as for an alarm that is to end a read, may not. */
 static void undo_restart(ucontext_t *context)
 {
-    uint64_t due = due_signals(masks_to_bits(&context->uc_sigmask)), first = due & -due;
+    uint64_t due;
+    find_due_signals(masks_to_bits(&context->uc_sigmask), &due);
+    uint64_t first = due & -due;
     if (first && !handled(first, SA_RESTART) && can_block(context))
         call_site_interrupt(context);
 }

@@ -22,10 +22,9 @@ static const NoteText trouble_wordings[] = {
     {"many-threads",
      "started over " G_STRINGIFY(SEGMENT_MAX_THREADS) " threads; the later ones are shown as one."},
     {"many-modules", "loaded too many libraries; the later ones read [unknown]."},
-    {"no-memory", "has threads that were not measured: there was no memory to spare for them "
-                  "(raise ulimit -v and -d)."},
+    {"no-memory", "has threads that were not measured: there was no memory to spare for them"},
     {"ledger-full", "has blocks that are missing from its live heap: there was no memory to list "
-                    "them (raise ulimit -v)."},
+                    "them"},
     {"signal-blocked",
      "blocked Assay's signal by a way that it cannot see; that time reads [unknown]."},
     {"own-hooks", "defines mcount or __cyg_profile_func_enter itself, so the calls that go there "
@@ -133,6 +132,15 @@ static gboolean read_unseen_child(TreeImage *image)
     return TRUE;
 }
 
+/* The end of a wording that has no full stop, as those about a lack of memory do. */
+static const char *ending_of(const char *wording, guint32 troubles)
+{
+    if (g_str_has_suffix(wording, "."))
+        return "";
+    return troubles & TROUBLE_FILTERED_MEMORY ? " (its seccomp filter forbids mmap)."
+                                              : " (raise ulimit -v and -d).";
+}
+
 /* Returns whether the image's record is out of date. */
 static gboolean read_header(TreeImage *image)
 {
@@ -143,8 +151,9 @@ static gboolean read_header(TreeImage *image)
         if (!(news >> bit & 1))
             continue;
         g_autofree char *name = g_path_get_basename(image->executable);
-        journal_note(image->journal, trouble_wordings[bit].code, "%s %s", name,
-                     trouble_wordings[bit].text);
+        journal_note(image->journal, trouble_wordings[bit].code, "%s %s%s", name,
+                     trouble_wordings[bit].text,
+                     ending_of(trouble_wordings[bit].text, image->troubles));
     }
     guint64 before = image->heap_peak_ns;
     image->heap_peak_ns = header->heap_peak_ns;

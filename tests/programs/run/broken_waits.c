@@ -1,17 +1,21 @@
 /*
- * broken_waits SCENE: makes a sample meet each kind of wait, and prints the waits that then end
- * differently from the way that they do alone.
+ * broken_waits SCENE [CALL]: makes a sample meet each kind of wait, and prints the waits that then
+ * end differently from the way that they do alone. CALL is the number of a system call that is
+ * denied.
  *
  * A pipe brings the sample, just as a perf event does. It comes when a child is asleep in the wait.
  * Alone, nothing handles that signal, and the pipe sends none.
  */
 #include "../awkward/signals.h"
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <poll.h>
 #include <semaphore.h>
 #include <sys/epoll.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/select.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -27,7 +31,7 @@ static struct {
     _Atomic int is_waiting, handled;
     struct timespec rest;
 } * shared;
-static int samples[2], silent[2], epoll;
+static int samples[2], silent[2], epoll, denied_call;
 static sigset_t none;
 static sem_t semaphore;
 static char byte;
@@ -73,6 +77,7 @@ WITH_MASK(DEFINE) NEVER_RESTARTED(DEFINE) RESTARTED(DEFINE)
 typedef struct { const char *name; long (*call)(void); } Wait;
 #define LIST(name, call) {#name, in_##name},
 static const Wait with_mask[] = {WITH_MASK(LIST) {0}}, restarted[] = {RESTARTED(LIST) {0}},
+                  never_restarted[] = {NEVER_RESTARTED(LIST) {0}},
                   sleeps[] = {{"nanosleep", in_nanosleep}, {0}},
                   all[] = {WITH_MASK(LIST) NEVER_RESTARTED(LIST) RESTARTED(LIST) {0}};
 /* clang-format on */
@@ -177,6 +182,7 @@ static const struct Scene {
     {"sample", all, send_sample_alone, on_signal, 0, SIG_UNBLOCK, 0},
     {"urgent", all, send_urgent, on_signal, 0, SIG_UNBLOCK, 0},
     {"ahead", all, send_behind_sample, on_signal, 0, SIG_UNBLOCK, 1},
+    {"ahead-of-end", never_restarted, send_behind_sample, on_signal, 0, SIG_UNBLOCK, 1},
     {"ahead-of-blocked", with_mask, send_behind_sample, on_signal, 0, SIG_BLOCK, 1},
     {"ahead-of-restart", restarted, send_behind_sample, on_signal, SA_RESTART, SIG_UNBLOCK, 0},
     {"behind", all, send_signal, on_signal_with_sample, 0, SIG_UNBLOCK, 1},
@@ -204,6 +210,16 @@ static void start_idle_thread(void)
     CHECK(pthread_sigmask(SIG_SETMASK, &before, NULL) == 0);
 }
 
+static void deny(int number)
+{
+    struct sock_filter code[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+                                 BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
+                                 BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+                                 BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, code}) == 0);
+}
+
 static void wait_in_child(const struct Scene *scene, const Wait *wait, int has_thread)
 {
     struct sigaction action = {.sa_sigaction = scene->handler,
@@ -219,6 +235,8 @@ static void wait_in_child(const struct Scene *scene, const Wait *wait, int has_t
     CHECK(fcntl(samples[0], F_SETOWN_EX, &owner) == 0);
     CHECK(fcntl(samples[0], F_SETSIG, SAMPLE_SIGNAL) == 0);
     CHECK(!has_agent() || fcntl(samples[0], F_SETFL, O_ASYNC) == 0);
+    if (denied_call)
+        deny(denied_call);
     shared->is_waiting = 1;
     long result = wait->call();
     shared->is_waiting = 0;
@@ -260,7 +278,8 @@ int main(int argc, char **argv)
     setvbuf(stdout, NULL, _IONBF, 0);
     shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     epoll = epoll_create1(0);
-    CHECK(argc == 2 && socketpair(AF_UNIX, SOCK_STREAM, 0, silent) == 0);
+    denied_call = argc == 3 ? atoi(argv[2]) : 0;
+    CHECK(argc >= 2 && socketpair(AF_UNIX, SOCK_STREAM, 0, silent) == 0);
     CHECK(sem_init(&semaphore, 0, 0) == 0 && flock(open(".", O_RDONLY), LOCK_EX) == 0);
     CHECK(mkfifo("fifo", 0600) == 0 || errno == EEXIST);
     if (mode_is(argv, "race"))

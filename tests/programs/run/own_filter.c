@@ -1,4 +1,4 @@
-/* own_filter SCENE: installs a seccomp filter that kills, then computes and allocates. */
+/* own_filter SCENE [CALL...]: installs a seccomp filter that kills, then computes and allocates. */
 #include "../awkward/awkward.h"
 #include <fcntl.h>
 #include <linux/filter.h>
@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 #include <stddef.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 
 DEFINE_BURN(filtered_burn)
@@ -32,6 +33,17 @@ static struct sock_filter sampled[] = {BASICS,
                                        ANSWER(KILL_PROCESS)};
 static struct sock_filter no_sockets[] = {LOAD(nr), ON(SYS_socket, KILL_PROCESS), ANSWER(ALLOW)};
 static struct sock_filter no_reboot[] = {LOAD(nr), ON(SYS_reboot, KILL_PROCESS), ANSWER(ALLOW)};
+static struct sock_filter no_local_sockets[] = {
+    LOAD(nr),
+    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_socket, 1, 0),
+    ANSWER(ALLOW),
+    LOAD(args[0]),
+    ON(AF_UNIX, KILL_PROCESS),
+    ANSWER(ALLOW)};
+static struct sock_filter only_local_sockets[] = {
+    LOAD(nr),           BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_socket, 1, 0),
+    ANSWER(ALLOW),      LOAD(args[0]),
+    ON(AF_UNIX, ALLOW), ANSWER(KILL_PROCESS)};
 
 static atomic_int other_tid, has_burnt;
 static int gate[2];
@@ -74,9 +86,44 @@ static void install(struct sock_fprog *program)
     CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, program) == 0);
 }
 
+/* Each word is the number of a call that kills. */
+static void forbid(char **words)
+{
+    struct sock_filter code[64] = {LOAD(nr)};
+    unsigned short length = 1;
+    for (; *words; words++) {
+        code[length++] =
+            (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, atoi(*words), 0, 1);
+        code[length++] = (struct sock_filter)ANSWER(KILL_PROCESS);
+    }
+    code[length++] = (struct sock_filter)ANSWER(ALLOW);
+    install(&(struct sock_fprog){length, code});
+}
+
+static void become_self(char **argv)
+{
+    CHECK(execl(argv[0], argv[0], "inherited", NULL) == 0);
+}
+
+/* A thread that keeps leaving its core would get a perf event, by way of a helper thread. */
+static void *work_in_bursts(void *unused)
+{
+    for (int i = 0; i < 80; i++) {
+        filtered_burn(1);
+        usleep(2000);
+    }
+    return unused;
+}
+
+static void *forbid_and_work(void *words)
+{
+    forbid(words);
+    return work_in_bursts(NULL);
+}
+
 int main(int argc, char **argv)
 {
-    CHECK(argc == 2 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    CHECK(argc >= 2 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
     free(filtered_alloc(1));
     if (mode_is(argv, "bare")) {
         install(PROGRAM(bare));
@@ -92,7 +139,23 @@ int main(int argc, char **argv)
               errno == EINVAL);
     } else if (mode_is(argv, "exec") || mode_is(argv, "harmless-exec")) {
         install(mode_is(argv, "exec") ? PROGRAM(no_sockets) : PROGRAM(no_reboot));
-        CHECK(execl(argv[0], argv[0], "inherited", NULL) == 0);
+        become_self(argv);
+    } else if (mode_is(argv, "no-local-sockets") || mode_is(argv, "only-local-sockets")) {
+        install(argv[1][0] == 'n' ? PROGRAM(no_local_sockets) : PROGRAM(only_local_sockets));
+        become_self(argv);
+    } else if (mode_is(argv, "without")) {
+        forbid(argv + 2);
+    } else if (mode_is(argv, "large-without")) {
+        forbid(argv + 2);
+        void *volatile large = malloc(1 << 20);
+        free(large);
+    } else if (mode_is(argv, "exec-without")) {
+        forbid(argv + 2);
+        become_self(argv);
+    } else if (mode_is(argv, "bursts-without")) {
+        pthread_t thread;
+        CHECK(pthread_create(&thread, NULL, forbid_and_work, argv + 2) == 0);
+        CHECK(pthread_join(thread, NULL) == 0);
     }
     filtered_burn(40);
     filtered_alloc(1024);
