@@ -7,8 +7,9 @@ SCENES = ["actions", "errors", "stacks", "masks", "children", "merging", "resets
           "pending-at-exec", "threads", "hidden-thread", "deaths", "full-queue", "small-stack"]
 RECORD = ["-o", "rec", "--force"]
 # On x86-64.
-CALLS = {"mmap": 9, "rt_sigaction": 13, "rt_sigprocmask": 14, "socket": 41, "clone": 56,
-         "rt_sigpending": 127, "prctl": 157, "faccessat": 269, "prlimit64": 302, "getdents64": 217, "madvise": 28}
+CALLS = {"mmap": 9, "rt_sigaction": 13, "rt_sigprocmask": 14, "madvise": 28, "socket": 41,
+         "clone": 56, "rt_sigpending": 127, "prctl": 157, "getdents64": 217, "faccessat": 269,
+         "prlimit64": 302}
 # Prints what a process can see of itself, when it was started with glibc's own signals ignored.
 SPAWNED = """
 import os
