@@ -29,6 +29,7 @@ static const struct {
     {OMITTED_NO_PROC, LEAKS, "could not read /proc as it exited"},
     {OMITTED_NO_DESCRIPTORS, KIND(OPEN_DESCRIPTOR), "could not list its descriptors in /proc"},
     {OMITTED_NO_MEMORY, LEAKS, "had no memory left for the search (raise ulimit -v)"},
+    {OMITTED_FILTERED_MEMORY, LEAKS, "has a seccomp filter that denies memory for the search"},
     {OMITTED_RUNNING_THREAD, LEAKS, "has a thread that could not be stopped for the search"},
     {OMITTED_FULL, HEAP, "had more errors than there was room for"},
 };
