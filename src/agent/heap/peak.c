@@ -40,8 +40,6 @@ void peak_remove_sample(PeakJudge *judge, uint64_t size, uint64_t weight, uint32
     if (era == peak_era(judge)) {
         judge->newly_guessed -= (int64_t)(weight - size);
         judge->come -= variance_of(size, weight);
-    } else {
-        judge->gone += variance_of(size, weight);
     }
 }
 
@@ -71,7 +69,7 @@ static bool is_rising(const PeakJudge *judge, uint64_t size, uint64_t weight, ui
     uint64_t grain = judge->grain;
     if (!judge->has_fallen || !grain)
         return true;
-    int64_t variance = judge->come + judge->gone - variance_of(size, weight);
+    int64_t variance = judge->come - variance_of(size, weight);
     /* We look because a sample has just come, so that one is no evidence. */
     uint64_t own = weight > size ? weight : 0;
     return excess > own && is_beyond_chance(judge, excess - own, at_least_0(variance), grain);
@@ -105,6 +103,6 @@ bool peak_add_sample(PeakJudge *judge, uint64_t size, uint64_t weight, uint64_t 
     if (rises && is_guess)
         judge->has_fallen = false;
     judge->era++;
-    judge->newly_guessed = judge->come = judge->gone = 0;
+    judge->newly_guessed = judge->come = 0;
     return true;
 }

@@ -10,14 +10,14 @@
 #include <stdint.h>
 
 /*
- * Starts zeroed. Samples that have lived since the peak add the same to both estimates, so only the
- * others count as noise.
+ * Starts zeroed. Samples that have lived since the peak add the same to both estimates, so only
+ * newer ones count as noise.
  */
 typedef struct {
     _Atomic uint32_t era;          /* counts the peaks */
     _Atomic int64_t guessed;       /* live bytes that samples stand for, beyond their own */
     _Atomic int64_t newly_guessed; /* of those, since the peak */
-    _Atomic int64_t come, gone;    /* the variance of the samples that came, and went, since then */
+    _Atomic int64_t come;          /* the variance of those */
     _Atomic uint64_t tries;        /* samples freed */
     _Atomic bool has_fallen;       /* one was, since the heap was last seen to rise */
     _Atomic int64_t usual;         /* a moving mean of the live bytes that new samples find */

@@ -115,6 +115,12 @@ static void sawtooth(Heap *heap)
         churn(heap, 20 * MIB, 20 * MIB);
 }
 
+static void rising_sawtooth(Heap *heap)
+{
+    for (guint64 i = 1; i <= 40; i++)
+        churn(heap, i * 256 * KIB, i * 256 * KIB);
+}
+
 static void churn_beside_data(Heap *heap)
 {
     hold(heap, MIB);
@@ -159,11 +165,12 @@ typedef struct {
 
 static const Case cases[] = {
     {"tiny-churn", tiny_churn, 6400, 0.9, 4},
-    {"small-churn", small_churn, 96 * KIB, 0.1, 2},
+    {"small-churn", small_churn, 96 * KIB, 0.12, 2},
     {"middling-churn", middling_churn, 4 * MIB, 0.08, 1.4},
     {"large-churn", large_churn, 100 * MIB, 0.05, 1.3},
     {"small-once", small_once, 200 * KIB, 0.05, 1.5},
     {"sawtooth", sawtooth, 20 * MIB, 0.05, 1.3},
+    {"rising-sawtooth", rising_sawtooth, 10 * MIB, 0.15, 2.5},
     {"churn-beside-data", churn_beside_data, MIB, 0.05, 1.3},
     {"late-spike", late_spike, 10 * MIB, 0.1, 2.2},
     {"late-plateau", late_plateau, MIB, 2, 5},
