@@ -212,6 +212,7 @@ gboolean reading_load(Reading *reading, KeepFlags keep, GError **error)
     LoadOptions options = LOAD_OPTIONS_DEFAULT;
     options.keep = keep;
     options.last_rise_among = reading->wants_findings ? &reading->filter : NULL;
+    options.scans_among = &reading->filter;
     options.shows_progress = TRUE;
     if (keep & KEEP_ALL_SERIES && (reading->region || reading->labels))
         return fail(error, ERROR_USAGE, "figures over time are not kept by %s; drop --%s",

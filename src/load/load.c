@@ -118,16 +118,35 @@ static int by_thread_and_stack(gconstpointer left, gconstpointer right)
     return a->thread != b->thread ? COMPARE(a->thread, b->thread) : COMPARE(a->stack, b->stack);
 }
 
-Profile *profile_read(const char *const *inputs, const LoadOptions *options, GError **error)
+static Profile *read_files(const char *const *inputs, const LoadOptions *options,
+                           guint64 scan_wanted_ns, GError **error)
 {
     g_autoptr(Progress) progress = options->shows_progress ? progress_new() : NULL;
     g_autoptr(Profile) profile = profile_new();
     profile->from_ns = options->from_ns;
     profile->to_ns = options->to_ns;
     profile->search = options->names.search;
-    if (!add_collectors(profile, inputs, progress, error) ||
-        !load_files(profile, options, progress, error))
+    if (!add_collectors(profile, inputs, progress, error))
         return NULL;
+    foreach(const Recording, recording, profile->recordings)
+        foreach(Collector, collector, recording->collectors)
+            collector->scan_wanted_ns = scan_wanted_ns;
+    return load_files(profile, options, progress, error) ? g_steal_pointer(&profile) : NULL;
+}
+
+Profile *profile_read(const char *const *inputs, const LoadOptions *options, GError **error)
+{
+    g_autoptr(Profile) profile = read_files(inputs, options, 0, error);
+    if (!profile)
+        return NULL;
+    /* The job's peak is known only now, and a profile keeps just one scan of each file. */
+    ScanMoment moment = scan_moment_find(profile, options->scans_among);
+    if (moment.needs_other_scans) {
+        profile_free(profile);
+        if (!(profile = read_files(inputs, options, moment.time_ns, error)))
+            return NULL;
+    }
+    scans_cut_to(profile, options->scans_among, moment);
     settle_levels(profile);
     explain_recordings(profile);
     load_engines(profile);

@@ -10,6 +10,8 @@ typedef struct {
     KeepFlags keep;
     /* Whose memory may give Profile.last_rise, which costs one file's load. NULL: nobody's. */
     const Filter *last_rise_among;
+    /* Whose scans of RAM are to fit their peak together, which can cost a second load; or NULL. */
+    const Filter *scans_among;
     NameOptions names;
     char **library_roots; /* where an import's binaries are sought first; NULL, or ends with NULL */
     gboolean shows_progress; /* see base/progress.h */
@@ -19,7 +21,8 @@ typedef struct {
 } LoadOptions;
 
 extern const Filter no_filter;
-#define LOAD_OPTIONS_DEFAULT ((LoadOptions){.to_ns = OPEN_END, .last_rise_among = &no_filter})
+#define LOAD_OPTIONS_DEFAULT \
+    ((LoadOptions){.to_ns = OPEN_END, .last_rise_among = &no_filter, .scans_among = &no_filter})
 
 /* Merges `inputs`, a list that ends with NULL. Damage is no error: it leaves warnings. */
 Profile *profile_load(const char *const *inputs, const LoadOptions *options, GError **error);

@@ -8,6 +8,16 @@
 gboolean load_files(Profile *profile, const LoadOptions *options, Progress *progress,
                     GError **error);
 
+typedef struct {
+    guint64 time_ns; /* NOT_MEASURED if the scans fit as they are */
+    gboolean needs_other_scans;
+} ScanMoment;
+
+/* scan_moment.c: the time that the chosen ranks' scans have to show, lest they pass the peak. */
+ScanMoment scan_moment_find(const Profile *profile, const Filter *filter);
+/* Leaves in each of those scans no more than its collector had then. */
+void scans_cut_to(Profile *profile, const Filter *filter, ScanMoment moment);
+
 /* levels.c: keeps, of each process's images, those that its levels are about. */
 void settle_levels(Profile *profile);
 

@@ -132,6 +132,7 @@ Readings *readings_of_recording(const char *path, GError **error)
 {
     LoadOptions options = LOAD_OPTIONS_DEFAULT;
     options.keep = KEEP_ALL_SERIES | KEEP_PSS_FOR_MEMORY;
+    options.scans_among = NULL;
     options.shows_progress = TRUE;
     g_autoptr(Profile) profile = profile_read((const char *[]){path, NULL}, &options, error);
     if (!profile)

@@ -136,7 +136,8 @@ static void share_mappings(Census *census, pid_t pid, const GArray *mappings)
         CensusShare *share = share_of(census, pid);
         share->bytes += bytes;
         share->private_huge += mapping->is_huge && mapping->is_private ? bytes : 0;
-        CensusRange range = {mapping->start, mapping->end, (double)bytes / mapping->rss};
+        CensusRange range = {mapping->start, mapping->end, (double)bytes / mapping->rss,
+                             mapping->is_huge};
         g_array_append_val(share->ranges, range);
     }
 }
@@ -175,6 +176,16 @@ static guint64 written_by(Watcher *watcher)
     return excess_of(io.written_chars, io.written_bytes);
 }
 
+/* Files are looked at after the counters, so what they have gained may show in those only later. */
+static guint64 grown_ahead(const Census *census, guint64 written, Signs signs)
+{
+    Mark last = census->marks[0];
+    guint64 counted =
+        excess_of(excess_of(written, last.written), last.ahead) +
+        excess_of(signs.mapped + signs.huge, census->signs.mapped + census->signs.huge);
+    return excess_of(census->grown - last.grown, counted);
+}
+
 static void take(Census *census, Watcher *watcher, guint64 memory, gboolean lists_mappings)
 {
     budget_begin(&census->budget);
@@ -202,9 +213,10 @@ static void take(Census *census, Watcher *watcher, guint64 memory, gboolean list
          g_hash_table_iter_next(&all, &key, &value);)
         share_mappings(census, GPOINTER_TO_INT(key), value);
     census->carried = census->total.bytes;
+    Mark mark = {begun_unix_ns, census->grown, written, grown_ahead(census, written, signs)};
     census->signs = signs;
     census->marks[1] = census->marks[0];
-    census->marks[0] = (Mark){begun_unix_ns, census->grown, written};
+    census->marks[0] = mark;
     budget_end_within(&census->budget, BUDGET_PARTS, LONGEST_WAIT);
     census->mild_ns =
         now_ns() + MIN(excess_of(census->budget.next_ns, now_ns()) * MILD_SLOWDOWN, LONGEST_WAIT);

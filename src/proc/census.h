@@ -11,6 +11,7 @@ typedef struct Census Census;
 typedef struct {
     guint64 start, end;
     double counted; /* the part of its pages that is in the process's share */
+    gboolean is_huge;
 } CensusRange;
 
 /* What one process answers for. */

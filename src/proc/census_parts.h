@@ -36,6 +36,7 @@ typedef struct {
 typedef struct {
     guint64 unix_ns, grown;
     guint64 written; /* by the tree, and not to storage */
+    guint64 ahead;   /* of `grown`: what may have been written after `written` was read */
 } Mark;
 
 struct Census {

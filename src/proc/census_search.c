@@ -142,7 +142,8 @@ static void find_strays(Finder finder, guint64 written)
     Census *census = finder.census;
     for (gsize i = 0; census->start_unix_ns && i < G_N_ELEMENTS(census->marks); i++) {
         Mark mark = census->marks[i];
-        guint64 unplaced = excess_of(written, mark.written + (census->grown - mark.grown));
+        guint64 unplaced =
+            excess_of(written, mark.written + mark.ahead + (census->grown - mark.grown));
         if (unplaced < LEAST_CHANGE)
             continue;
         g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);

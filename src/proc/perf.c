@@ -15,6 +15,7 @@ struct PerfRing {
     int fd;
     struct perf_event_mmap_page *control; /* one page, which the data follows */
     gsize data_size;
+    guint64 previewed; /* between the tail and the head */
 };
 
 int perf_open(struct perf_event_attr *attributes, pid_t tid)
@@ -47,7 +48,7 @@ PerfRing *perf_ring_open(struct perf_event_attr *attributes, pid_t tid)
         void *pages = mmap(NULL, getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
         if (pages != MAP_FAILED) {
             PerfRing *ring = g_new(PerfRing, 1);
-            *ring = (PerfRing){fd, pages, size};
+            *ring = (PerfRing){fd, pages, size, 0};
             return ring;
         }
     }
@@ -74,18 +75,47 @@ guint64 perf_ring_count(const PerfRing *ring)
     return read(ring->fd, &count, sizeof count) == sizeof count ? count : 0;
 }
 
+typedef guint64 RecordSpace[(G_MAXUINT16 + 1) / sizeof(guint64)];
+
+static const char *data_of(const PerfRing *ring)
+{
+    return (const char *)ring->control + getpagesize();
+}
+
+static const struct perf_event_header *header_at(const PerfRing *ring, guint64 position)
+{
+    return (const struct perf_event_header *)(data_of(ring) + position % ring->data_size);
+}
+
+static const struct perf_event_header *copy_record(const PerfRing *ring, guint64 position,
+                                                   RecordSpace record)
+{
+    const struct perf_event_header *header = header_at(ring, position);
+    gsize before_wrap = MIN(header->size, ring->data_size - position % ring->data_size);
+    memcpy(record, header, before_wrap);
+    memcpy((char *)record + before_wrap, data_of(ring), header->size - before_wrap);
+    return (const struct perf_event_header *)record;
+}
+
+const struct perf_event_header *perf_ring_preview(PerfRing *ring)
+{
+    static RecordSpace record;
+    while (ring->previewed != __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE)) {
+        guint64 position = ring->previewed;
+        ring->previewed += header_at(ring, position)->size;
+        if (header_at(ring, position)->type != PERF_RECORD_SAMPLE)
+            return copy_record(ring, position, record);
+    }
+    return NULL;
+}
+
 const struct perf_event_header *perf_ring_next(PerfRing *ring)
 {
-    static guint64 record[(G_MAXUINT16 + 1) / sizeof(guint64)];
+    static RecordSpace record;
     guint64 tail = ring->control->data_tail;
-    if (tail == __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE))
+    if (tail == ring->previewed)
         return NULL;
-    const char *data = (const char *)ring->control + getpagesize();
-    gsize start = tail % ring->data_size;
-    gsize size = ((const struct perf_event_header *)(data + start))->size;
-    gsize before_wrap = MIN(size, ring->data_size - start);
-    memcpy(record, data + start, before_wrap);
-    memcpy((char *)record + before_wrap, data, size - before_wrap);
-    __atomic_store_n(&ring->control->data_tail, tail + size, __ATOMIC_RELEASE);
-    return (const struct perf_event_header *)record;
+    const struct perf_event_header *header = copy_record(ring, tail, record);
+    __atomic_store_n(&ring->control->data_tail, tail + header->size, __ATOMIC_RELEASE);
+    return header;
 }

@@ -22,5 +22,12 @@ int perf_ring_fd(const PerfRing *ring);
 /* The event's count so far. */
 guint64 perf_ring_count(const PerfRing *ring);
 
-/* The next whole record, or NULL. It lives until the next call for any ring. */
+/*
+ * Looks ahead, and consumes nothing: the next record that is no sample, or NULL. It lives until the
+ * next call of this function for any ring.
+ */
+const struct perf_event_header *perf_ring_preview(PerfRing *ring);
+
+/* The next of the records that the preview has passed, or NULL. It lives until the next call for
+ * any ring. */
 const struct perf_event_header *perf_ring_next(PerfRing *ring);

@@ -58,6 +58,18 @@ void account_add_point(Account *account, SeriesId id, Point point, guint64 keep_
     g_array_append_val(series, point);
 }
 
+guint64 account_level_at(const Account *account, SeriesId id, guint64 time_ns)
+{
+    const GArray *series = account->series[id];
+    guint count = series ? series->len : 0;
+    while (count && g_array_index(series, Point, count - 1).time_ns > time_ns)
+        count--;
+    if (!count)
+        return 0;
+    Point last = g_array_index(series, Point, count - 1);
+    return count == series->len && MAX(account->end_ns, last.time_ns) < time_ns ? 0 : last.value;
+}
+
 static void add_steps(GArray *steps, const Account *account, SeriesId id, guint64 from_ns)
 {
     const GArray *series = account->series[id];

@@ -46,6 +46,9 @@ void account_clear(Account *account);
  */
 guint64 account_memory_floor(const Account *account);
 
+/* As accounts_sum() counts it: the last reading, or 0 outside the account's life. */
+guint64 account_level_at(const Account *account, SeriesId id, guint64 time_ns);
+
 /* Of the points up to `keep_from_ns`, only the latest is kept. */
 void account_add_point(Account *account, SeriesId id, Point point, guint64 keep_from_ns);
 

@@ -17,6 +17,7 @@
 #define MARKER_INHERITED "[inherited]"
 #define MARKER_SHARED "[shared memory and tmpfs]"
 #define MARKER_FROM_PARENT "[from the parent]"
+#define MARKER_HUGETLB "[hugetlb]"
 #define MARKER_OTHER "[other]"
 #define MARKER_TEAM "[team]"
 #define MARKER_BETWEEN_REGIONS "[between regions]"

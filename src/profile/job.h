@@ -115,6 +115,7 @@ typedef struct {
     guint64 highest_memory;       /* of its processes together, within the range of time */
     guint64 highest_limited;      /* the same, of the part that `memory_limit` covers */
     guint64 scan_ns, scan_memory; /* of the scan behind `resident` */
+    guint64 scan_wanted_ns;       /* that scan is to show this time; 0 for its own peak */
     guint64 out_of_memory_kills;  /* NOT_MEASURED if the kernel does not say */
     const char *cpu_list;         /* which its `cpus` are; see base/ranges.h */
     guint64 cpu_quota;            /* of its cgroup: nanoseconds in each second */

@@ -15,6 +15,8 @@ CPU, EVENT, ALLOCATED, ALLOCATIONS, HEAP_LIVE, HEAP_PEAK = range(6)
 MARKERS = ["[unknown]", "[cut]", "[gap]", "[dropped]", "[assay]", "[kernel]",
            "[static data and stacks]", "[file-backed]", "[inherited]", "[other]", "[team]",
            "[between regions]", "[I/O]", "[lock]", "[sleep]", "[no core]"]
+MARKER_NUMBERS = {**{name: number for number, name in enumerate(MARKERS)},
+                  "[shared memory and tmpfs]": 100, "[hugetlb]": 102}
 APP = {"path": "/opt/gone/app", "build_id": "aa01" * 10}
 LIBC = {"path": "/opt/gone/libc.so.6", "build_id": "cc02" * 10}
 
@@ -153,8 +155,8 @@ class Collector:
         self.add(thread={"id": id, "image": id, "tid": pid, "name": "app"})
 
     def _module_and_address(self, place):
-        if place in MARKERS:
-            return 0, MARKERS.index(place)
+        if place in MARKER_NUMBERS:
+            return 0, MARKER_NUMBERS[place]
         place = code((place, None, 0)) if isinstance(place, str) else place
         if place[0] not in self.modules:
             self.modules[place[0]] = len(self.modules) + 1

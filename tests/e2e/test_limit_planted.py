@@ -1,12 +1,14 @@
 """What counts against a memory limit, and who is said to have been killed at it."""
 import pytest
 from harness import MIB
-from planted import Job, signalled
+from planted import MAIN, SOLVE, WALK, Job, signalled
 from test_findings_planted import S, WALL, spend, spread, start
+
+RESIDENT = 9
 
 
 def job_of(*ranks, source="cgroup"):
-    """Each rank has `mib`, its readings; `hugetlb`, a part of each; and `end`, or None."""
+    """A rank has `mib`, its readings; `hugetlb`, a part of each; `held`, a scan; and `end` or None."""
     def plant(job):
         for rank, plan in enumerate(ranks):
             file = start(job, memory_limit=1000 * MIB, memory_limit_source=source, rank=rank,
@@ -16,6 +18,10 @@ def job_of(*ranks, source="cgroup"):
                 file.add(resources={"time_ns": second * S, "tree": {
                     "memory": mib * MIB, "peak_memory": MIB,
                     "outside_limit": plan.get("hugetlb", 0) * MIB}})
+            if "held" in plan:
+                file.add(scan={"time_ns": S, "memory": plan["mib"][0] * MIB, "values": [
+                    {"metric": RESIDENT, "thread": 1, "stack_steps": file.stack(stack),
+                     "values": mib * MIB} for stack, mib in plan["held"].items()]})
             if (end := plan.get("end", {})) is not None:
                 file.end(**{"time_ns": WALL * S, **end})
     return plant
@@ -39,6 +45,17 @@ def limit_finding(work, plant):
 def test_hugetlb_pages_count_only_against_a_limit_that_covers_them(work, plant, mib):
     found = limit_finding(work, plant)
     assert (found and found["cost_bytes"] / MIB) == mib
+
+
+@pytest.mark.parametrize("huge, source, named", [
+    ((MAIN, SOLVE, "[hugetlb]"), "cgroup", "walk"),
+    ((MAIN, SOLVE, "[hugetlb]"), "--limit-memory", "solve"),
+    (("[shared memory and tmpfs]",), "cgroup", "walk"),
+])
+def test_the_line_that_is_named_counts_against_the_limit(work, huge, source, named):
+    plan = {"mib": [2950], "hugetlb": 2000, "held": {huge: 2000, (MAIN, WALK): 950}}
+    assert f"starting with {named}" in limit_finding(work, job_of(plan, source=source))["advice"]
+    assert work.report("summary")["memory"]["resident"]["sites"][0]["function"] != "[hugetlb]"
 
 
 def test_the_summary_says_what_the_limit_leaves_out(work):

@@ -156,6 +156,24 @@ def test_a_container_that_is_sampled_from_outside(work, namespaces, perf_events)
     assert under(stacks, "first") and not under(stacks, "other")
 
 
+def test_samples_that_wait_while_a_plugin_takes_anothers_place(work, perf_events):
+    plugins = [plugin(work, function) for function in ("first", "other")]
+    with work.start(work.compile("symbols/swap_host.c", "-ldl"), *plugins, stdin=-1) as target:
+        target.stdout.readline()
+        with work.start("assay", "run", "-q", "-o", "rec", "-p", target.pid) as job:
+            wait_until(lambda: "perf_event" in open(f"/proc/{job.pid}/maps").read())
+            job.send_signal(signal.SIGSTOP)
+            print(file=target.stdin, flush=True)
+            target.stdout.readline()
+            job.send_signal(signal.SIGCONT)
+            print(file=target.stdin, flush=True)
+            wait_until(lambda: "run_other;entry;other" in work.assay(
+                "export", "--format", "folded", "rec", status=None).stdout)
+            job.terminate()
+        target.kill()
+    assert not [stack for stack in work.stacks() if "other" in stack and "run_first" in stack]
+
+
 def test_a_perf_map_in_the_containers_own_tmp(work, namespaces):
     work.compile("run/jit.c")
     # The agent may lie below /tmp, and must stay in reach.

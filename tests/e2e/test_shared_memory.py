@@ -158,3 +158,47 @@ def test_peak_rss_serves_only_where_the_recording_knows_no_better(work, said, pe
     summary = work.report("summary")
     assert (summary["peak_memory"], summary["peak_rss"]) == (peak * MIB, 300 * MIB)
     assert ("memory-limit" in str(summary["findings"])) == (peak == 300)
+
+
+def plant_holder(job, rank, held, scanned=None, first=1, limit=None):
+    """`held` has its MiB in each second; `scanned` has the seconds with a scan, if not all."""
+    file = job.collector(rank=rank, rank_count=2, memory_limit=limit and limit * MIB)
+    file.program(rank=rank)
+    for second, mib in enumerate(held, first):
+        file.add(resources={"time_ns": second * S, "tree": {"memory": mib * MIB, "peak_memory": 0}})
+        if scanned is None or second in scanned:
+            values = {"metric": RESIDENT, "thread": 1, "values": mib * MIB,
+                      "stack_steps": file.stack((f"rank{rank}_at{second}",))}
+            file.add(scan={"time_ns": second * S, "memory": mib * MIB, "values": [values]})
+    file.end((first + len(held)) * S)
+
+
+@pytest.mark.parametrize("first, other, expected", [
+    ({"held": [100, 10, 10]}, {"held": [20, 20, 90]}, {"rank0_at1": 100, "rank1_at1": 20}),
+    # The scan after the peak is more like it than the one before.
+    ({"held": [10, 100, 10, 10]}, {"held": [1, 20, 20, 90], "scanned": [1, 3, 4]},
+     {"rank0_at2": 100, "rank1_at3": 20}),
+    ({"held": [100, 90]}, {"held": [50, 52]}, {"rank0_at1": 100, "rank1_at2": 50}),
+    ({"held": [100]}, {"held": [90], "first": 3}, {"rank0_at1": 100}),
+    ({"held": [100, 10]}, {"held": [20, 90], "limit": 95}, {"rank0_at2": 10, "rank1_at2": 90}),
+    ({"held": [10, 100]}, {"held": [20, 90]}, {"rank0_at2": 100, "rank1_at2": 90}),
+], ids=["in-turn", "late-scan", "slightly-apart", "never-together", "own-limit", "together"])
+def test_ranks_hold_no_more_than_the_jobs_peak(work, first, other, expected):
+    job = Job(work.path / "rec")
+    plant_holder(job, 0, **first)
+    plant_holder(job, 1, **other)
+    job.write()
+    summary = work.report("summary")
+    in_ram = summary["memory"]["resident"]
+    assert {site["function"]: round(site["bytes"] / MIB) for site in in_ram["sites"]} == expected
+    assert resident(work) == in_ram["total"] <= summary["peak_memory"]
+    alone = work.report("flat", "--metric", "resident", "--rank", "1")
+    assert alone["total"] == max(other["held"]) * MIB
+
+
+def test_a_scan_from_before_a_range_holds_no_more_than_its_peak(work):
+    job = Job(work.path / "rec")
+    plant_holder(job, 0, [100, 92, 92], scanned=[1])
+    job.write()
+    summary = work.report("summary", "--time", "2.5s:")
+    assert 91 * MIB < summary["memory"]["resident"]["total"] <= summary["peak_memory"] == 92 * MIB

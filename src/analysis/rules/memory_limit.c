@@ -103,17 +103,40 @@ static gboolean stops_at_its_peak(const Study *study, const Collector *collector
            g_array_index(series, Point, series->len - 1).value >= NEAR * collector->highest_memory;
 }
 
-/* What lies in files in RAM, and in no mapping that has a line. */
-static guint64 held_in_files(const Study *study, MetricId id)
+typedef struct {
+    guint64 outside; /* the hugetlb pages that the limit leaves out, and that have no line yet */
+    gboolean omits_hugetlb;
+    guint64 in_files; /* in RAM, and in no mapping that has a line */
+    LineCosts *lines;
+} Holders;
+
+static void add_holder(guint32 stack, const GPtrArray *frames, Weight weight, gpointer data)
 {
-    g_autoptr(GPtrArray) samples = query_samples(study->query, study_metric(study, id));
-    guint64 sum = 0;
-    foreach(const Sample, sample, samples)
-        if (sample->stack &&
-            frame_is_marker(profile_leaf(study->query->profile, sample->stack)->frames,
-                            MARKER_SHARED))
-            sum += sample->value;
-    return sum;
+    Holders *holders = data;
+    CallPath path = {stack, weight, (const Frame *const *)frames->pdata, frames->len};
+    const Frame *leaf = frames->pdata[frames->len - 1];
+    if (frame_is_marker(leaf, MARKER_SHARED))
+        holders->in_files += weight.value;
+    else if (holders->omits_hugetlb && frame_is_marker(leaf, MARKER_HUGETLB))
+        holders->outside -= MIN(holders->outside, weight.value);
+    else
+        line_costs_add(holders->lines, own_frame(&path), weight.value);
+}
+
+/* The line that holds the most of what the limit covers. NULL if none does, or if files do. */
+static const Frame *largest_holder(Study *study, const Metric *metric, gboolean *is_in_files)
+{
+    g_autoptr(LineCosts) lines = line_costs_new();
+    g_autoptr(GPtrArray) collectors = chosen_collectors(study->query);
+    Holders holders = {.lines = lines};
+    foreach(const Collector, collector, collectors)
+        holders.outside += memory_outside_limit(collector);
+    holders.omits_hugetlb = holders.outside > 0;
+    if (!query_unmeasured(study->query, metric))
+        query_each_stack(study->query, metric, add_holder, &holders);
+    FunctionCost largest = line_costs_take(lines);
+    *is_in_files = holders.in_files > largest.value + holders.outside;
+    return *is_in_files ? NULL : largest.frame;
 }
 
 gboolean find_memory_limit(Study *study, Finding *finding)
@@ -142,10 +165,8 @@ gboolean find_memory_limit(Study *study, Finding *finding)
     MetricId id = query_unmeasured(study->query, study_metric(study, METRIC_RESIDENT))
                       ? METRIC_HEAP_PEAK
                       : METRIC_RESIDENT;
-    g_autoptr(LineCosts) holders = line_costs_of(study, id);
-    FunctionCost largest = line_costs_take(holders);
-    gboolean is_in_files = held_in_files(study, id) > largest.value;
-    finding->place = is_in_files ? NULL : largest.frame;
+    gboolean is_in_files;
+    finding->place = largest_holder(study, study_metric(study, id), &is_in_files);
     finding->advice = say(
         study, "%s, %s.",
         found_by(study, find_growth) || found_by(study, find_runaway)

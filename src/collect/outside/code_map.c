@@ -48,6 +48,7 @@ struct CodeMap {
     gboolean has_mappings;
     RuleCache cache;
     Stack stack;
+    const GArray *doubts; /* while a copy is unwound */
 
     /* Of a live walk. */
     guint walk_number;
@@ -193,11 +194,11 @@ static gboolean is_written_over(const MappedCode *code, const CodeMapping *mappi
            memcmp(&now.st_mtim, &code->status.st_mtim, sizeof now.st_mtim) != 0;
 }
 
-static void read_mappings(CodeMap *map)
+static gboolean read_mappings(CodeMap *map)
 {
     g_autofree char *maps = proc_read(map->pid, "maps", NULL);
     if (!maps || !*maps)
-        return;
+        return FALSE;
     g_auto(GStrv) lines = g_strsplit(maps, "\n", -1);
     g_ptr_array_set_size(map->current, 0);
     for (char **line = lines; *line; line++) {
@@ -215,13 +216,15 @@ static void read_mappings(CodeMap *map)
         g_ptr_array_add(map->current, code);
     }
     map->has_mappings = TRUE;
+    return TRUE;
 }
 
-void code_map_refresh(CodeMap *map)
+gboolean code_map_refresh(CodeMap *map)
 {
-    read_mappings(map);
+    gboolean is_read = read_mappings(map);
     foreach(MappedCode, code, map->current)
         open_code(map, code);
+    return is_read;
 }
 
 static MappedCode *code_at(CodeMap *map, uintptr_t pc)
@@ -234,7 +237,11 @@ static MappedCode *code_at(CodeMap *map, uintptr_t pc)
 
 static bool find_module(Unwinder *unwinder, uintptr_t pc, UnwindModule *module)
 {
-    const MappedCode *code = code_at((CodeMap *)unwinder, pc);
+    CodeMap *map = (CodeMap *)unwinder;
+    foreach_value(const Remap, doubt, map->doubts)
+        if (doubt->start <= pc && pc < doubt->end)
+            return false;
+    const MappedCode *code = code_at(map, pc);
     if (code)
         *module = code->module;
     return code && code->state == USABLE;
@@ -298,8 +305,9 @@ void code_map_free(CodeMap *map)
     g_free(map);
 }
 
-void code_map_unwind(CodeMap *map, Registers *registers, Memory *stack)
+void code_map_unwind(CodeMap *map, Registers *registers, Memory *stack, const GArray *doubts)
 {
+    map->doubts = doubts;
     map->unwinder.find_module = find_module;
     map->unwinder.visit = NULL;
     map->unwinder.stack = stack;

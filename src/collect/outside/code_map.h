@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collect/journal/journal.h"
+#include "collect/outside/remaps.h"
 #include "unwind/unwind.h"
 
 #include <libelf.h>
@@ -13,11 +14,11 @@ typedef struct CodeMap CodeMap;
 CodeMap *code_map_new(pid_t pid, Journal *journal, guint64 initial_sp, guint64 link_map);
 void code_map_free(CodeMap *map);
 
-/* Reads the mappings and opens their files. If the process is gone, the last ones stay. */
-void code_map_refresh(CodeMap *map);
+/* Reads the mappings and opens their files. FALSE if the process is gone: the last ones stay. */
+gboolean code_map_refresh(CodeMap *map);
 
-/* Unwinds a copy of a stack, with the mappings of the last refresh. */
-void code_map_unwind(CodeMap *map, Registers *registers, Memory *stack);
+/* Unwinds a copy of a stack, with the last refresh's mappings, less the Remaps in `doubts`. */
+void code_map_unwind(CodeMap *map, Registers *registers, Memory *stack, const GArray *doubts);
 
 /* Unwinds a thread that stands still. It finds the mappings that it needs, and opens only those. */
 void code_map_unwind_live(CodeMap *map, pid_t tid, Registers *registers);

@@ -34,7 +34,8 @@ struct Outside {
     const AgentSettings *settings;
     guint32 image;
     CodeMap *code;
-    gboolean code_is_stale;
+    Remaps remaps;
+    gboolean has_execed; /* so /proc shows another image, though samples of ours may still wait */
     gboolean replaced;   /* by an exec: later samples are not this image's */
     GHashTable *threads; /* tid -> SampledThread */
 };
@@ -54,10 +55,57 @@ static void count_marker(SampledEvent *event, FrameMarker marker, guint64 sample
     count(event, journal_stack(event->thread->outside->journal, 0, 0, marker), samples);
 }
 
-/* The words are: ABI, registers, size of the copy, the copy, how much of it is filled. */
+static gboolean is_exec(const struct perf_event_header *header)
+{
+    return header->type == PERF_RECORD_COMM && header->misc & PERF_RECORD_MISC_COMM_EXEC;
+}
+
+static void preview_ring(Outside *outside, PerfRing *ring)
+{
+    for (const struct perf_event_header *header; (header = perf_ring_preview(ring));) {
+        /* A mapping's words are: ids, address and length. Each record ends with its time. */
+        const guint64 *words = (const guint64 *)(header + 1);
+        Remap remap = {.time = words[header->size / sizeof *words - 2]};
+        outside->has_execed |= is_exec(header);
+        if (header->type == PERF_RECORD_MMAP) {
+            remap.start = words[1];
+            remap.end = words[1] + words[2];
+        }
+        /* What was lost may have told of a mapping. */
+        if (!outside->has_execed && (remap.end || header->type == PERF_RECORD_LOST))
+            g_array_append_val(outside->remaps.all, remap);
+    }
+}
+
+/* Any thread may have mapped the code that another runs. */
+static void preview_rings(Outside *outside)
+{
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, outside->threads);
+    for (gpointer value; g_hash_table_iter_next(&all, NULL, &value);) {
+        const SampledThread *thread = value;
+        for (gsize i = 0; i < G_N_ELEMENTS(thread->events); i++)
+            if (thread->events[i].ring)
+                preview_ring(outside, thread->events[i].ring);
+    }
+}
+
+static void refresh_code(Outside *outside)
+{
+    Remaps *remaps = &outside->remaps;
+    guint known = remaps->all->len;
+    if (outside->has_execed || !code_map_refresh(outside->code))
+        return;
+    preview_rings(outside);
+    remaps->shown = known;
+    remaps->maybe_shown = remaps->all->len;
+}
+
+/* The words are: time, ABI, registers, size of the copy, the copy, how much of it is filled. */
 static void take_sample(SampledEvent *event, const guint64 *words)
 {
     Outside *outside = event->thread->outside;
+    guint64 time = *words++;
     if (*words++ != PERF_SAMPLE_REGS_ABI_64) {
         count_marker(event, FRAME_UNKNOWN, 1);
         return;
@@ -69,10 +117,11 @@ static void take_sample(SampledEvent *event, const guint64 *words)
     Memory stack = {.start = registers.value[ARCH_SP],
                     .size = size ? words[size / sizeof *words] : 0,
                     .bytes = (const guint8 *)words};
-    if (outside->code_is_stale)
-        code_map_refresh(outside->code);
-    outside->code_is_stale = FALSE;
-    code_map_unwind(outside->code, &registers, &stack);
+    preview_rings(outside);
+    if (remaps_outdate(&outside->remaps, time))
+        refresh_code(outside);
+    g_autoptr(GArray) doubts = remaps_in_doubt(&outside->remaps, time);
+    code_map_unwind(outside->code, &registers, &stack, doubts);
     SampledThread *thread = event->thread;
     thread->last_stack = code_map_store(outside->code, 0);
     thread->last_stack_ns = now_ns();
@@ -82,6 +131,7 @@ static void take_sample(SampledEvent *event, const guint64 *words)
 static void read_ring(SampledEvent *event)
 {
     Outside *outside = event->thread->outside;
+    preview_ring(outside, event->ring);
     for (const struct perf_event_header *header; (header = perf_ring_next(event->ring));) {
         const guint64 *words = (const guint64 *)(header + 1);
         const struct {
@@ -93,9 +143,7 @@ static void read_ring(SampledEvent *event)
             take_sample(event, words);
         else if (header->type == PERF_RECORD_LOST)
             count_marker(event, FRAME_DROPPED, words[1]);
-        else if (header->type == PERF_RECORD_MMAP)
-            outside->code_is_stale = TRUE;
-        else if (header->type == PERF_RECORD_COMM && header->misc & PERF_RECORD_MISC_COMM_EXEC)
+        else if (is_exec(header))
             outside->replaced = TRUE;
         else if (header->type == PERF_RECORD_FORK && (pid_t)fork->pid == outside->pid)
             add_thread(outside, fork->tid);
@@ -140,10 +188,11 @@ static gboolean on_ring_ready(int fd, GIOCondition condition, gpointer data)
 
 static gboolean open_event(SampledThread *thread, guint32 metric, struct perf_event_attr attributes)
 {
-    attributes.sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attributes.sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attributes.sample_regs_user = ARCH_PERF_REGISTERS;
     attributes.sample_stack_user = STACK_COPY_SIZE;
     attributes.task = attributes.mmap = attributes.comm = attributes.watermark = 1;
+    attributes.sample_id_all = 1;
     attributes.wakeup_watermark = 1;
     PerfRing *ring =
         attributes.sample_period ? perf_ring_open(&attributes, thread->record.tid) : NULL;
@@ -205,14 +254,16 @@ Outside *outside_start(pid_t pid, guint64 initial_sp, Journal *journal,
         errno = error;
         return NULL;
     }
+    outside->remaps.all = g_array_new(FALSE, FALSE, sizeof(Remap));
     outside->code = code_map_new(pid, journal, initial_sp, 0);
-    code_map_refresh(outside->code);
+    refresh_code(outside);
     add_all_threads(outside);
     return outside;
 }
 
 void outside_drain(Outside *outside)
 {
+    guint settled = outside->remaps.shown;
     /* A copy, since reading a ring can add threads. */
     g_autoptr(GList) threads = g_hash_table_get_values(outside->threads);
     for (GList *link = threads; link; link = link->next) {
@@ -224,6 +275,7 @@ void outside_drain(Outside *outside)
             thread_record_check_name(&thread->record, outside->journal, outside->pid);
         }
     }
+    remaps_forget(&outside->remaps, settled);
     /* Catches the threads of a thread that we had not yet joined. */
     if (!outside->replaced)
         add_all_threads(outside);
@@ -252,5 +304,6 @@ void outside_finish(Outside *outside, guint64 end_ns)
     }
     g_hash_table_unref(outside->threads);
     code_map_free(outside->code);
+    g_array_unref(outside->remaps.all);
     g_free(outside);
 }

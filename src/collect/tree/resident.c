@@ -8,11 +8,10 @@
 
 #define SCAN_BUDGET_PARTS 100
 #define LONGEST_SCAN_WAIT (5 * SECOND)
-/* For one process: at most so many small blocks, and about so many probes into large ones. */
-/* A scan of so much less could name the wrong holder. Such steps are few, so they need no budget.
- */
+/* A scan of so much less could name the wrong holder. Such steps are few and need no budget. */
 #define OUTGROWN 1.5
 #define LEAST_OUTGROWN (16 << 20)
+/* For one process: at most so many small blocks, and about so many probes into large ones. */
 #define MOST_SMALL_BLOCKS 2048
 #define PROBES 1024
 #define FEWEST_PROBES 4
@@ -45,16 +44,31 @@ static gboolean is_small(const LiveBlock *block)
     return !(block->flags & BLOCK_MARKED) && block->size < HEAP_GAP;
 }
 
-/* Of the file pages in a block. Those of a file on a disk can be dropped, so none count. */
-static double counted_part(const ProcessScan *scan, const LiveBlock *block)
+static const CensusRange *range_of(const ProcessScan *scan, const LiveBlock *block)
 {
     const GArray *ranges = block->flags & BLOCK_MARKED ? NULL : scan->share->ranges;
     for (guint i = 0; ranges && i < ranges->len; i++) {
         const CensusRange *range = &g_array_index(ranges, CensusRange, i);
         if (range->start < block->address + block->size && block->address < range->end)
-            return range->counted;
+            return range;
     }
-    return 0;
+    return NULL;
+}
+
+/* Of the file pages in a block. Those of a file on a disk can be dropped, so none count. */
+static double counted_part(const ProcessScan *scan, const LiveBlock *block)
+{
+    const CensusRange *range = range_of(scan, block);
+    return range ? range->counted : 0;
+}
+
+/* Hugetlb pages are told apart, since most limits leave them out. */
+static guint32 stack_of(const ProcessScan *scan, const LiveBlock *block)
+{
+    const CensusRange *range = scan->process->watched.memory.huge ? range_of(scan, block) : NULL;
+    return range && range->is_huge ? journal_stack(scan->process->journal, block->stack, 0,
+                                                   ASSAY__MARKER__MARKER_HUGETLB)
+                                   : block->stack;
 }
 
 static void measure(ProcessScan *scan, const GArray *blocks, int pagemap)
@@ -114,9 +128,9 @@ static void add(ProcessScan *scan, MetricId metric, const LiveBlock *owner, guin
         scan->given += bytes;
     }
     if (bytes)
-        journal_add_to_moment(
-            scan->process->journal,
-            (JournalValue){metric, owner->thread, owner->region, owner->stack, .value = bytes});
+        journal_add_to_moment(scan->process->journal,
+                              (JournalValue){metric, owner->thread, owner->region,
+                                             stack_of(scan, owner), .value = bytes});
 }
 
 /* What was measured is cut to the kernel's totals, and the least certain parts first. */

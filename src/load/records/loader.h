@@ -51,6 +51,7 @@ struct FileLoader {
     GArray *changes;              /* of HeapChange */
     GArray *resident, *untouched; /* the samples of the best scan so far */
     guint64 scan_ceded;           /* of that scan */
+    guint64 scanned_ns;           /* the time of the latest scan, chosen or not */
     GHashTable *reserves;         /* (thread, stack) -> Reserve; see fillings.c */
     GArray *fillings;             /* of HeapChange: what came into RAM of blocks that were there */
     guint64 polled_ns, polled_user_ns, polled_system_ns; /* the tree's latest reading */

@@ -1,6 +1,6 @@
 /*
  * Chooses a file's scan of RAM: the one with the most memory in the range of time, or failing any,
- * the last before it.
+ * the last before it. If a certain time is wanted, it is one of the two around that.
  */
 #include "base/containers.h"
 #include "load/records/loader.h"
@@ -34,6 +34,16 @@ static gboolean beats_best(const FileLoader *loader, guint64 memory, guint64 ced
                                                         : 1);
 }
 
+/* A scan follows each change of memory, so a later one is better only if it is more alike. */
+static gboolean shows_wanted_time(const Collector *collector, guint64 time_ns, guint64 memory)
+{
+    guint64 wanted_ns = collector->scan_wanted_ns;
+    if (time_ns <= wanted_ns)
+        return TRUE;
+    double held = (double)account_level_at(&collector->account, SERIES_MEMORY, wanted_ns);
+    return ABS(memory - held) < ABS(collector->scan_memory - held);
+}
+
 void load_scan(FileLoader *loader, const Assay__Scan *scan)
 {
     Collector *collector = loader->collector;
@@ -43,7 +53,12 @@ void load_scan(FileLoader *loader, const Assay__Scan *scan)
     load_fillings(loader, scan);
     gboolean has_one_in_range =
         collector->scan_memory && collector->scan_ns >= loader->profile->from_ns;
-    if (has_one_in_range && !beats_best(loader, memory, scan->ceded))
+    gboolean is_better = collector->scan_wanted_ns
+                             ? loader->scanned_ns <= collector->scan_wanted_ns &&
+                                   shows_wanted_time(collector, time_ns, memory)
+                             : !has_one_in_range || beats_best(loader, memory, scan->ceded);
+    loader->scanned_ns = time_ns;
+    if (collector->scan_memory && !is_better)
         return;
     collector->scan_ns = time_ns;
     collector->scan_memory = memory;

@@ -117,6 +117,7 @@ static Location *marker_location(FileLoader *loader, guint64 address)
         [ASSAY__MARKER__MARKER_STOPPED] = MARKER_STOPPED,
         [ASSAY__MARKER__MARKER_SHARED] = MARKER_SHARED,
         [ASSAY__MARKER__MARKER_FROM_PARENT] = MARKER_FROM_PARENT,
+        [ASSAY__MARKER__MARKER_HUGETLB] = MARKER_HUGETLB,
     };
     const char *call =
         address > ASSAY__MARKER__MARKER_SYSCALL

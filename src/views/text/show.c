@@ -107,7 +107,7 @@ const char *describe_scan(TextPrinter *out, const json_t *document)
     const char *when =
         g_str_equal(first, last)
             ? printer_format(out, "at %s", first)
-            : printer_format(out, "at each rank's own peak, between %s and %s", first, last);
+            : printer_format(out, "in the ranks' scans between %s and %s", first, last);
     const char *share = show_share(out, document, "share_of_peak");
     return share ? printer_format(out, "%s (%s of the peak)", when, share) : when;
 }
