@@ -3,7 +3,11 @@
 #include "proc/claims.h"
 #include "proc/strays.h"
 
+#include <fcntl.h>
 #include <glib/gstdio.h>
+#include <linux/magic.h>
+#include <sys/mman.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #define MIB ((guint64)1 << 20)
@@ -137,6 +141,57 @@ static guint64 wait_after(Budget *budget, guint64 cost_ns)
     return excess_of(budget->next_ns, now_ns());
 }
 
+static guint64 counted_after_look(Census *census, Watcher *watcher)
+{
+    watcher_look(watcher);
+    census_take(census, watcher, 0);
+    return census_total(census).bytes;
+}
+
+/* Bytes that are written during a census show in the counters only at the next. */
+static void test_neighbour(void)
+{
+    char folder[] = "/dev/shm/assay-test-XXXXXX";
+    struct statfs system;
+    if (statfs("/dev/shm", &system) != 0 || system.f_type != TMPFS_MAGIC ||
+        access("/proc/self/io", R_OK) != 0 || !g_mkdtemp(folder)) {
+        g_test_skip("no tmpfs, or no counters of I/O");
+        return;
+    }
+    g_autofree char *before = g_get_current_dir(), *data = g_malloc0(8 * MIB);
+    g_assert_cmpint(chdir(folder), ==, 0);
+    Watcher watcher;
+    ProcStat stat;
+    watcher_init(&watcher, SCOPE_JOINED, NULL);
+    g_assert_true(proc_stat(getpid(), &stat));
+    watcher_add(&watcher, getpid(), &stat);
+    Census *census = census_new(now_ns() - SECOND, NULL);
+    guint64 base = counted_after_look(census, &watcher);
+
+    int own = memfd_create("own", 0);
+    g_assert_cmpint(write(own, data, 8 * MIB), ==, 8 * MIB);
+    census_take(census, &watcher, 0);
+    /* As good as another's: no counter of ours shows it. */
+    int other = creat("other", 0600);
+    g_assert_cmpint(posix_fallocate(other, 0, 8 * MIB), ==, 0);
+    close(other);
+    guint64 beside_other = counted_after_look(census, &watcher);
+    unlink("other");
+
+    g_usleep(G_USEC_PER_SEC / 20); /* files are stamped by a coarse clock */
+    int stray = creat("stray", 0600);
+    g_assert_cmpint(write(stray, data, 8 * MIB), ==, 8 * MIB);
+    close(stray);
+    guint64 with_stray = counted_after_look(census, &watcher);
+    unlink("stray");
+    g_assert_true(chdir(before) == 0 && rmdir(folder) == 0);
+    g_assert_cmpuint((beside_other - base + MIB / 2) / MIB, ==, 8);
+    g_assert_cmpuint((with_stray - base + MIB / 2) / MIB, ==, 16);
+    close(own);
+    census_free(census);
+    watcher_clear(&watcher);
+}
+
 static void test_costly_turn(void)
 {
     Budget budget = {0};
@@ -154,6 +209,7 @@ int main(int argc, char **argv)
     g_test_add_func("/charge/locked-file", test_locked_file);
     g_test_add_func("/charge/claim", test_claim);
     g_test_add_func("/charge/strays", test_strays);
+    g_test_add_func("/charge/neighbour", test_neighbour);
     g_test_add_func("/charge/costly-turn", test_costly_turn);
     return g_test_run();
 }
