@@ -8,7 +8,7 @@ RESIDENT = 9
 
 
 def job_of(*ranks, source="cgroup"):
-    """A rank has `mib`, its readings; `hugetlb`, a part of each; `held`, a scan; and `end` or None."""
+    """A rank has `mib`, its readings; `hugetlb`, a part of each; `held`, a scan; `end` or None."""
     def plant(job):
         for rank, plan in enumerate(ranks):
             file = start(job, memory_limit=1000 * MIB, memory_limit_source=source, rank=rank,
