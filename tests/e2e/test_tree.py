@@ -46,7 +46,7 @@ def test_peak_of_the_tree_and_of_the_largest_process(work, family):
     resources = work.report("resources")
     assert 100 * MIB < resources["peak_rss"] < 110 * MIB
     assert 200 * MIB < resources["peak_memory"] < 215 * MIB
-    assert re.search(r"20\d MiB in all processes at once; 10\d MiB in the largest", said)
+    assert re.search(r"20\d MiB in all processes at once; the largest had an RSS of 10\d MiB", said)
 
 
 def test_spike_between_looks(work, family):

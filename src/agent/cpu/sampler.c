@@ -296,26 +296,37 @@ static bool has_both_clocks(const Sampler *sampler)
 
 /*
  * Periods that ended in the kernel gave no signal. Their stack is that of the next tick that meets
- * the thread there; without a timer, or if none does so soon, nobody knows it.
+ * the thread there, which is `in_kernel`; without a timer, or if none does so soon, nobody knows
+ * it.
  */
-static void count_perf_clock(Sampler *sampler, const Stack *stack, uint64_t overflows,
-                             bool is_from_kernel)
+static void count_kernel_periods(Sampler *sampler, const Stack *in_kernel)
 {
     static const PackedFrame kernel = FRAME_KERNEL;
     int64_t period = sampler->clock.period;
-    sampler->kernel_ns += weigh(sampler) - overflows * period;
+    sampler->kernel_ns += weigh(sampler);
     /* The event's clock also runs while a hypervisor has taken the core. */
     if (sampler->kernel_ns < -period)
         sampler->kernel_ns = -period;
-    count_cpu(stack, overflows);
     int64_t periods = sampler->kernel_ns / period;
-    if (periods < (has_both_clocks(sampler) && !is_from_kernel ? MOST_PERIODS_WAITING : 1))
+    if (periods < (has_both_clocks(sampler) && !in_kernel ? MOST_PERIODS_WAITING : 1))
         return;
-    if (is_from_kernel)
-        count_cpu(stack, periods);
+    if (in_kernel)
+        count_cpu(in_kernel, periods);
     else
         count(METRIC_CPU, &kernel, 1, periods);
     sampler->kernel_ns %= period;
+}
+
+static void count_perf_clock(Sampler *sampler, const Stack *stack, uint64_t overflows,
+                             bool is_from_kernel)
+{
+    int64_t period = sampler->clock.period;
+    count_cpu(stack, overflows);
+    sampler->kernel_ns -= (int64_t)overflows * period;
+    /* A timer does this as a rule; see sampler_take. */
+    if (is_from_kernel || !has_both_clocks(sampler) ||
+        sampler->kernel_ns < -MOST_PERIODS_WAITING * period)
+        count_kernel_periods(sampler, is_from_kernel ? stack : NULL);
 }
 
 /* Whether most of the ticks since the last call met the thread in the kernel. */
@@ -424,11 +435,19 @@ void sampler_take(const siginfo_t *info, const ucontext_t *context)
         sampler->to_skip--;
         return;
     }
+    /* Reading the CPU clock ends a slice that is due, so slices would fall in step with the event.
+     */
+    if (!is_timers && has_both_clocks(sampler)) {
+        count_stack(thread, context, false);
+        return;
+    }
     uint64_t start_ns = system_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     if (is_tick || has_news) {
         count_stack(thread, context, is_tick);
         rest_if_costly(sampler, start_ns);
     }
+    if (!is_tick && has_both_clocks(sampler))
+        count_kernel_periods(sampler, NULL);
     if (is_timers && settings.avoids_lockstep)
         avoid_lockstep(sampler, start_ns);
 }
