@@ -254,10 +254,19 @@ static void await_extracts(const Collection *collection, FolderWait wait)
     holdings_stop_storing(holdings);
 }
 
+static gboolean was_killed_by_kernel(Collection *collection)
+{
+    int status = collection->outcome.wait_status;
+    return WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL && collection->earlier_kills >= 0 &&
+           job_limit_kills(&collection->job_limit) > collection->earlier_kills;
+}
+
 Outcome collection_finish(Collection *collection)
 {
     Folder *folder = collection->folder;
     tree_gauge_reaped(collection->tree);
+    if (was_killed_by_kernel(collection))
+        tree_store_last_gain(collection->tree, collection->end_ns);
     tree_store_reading(collection->tree, collection->end_ns);
     tree_leave(collection->tree, collection->end_ns);
     tree_drain(collection->tree, collection->end_ns);

@@ -97,6 +97,11 @@ void collection_look(Collection *collection)
     budget_end_within(budget, LOOK_BUDGET_PARTS, LONGEST_LOOK_WAIT);
     census_update(collection->tree->census, &collection->tree->watcher,
                   tree_memory(collection->tree));
+    if (tree_root(collection->tree)->watched.memory.vsize) {
+        CensusTotal files = census_total(collection->tree->census);
+        collection->tree->living_memory = tree_memory(collection->tree) + files.awaited;
+        collection->tree->living_files = files.bytes + files.awaited;
+    }
     tree_look_at_threads_if_due(collection->tree, TRUE);
     if (collection->job_limit.limit)
         tree_memory_against(collection->tree, collection->job_limit.limit, FALSE);

@@ -255,7 +255,7 @@ static gboolean have_mappings_changed(const Census *census, const Watcher *watch
 }
 
 /* Pages are new only if the host has gained as many, and any that it has lost may be ours. */
-static guint64 carry(const Census *census, Signs now)
+static void carry(Census *census, Signs now)
 {
     Signs then = census->signs;
     guint64 gained =
@@ -264,7 +264,8 @@ static guint64 carry(const Census *census, Signs now)
     guint64 lost = excess_of(then.host, now.host) + excess_of(then.most_huge, now.most_huge);
     /* Another job may have gained them at the same time, so a census that is near is awaited. */
     gboolean must_guess = !census->job && census->budget.next_ns > now_ns() + SECOND;
-    return excess_of(census->total.bytes + (must_guess ? gained : 0), lost);
+    census->carried = excess_of(census->total.bytes + (must_guess ? gained : 0), lost);
+    census->total.awaited = must_guess ? 0 : gained;
 }
 
 void census_update(Census *census, Watcher *watcher, guint64 memory)
@@ -287,14 +288,16 @@ void census_update(Census *census, Watcher *watcher, guint64 memory)
     if (is_old || is_urgent || (is_stale && now >= census->budget.next_ns) ||
         (has_risen && now >= census->mild_ns))
         take(census, watcher, memory, is_old || is_remapped || has_faulted);
+    else if (is_stale)
+        carry(census, signs);
     else
-        census->carried = is_stale ? carry(census, signs) : census->total.bytes;
+        census->carried = census->total.bytes;
 }
 
 CensusTotal census_total(const Census *census)
 {
     return (CensusTotal){census->carried, census->total.ceded,
-                         MIN(census->total.lent, census->carried)};
+                         MIN(census->total.lent, census->carried), census->total.awaited};
 }
 
 const CensusShare *census_share(const Census *census, pid_t pid)

@@ -37,6 +37,8 @@ typedef struct {
     guint64 bytes;
     guint64 ceded; /* what the tree uses too, and other ranks count */
     guint64 lent;  /* the part of `bytes` that other ranks may have filled */
+    guint64
+        awaited; /* what mappings seem to have gained beyond `bytes`; the next census will tell */
 } CensusTotal;
 
 CensusTotal census_total(const Census *census);

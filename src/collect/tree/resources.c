@@ -134,6 +134,18 @@ gboolean tree_is_steady(ProcessTree *tree, guint64 now)
            total.threads == stored->threads;
 }
 
+static void write_readings(ProcessTree *tree, Assay__Reading total, GPtrArray *changed, guint64 now)
+{
+    tree->stored = total;
+    tree->stored_ns = now;
+    Assay__Resources record = ASSAY__RESOURCES__INIT;
+    PB_SET(&record, time_ns, journal_time(tree->journal, now));
+    record.tree = &total;
+    record.n_processes = changed->len;
+    record.processes = (Assay__Reading **)changed->pdata;
+    WRITER_ADD(journal_writer(tree->journal), RESOURCES, resources, &record);
+}
+
 void tree_store_reading(ProcessTree *tree, guint64 now)
 {
     if (!proc_is_usable())
@@ -156,14 +168,18 @@ void tree_store_reading(ProcessTree *tree, guint64 now)
             g_ptr_array_add(changed, &process->stored);
         }
     }
-    Assay__Reading total = read_tree(tree, with_pss);
-    tree->stored = total;
-    tree->stored_ns = now;
+    write_readings(tree, read_tree(tree, with_pss), changed, now);
+}
 
-    Assay__Resources record = ASSAY__RESOURCES__INIT;
-    PB_SET(&record, time_ns, journal_time(tree->journal, now));
-    record.tree = &total;
-    record.n_processes = changed->len;
-    record.processes = (Assay__Reading **)changed->pdata;
-    WRITER_ADD(journal_writer(tree->journal), RESOURCES, resources, &record);
+/* A file that it filled through a mapping has raised its RSS too. */
+void tree_store_last_gain(ProcessTree *tree, guint64 now)
+{
+    if (!tree->stored_ns || !tree->living_memory)
+        return;
+    census_take(tree->census, &tree->watcher, tree->living_memory);
+    guint64 in_files = excess_of(census_total(tree->census).bytes, tree->living_files);
+    Assay__Reading total = tree->stored;
+    PB_SET(&total, memory, tree->living_memory + MAX(tree->unseen_gain, in_files));
+    g_autoptr(GPtrArray) none = g_ptr_array_new();
+    write_readings(tree, total, none, MAX(now - 1, tree->stored_ns));
 }

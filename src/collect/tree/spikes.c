@@ -21,6 +21,8 @@ void tree_gauge_process(ProcessTree *tree, TreeProcess *process, Gauge now)
     guint64 spike = spike_between(tree, then, now);
     process->peak_anonymous = MAX(process->peak_anonymous, MAX(spike, now.anonymous));
     process->gauge = now;
+    if (process->id == 1)
+        tree->unseen_gain = now.anonymous ? 0 : excess_of(spike, then.anonymous);
     tree->peak_anonymous = MAX(tree->peak_anonymous, process->peak_anonymous);
 }
 

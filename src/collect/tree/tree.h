@@ -29,6 +29,9 @@ typedef struct {
     guint64 outside_limit;     /* the part of the census that the job's limit leaves out */
     guint64 huge_bytes_before; /* the host's, at the start */
     Gauge reaped;              /* of the child with the highest RSS, and all that it had reaped */
+    guint64 living_memory;     /* the tree's, at the last look in which the program had any */
+    guint64 living_files;      /* the census's part of that */
+    guint64 unseen_gain;       /* by which the program's last spike passed the look before it */
     gboolean has_reaper;       /* a process without an agent was seen to reap a child */
 
     ThreadSchedule threads;
@@ -115,6 +118,9 @@ void tree_gauge_reaped(ProcessTree *tree);
 
 /* Whether a reading would show little but more CPU time and I/O, and the last is not old. */
 gboolean tree_is_steady(ProcessTree *tree, guint64 now);
+/* For a program that the kernel has killed: adds what it gained since the last look, and writes
+ * that. */
+void tree_store_last_gain(ProcessTree *tree, guint64 now);
 /* Reads PSS too if it can have changed and its budget allows, and writes the readings. */
 void tree_store_reading(ProcessTree *tree, guint64 now);
 
