@@ -66,6 +66,15 @@ Location *profile_marker(Profile *profile, const char *name)
     return name_only(profile, FALSE, name);
 }
 
+guint64 profile_label_number(const Profile *profile, guint32 labels, LabelId id)
+{
+    const char *text = profile_label_text(profile, labels, id);
+    guint64 number;
+    return text && g_ascii_string_to_unsigned(text, 10, 0, G_MAXINT64, &number, NULL)
+               ? number
+               : NOT_MEASURED;
+}
+
 Location *profile_label_value(Profile *profile, const char *name)
 {
     return name_only(profile, TRUE, name);

@@ -142,6 +142,16 @@ typedef enum {
     WATCH_NONE,
 } Watch;
 
+/* An image's place in MPI. */
+typedef struct {
+    gboolean is_started; /* it was seen to call MPI_Init; else the rest is 0 */
+    gboolean is_thread_multiple;
+    gint64 rank;  /* NO_RANK if the ABI is not known, so that there are only calls and times */
+    guint32 size; /* then 0 */
+    const char *library, *launch;           /* or NULL */
+    guint64 init_end_ns, finalize_start_ns; /* NOT_MEASURED if it did not get there */
+} MpiWorld;
+
 /* What a process runs between a fork or exec and the next exec or its end. */
 typedef struct Image {
     Process *process;
@@ -153,6 +163,7 @@ typedef struct Image {
     guint64 heap_peak_ns;
     const char *refusal;       /* why the agent was kept from it, or NULL */
     const char *child_refusal; /* the same for a child that may have no process here */
+    MpiWorld mpi;
 } Image;
 
 typedef struct {

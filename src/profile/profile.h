@@ -112,6 +112,9 @@ static inline const char *profile_label_text(const Profile *profile, guint32 lab
     return stack ? profile_leaf(profile, stack)->frames->name : NULL;
 }
 
+/* That of a label in decimal, such as a peer or a size; NOT_MEASURED if it is none. */
+guint64 profile_label_number(const Profile *profile, guint32 labels, LabelId id);
+
 /* The rest is for those who build a profile. These find what they are asked for, or add it. */
 Metric *profile_metric(Profile *profile, MetricType type);
 Module *profile_module(Profile *profile, const char *path, const char *build_id, guint64 size,

@@ -117,6 +117,7 @@ static const struct {
      "libmpi(ch)?(fort|cxx|f90)?(_(mpifh|usempi|cxx|gnu|intel|cray|nvidia|ibm|aocc)\\w*)?[.-]"},
     {SIGN_OF_MPI, OF_MODULE, "mca_|lib(open-(pal|rte)|pmix|uc[pst]|fabric)[.-]"},
     {SIGN_OF_MPI, OF_FUNCTION, "P?MPI_[A-Z][a-z]|pmpi_"},
+    {SIGN_OF_MPI, OF_MARKER, "MPI_"},
     {TRAIT_MPI_SETUP, OF_MPI_CALL, "MPI_(Init|Init_thread|Finalize)$"},
     {TRAIT_MPI_FINALIZE, OF_MPI_CALL, "MPI_Finalize$"},
     {TRAIT_MPI_IO, OF_MPI_CALL, "MPI_File_"},
@@ -277,10 +278,21 @@ static void classify_frame(const Classifier *classifier, Frame *frame)
         frame->traits |= traits_of(classifier, OF_MPI_CALL, frame->mpi_call);
 }
 
+/* The leaf that names a counted call of MPI is one of MPI's frames. */
+static void classify_marker(const Classifier *classifier, Frame *frame)
+{
+    frame->traits = match(OF_MARKER, frame->name, FALSE);
+    if (!frame_is(frame, SIGN_OF_MPI))
+        return;
+    frame->role = ROLE_MPI;
+    frame->mpi_call = frame->name;
+    frame->traits |= traits_of(classifier, OF_MPI_CALL, frame->mpi_call);
+}
+
 static void classify_location(const Classifier *classifier, Location *location)
 {
     if (!location->module && !location->is_label)
-        location->frames->traits = match(OF_MARKER, location->frames->name, FALSE);
+        classify_marker(classifier, location->frames);
     for (guint32 i = 0; location->module && i < location->frame_count; i++)
         classify_frame(classifier, &location->frames[i]);
 }

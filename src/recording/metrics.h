@@ -12,7 +12,8 @@
     ROW(PATH, "path")     \
     ROW(PEER, "peer")     \
     ROW(ERRNO, "errno")   \
-    ROW(DEVICE, "device")
+    ROW(DEVICE, "device") \
+    ROW(SIZE, "size")
 
 #define LABEL_ID(id, name) LABEL_##id,
 typedef enum {
@@ -39,7 +40,12 @@ typedef enum {
     METRIC_IS_SCANNED = 4, /* it is stored only in a Scan, and is about that moment */
     METRIC_NAMES_CALL = 8, /* a stack's leaf is a marker that names the call */
     METRIC_IS_HOOKED = 16, /* every agent counts it, whatever the options of the run */
+    METRIC_IS_OF_MPI = 32,
+    METRIC_OF_MPI_CALLS = METRIC_IS_OF_MPI | METRIC_NAMES_CALL,
 } MetricFlag;
+
+/* A peer is a world rank, and a size the highest power of two in it, or 0; both in decimal. */
+#define KEPT_AS_MPI (KEPT_BY(REGION) | KEPT_BY(PEER) | KEPT_BY(SIZE))
 
 /* In place of a number: the loader works the metric out from other records. */
 #define DERIVED (-1)
@@ -72,6 +78,19 @@ typedef enum {
     ROW(GROWTH, DERIVED, "growth", BYTES, LEVEL, METRIC_IS_OF_HEAP, 0, \
         "Gained by memory that keeps rising") \
     ROW(OFF_CPU, 11, "off-cpu", NANOSECONDS, FLOW, 0, 0, "Time blocked") \
+    ROW(MPI_TIME, 20, "mpi-time", NANOSECONDS, FLOW, METRIC_OF_MPI_CALLS, KEPT_AS_MPI, \
+        "Time in MPI") \
+    ROW(MPI_WAIT, DERIVED, "mpi-wait", NANOSECONDS, FLOW, METRIC_OF_MPI_CALLS, KEPT_AS_MPI, \
+        "Waiting for a later rank") \
+    /* The same time, on the threads that were late and the stacks that kept them. */ \
+    ROW(MPI_DELAY, DERIVED, "mpi-delay", NANOSECONDS, FLOW, METRIC_IS_OF_MPI, 0, \
+        "Waiting caused in other ranks") \
+    ROW(MPI_CALLS, 21, "mpi-calls", COUNT, FLOW, METRIC_OF_MPI_CALLS, KEPT_AS_MPI, "MPI calls") \
+    ROW(MPI_BYTES, 22, "mpi-bytes", BYTES, FLOW, METRIC_OF_MPI_CALLS, KEPT_AS_MPI, \
+        "Bytes handed to MPI") \
+    /* The times that those were handed over: a call may start no message, or several. */ \
+    ROW(MPI_MESSAGES, 23, "mpi-messages", COUNT, FLOW, METRIC_OF_MPI_CALLS, KEPT_AS_MPI, \
+        "Messages handed to MPI") \
     ROW(TIMERS, DERIVED, "timers", NANOSECONDS, FLOW, 0, KEPT_BY(REGION), \
         "Time in regions, of all threads") \
     ROW(LEAKED, DERIVED, "leaked", BYTES, LEVEL, METRIC_IS_OF_HEAP, 0, "Leaked") \

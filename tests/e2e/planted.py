@@ -12,6 +12,9 @@ S = 10**9
 MIB = 2**20
 START = 1_700_000_000 * S
 CPU, EVENT, ALLOCATED, ALLOCATIONS, HEAP_LIVE, HEAP_PEAK = range(6)
+MPI_TIME, MPI_CALLS, MPI_BYTES, MPI_MESSAGES = range(20, 24)
+LABEL_KEYS = ["region", "path", "peer", "errno", "device", "size"]
+MARKER_CALL = 32768
 MARKERS = ["[unknown]", "[cut]", "[gap]", "[dropped]", "[assay]", "[kernel]",
            "[static data and stacks]", "[file-backed]", "[inherited]", "[other]", "[team]",
            "[between regions]", "[I/O]", "[lock]", "[sleep]", "[no core]"]
@@ -23,6 +26,10 @@ LIBC = {"path": "/opt/gone/libc.so.6", "build_id": "cc02" * 10}
 
 class Enum(str):
     pass
+
+
+class Call(str):
+    """The leaf of a stack that names a counted call, as Call("MPI_Send")."""
 
 
 def text_format(fields):
@@ -136,7 +143,7 @@ class Job:
 class Collector:
     def __init__(self, job, run):
         self.job = job
-        self.modules, self.nodes = {}, {}
+        self.modules, self.nodes, self.texts, self.label_sets = {}, {}, {}, {}
         self.records = [{"run": {
             "run_id": job.folder.name, "command": ["./app", "in put"], "host": "node",
             "start_unix_ns": START, "page_size": 4096, "cpu_period_ns": 4 * MS,
@@ -154,7 +161,27 @@ class Collector:
                         "heap_peak_ns": heap_peak_ns})
         self.add(thread={"id": id, "image": id, "tid": pid, "name": "app"})
 
+    def text(self, text):
+        if text not in self.texts:
+            self.texts[text] = len(self.texts) + 1
+            self.add(text={"id": self.texts[text], "text": str(text)})
+        return self.texts[text]
+
+    def labels(self, **values):
+        """The id of a set, as labels(peer=1, size=8); None for the empty one."""
+        parent = None
+        for name, value in values.items():
+            key = parent, name, value
+            if key not in self.label_sets:
+                self.label_sets[key] = len(self.label_sets) + 1
+                self.add(labels={"id": self.label_sets[key], "parent": parent,
+                                 "key": LABEL_KEYS.index(name), "value": str(value)})
+            parent = self.label_sets[key]
+        return parent
+
     def _module_and_address(self, place):
+        if isinstance(place, Call):
+            return 0, MARKER_CALL + self.text(place)
         if place in MARKER_NUMBERS:
             return 0, MARKER_NUMBERS[place]
         place = code((place, None, 0)) if isinstance(place, str) else place
@@ -172,11 +199,11 @@ class Collector:
                              "addresses": address})
         return self.nodes.get(stack, 0)
 
-    def flush(self, begin, end, metric, values, thread=1, total=None):
+    def flush(self, begin, end, metric, values, thread=1, total=None, **labels):
         by_id = sorted((self.stack(stack), value) for stack, value in values.items())
         ids = [0] + [id for id, _ in by_id]
         self.add(flush={"from_ns": begin, "to_ns": end, "values": {
-            "metric": metric, "thread": thread, "total": total,
+            "metric": metric, "thread": thread, "total": total, "labels": self.labels(**labels),
             "stack_steps": [b - a for a, b in zip(ids, ids[1:])],
             "values": [value for _, value in by_id],
         }})

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from harness import BUILD, PROGRAMS, ROOT, Workspace
 
-LABELS = ["region", "path", "peer", "errno", "device"]
+LABELS = ["region", "path", "peer", "errno", "device", "size"]
 
 
 @pytest.fixture(scope="module")

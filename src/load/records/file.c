@@ -79,6 +79,7 @@ static void load_record(FileLoader *loader, const Assay__Record *record)
         return;
     switch (record->body_case) {
         LOAD_CASE(loader, MODULE, module);
+        LOAD_CASE(loader, TEXT, text);
         LOAD_CASE(loader, STACKS, stacks);
         LOAD_CASE(loader, LABELS, labels);
         LOAD_CASE(loader, SCAN, scan);
@@ -89,6 +90,7 @@ static void load_record(FileLoader *loader, const Assay__Record *record)
         LOAD_CASE(loader, TIMERS, timers);
         LOAD_CASE(loader, MARK, mark);
         LOAD_CASE(loader, SLICES, slices);
+        LOAD_CASE(loader, MPI_WORLD, mpi_world);
         LOAD_CASE(loader, NOTE, note);
     default:
         break;

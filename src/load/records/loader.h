@@ -11,6 +11,8 @@
      : (loader)->collector->is_joined ? "the program was joined with -p, after its start" \
                                       : "the run had --heap off")
 
+#define NOT_COUNTED_THEN "the version of Assay that made the recording did not count it"
+
 /* In a switch on the body of `record`: hands that member to the function of its name. */
 #define LOAD_CASE(loader, NAME, member)        \
     case ASSAY__RECORD__BODY_##NAME:           \
@@ -33,18 +35,19 @@ struct FileLoader {
     guint64 cpu_period_ns, event_period;
     Metric *event;
     gboolean is_hooked[METRIC_TYPE_COUNT];
-    DefectKinds sought; /* by the native checker */
+    const char *why_no_mpi; /* or NULL */
+    DefectKinds sought;     /* by the native checker */
     /* By the ids in the file. An id that is used but never defined gets a blank object. */
     GHashTable *modules, *processes, *images, *threads;
     Module *latest_module; /* of `latest_module_id`: neighbouring frames mostly share theirs */
     guint32 latest_module_id;
-    GHashTable *jit_names; /* module id -> address -> name; NULL until it is needed */
-    GHashTable *texts;     /* id -> one of the profile's strings; only of the tracer's file */
-    GHashTable *labels;    /* id -> index in Profile.label_sets */
-    GArray *stacks;        /* of StackId */
-    GHashTable *devices;   /* by name */
-    GHashTable *reapings;  /* by Process */
-    GHashTable *crashes;   /* by thread id */
+    GHashTable *jit_names;             /* module id -> address -> name; NULL until it is needed */
+    GHashTable *texts;                 /* id -> one of the profile's strings */
+    GHashTable *labels;                /* id -> index in Profile.label_sets */
+    GArray *stacks;                    /* of StackId */
+    GHashTable *devices;               /* by name */
+    GHashTable *reapings;              /* by Process */
+    GHashTable *crashes;               /* by thread id */
     GHashTable *defects, *inspections; /* id of a defect or image -> index in the profile + 1 */
     SampleSums *sums;
     RegionTables *regions;
@@ -91,12 +94,14 @@ Ending loader_ending(const Assay__Ending *ending);
 void load_run(FileLoader *loader, const Assay__Run *run);
 void load_process(FileLoader *loader, const Assay__Process *record);
 void load_image(FileLoader *loader, const Assay__Image *record);
+void load_mpi_world(FileLoader *loader, const Assay__MpiWorld *record);
 void load_thread(FileLoader *loader, const Assay__Thread *record);
 /* Hands the images to their processes. */
 void images_finish(FileLoader *loader);
 
 /* stacks.c */
 void load_module(FileLoader *loader, const Assay__Module *module);
+void load_text(FileLoader *loader, const Assay__Text *text);
 void load_stacks(FileLoader *loader, const Assay__Stacks *stacks);
 Location *loader_location(FileLoader *loader, guint32 module_id, guint64 address);
 guint32 loader_stack(FileLoader *loader, guint32 id);

@@ -20,6 +20,12 @@ void load_module(FileLoader *loader, const Assay__Module *record)
     }
 }
 
+void load_text(FileLoader *loader, const Assay__Text *record)
+{
+    g_hash_table_insert(loader->texts, GUINT_TO_POINTER(record->id),
+                        (gpointer)profile_string(loader->profile, record->text));
+}
+
 static int by_id(const void *a, const void *b)
 {
     return COMPARE(((const StackId *)a)->id, ((const StackId *)b)->id);
@@ -119,16 +125,13 @@ static Location *marker_location(FileLoader *loader, guint64 address)
         [ASSAY__MARKER__MARKER_FROM_PARENT] = MARKER_FROM_PARENT,
         [ASSAY__MARKER__MARKER_HUGETLB] = MARKER_HUGETLB,
     };
-    const char *call =
-        address > ASSAY__MARKER__MARKER_SYSCALL
-            ? g_hash_table_lookup(
-                  loader->texts,
-                  GUINT_TO_POINTER((guint32)(address - ASSAY__MARKER__MARKER_SYSCALL)))
-            : NULL;
-    g_autofree char *name = call ? g_strdup_printf("[%s]", call) : NULL;
-    return profile_marker(loader->profile, name                              ? name
-                                           : address < G_N_ELEMENTS(markers) ? markers[address]
-                                                                             : MARKER_UNKNOWN);
+    if (address < G_N_ELEMENTS(markers) && markers[address])
+        return profile_marker(loader->profile, markers[address]);
+    gboolean is_system = address > ASSAY__MARKER__MARKER_SYSCALL;
+    guint32 id = address - (is_system ? ASSAY__MARKER__MARKER_SYSCALL : ASSAY__MARKER__MARKER_CALL);
+    const char *call = g_hash_table_lookup(loader->texts, GUINT_TO_POINTER(id));
+    g_autofree char *name = call ? g_strdup_printf(is_system ? "[%s]" : "%s", call) : NULL;
+    return profile_marker(loader->profile, name ? name : MARKER_UNKNOWN);
 }
 
 static inline guint32 location_id(FileLoader *loader, guint32 module_id, guint64 address)

@@ -299,10 +299,7 @@ static void load_record(TraceLoader *trace, const Assay__Record *record)
         LOAD_CASE(trace->file, MODULE, module);
         LOAD_CASE(trace->file, STACKS, stacks);
         LOAD_CASE(trace, SYSCALL_TOTALS, syscall_totals);
-    case ASSAY__RECORD__BODY_TEXT:
-        g_hash_table_insert(trace->file->texts, GUINT_TO_POINTER(record->text->id),
-                            (gpointer)profile_string(trace->file->profile, record->text->text));
-        break;
+        LOAD_CASE(trace->file, TEXT, text);
     case ASSAY__RECORD__BODY_PROCESS:
         match_process(trace, record->process);
         break;

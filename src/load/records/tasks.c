@@ -123,6 +123,9 @@ void load_run(FileLoader *loader, const Assay__Run *run)
     recording->rank_count = MAX(recording->rank_count, run->rank_count);
 
     loader->has_run = TRUE;
+    loader->why_no_mpi = !run->has_mpi ? NOT_COUNTED_THEN
+                         : run->mpi    ? NULL
+                                       : "the run had --mpi off";
     loader->heap_on = run->heap_mode != ASSAY__HEAP_MODE__HEAP_OFF;
     loader->heap_exact = run->heap_mode == ASSAY__HEAP_MODE__HEAP_EXACT;
     collector->is_traced = run->trace;
@@ -187,9 +190,24 @@ void load_image(FileLoader *loader, const Assay__Image *record)
                                                                  : WATCH_NONE,
         .heap_measured = record->heap_measured != 0,
         .has_calls = loaded->image->has_calls,
+        .mpi = loaded->image->mpi,
         .heap_peak_ns = OPTIONAL_TIME(loader, record, heap_peak_ns),
         .refusal = profile_string(loader->profile, record->refusal),
         .child_refusal = profile_string(loader->profile, record->child_refusal),
+    };
+}
+
+void load_mpi_world(FileLoader *loader, const Assay__MpiWorld *record)
+{
+    loader_image(loader, record->image)->image->mpi = (MpiWorld){
+        .is_started = TRUE,
+        .is_thread_multiple = record->is_thread_multiple != 0,
+        .rank = record->has_rank ? (gint64)record->rank : NO_RANK,
+        .size = record->size,
+        .library = profile_string(loader->profile, record->library),
+        .launch = profile_string(loader->profile, record->launch),
+        .init_end_ns = OPTIONAL_TIME(loader, record, init_end_ns),
+        .finalize_start_ns = OPTIONAL_TIME(loader, record, finalize_start_ns),
     };
 }
 

@@ -82,8 +82,7 @@ static const char *why_not_hooked(const FileLoader *loader, const Metric *metric
                                   const Process *process)
 {
     if (!loader->is_hooked[metric->id])
-        return why_off(loader, metric,
-                       "the version of Assay that made the recording did not count it");
+        return why_off(loader, metric, NOT_COUNTED_THEN);
     const GPtrArray *images = process->images;
     return only_just_started(process) ||
                    (images->len &&
@@ -146,6 +145,30 @@ static void explain_calls(FileLoader *loader)
     }
 }
 
+static gboolean has_started_mpi(const Process *process)
+{
+    foreach(const Image, image, process->images)
+        if (image->mpi.is_started)
+            return TRUE;
+    return FALSE;
+}
+
+/* A rank's scripts and helpers make no MPI calls, and nothing of theirs is missing. */
+static void explain_mpi(FileLoader *loader)
+{
+    const GPtrArray *processes = loader->collector->processes;
+    foreach(const Process, process, processes)
+        if (has_started_mpi(process))
+            return;
+    const char *reason = !loader->has_run     ? START_LOST
+                         : loader->why_no_mpi ? loader->why_no_mpi
+                                              : "no call of MPI_Init was seen";
+    foreach(Metric, metric, loader->profile->metrics)
+        if (metric->type.flags & METRIC_IS_OF_MPI)
+            foreach(const Process, process, processes)
+                set_unmeasured(metric, process, reason);
+}
+
 void explain_file(FileLoader *loader)
 {
     Collector *collector = loader->collector;
@@ -161,4 +184,5 @@ void explain_file(FileLoader *loader)
         explain_metrics(loader, process);
     }
     explain_calls(loader);
+    explain_mpi(loader);
 }
