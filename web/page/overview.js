@@ -33,6 +33,7 @@ const EVIDENCE = /** @type {Record<string, string[]>} */ ({
     source: ["functions"],
     tree: ["flame", "functions"],
     ranks: ["ranks", "flame"],
+    mpi: ["mpi", "ranks"],
     threads: ["ranks", "flame"],
     resources: ["timeline"],
     crash: ["crashes"],
@@ -176,6 +177,24 @@ function heapFigure({ peak, allocated, estimated, sums_peaks: isSum, not_measure
     );
 }
 
+/** @param {NonNullable<Summary["efficiency"]>} efficiency */
+function efficiencyFigure(efficiency) {
+    const { mpi, openmp, not_measured: reason } = efficiency;
+    if (reason) return figure("Parallel efficiency", NOT_MEASURED, reason);
+    const percent = (/** @type {number} */ share) => `${Math.round(100 * share)}%`;
+    const about = [
+        `load balance ${percent(efficiency.load_balance)} \u00d7 ` +
+            `communication ${percent(efficiency.communication)}`,
+        mpi && openmp && `MPI ${percent(mpi.parallel)} \u00d7 OpenMP ${percent(openmp.parallel)}`,
+        efficiency.no_core_share !== null && "with too few free cores",
+    ];
+    return figure(
+        "Parallel efficiency",
+        (efficiency.estimated ? "~" : "") + percent(efficiency.parallel),
+        about.filter(Boolean).join("; "),
+    );
+}
+
 /** @param {Summary} summary */
 function keyFigures(summary) {
     if (page.format && !page.has_only_resources)
@@ -202,6 +221,7 @@ function keyFigures(summary) {
                 : summary.process_count > 1 && "in all processes at once",
         ),
         heap && heapFigure(heap),
+        summary.efficiency && efficiencyFigure(summary.efficiency),
         typeof balance?.mpi_share === "number" &&
             figure("In MPI", asPercent(balance.mpi_share), "of the ranks' time"),
         typeof openmp?.wait_share === "number" &&

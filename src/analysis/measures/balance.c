@@ -8,7 +8,6 @@
 #define WORKING_SHARE 0.05
 /* Of the last rank's time: a smaller saving is not worth a word. */
 #define NOTABLE_SAVING 0.05
-#define SAMPLE_NS 4e6
 /* Of a rank's lead over the mean. If its extra work explains less, the rest is the machine's. */
 #define LEAST_EXPLAINED 0.5
 
@@ -28,21 +27,22 @@ typedef struct {
 
 typedef struct {
     Query *query;
-    ThreadTimes times;
+    ThreadTimes times, counted;
+    CountedFit *fits; /* by thread index */
     CostTable functions, calls;
     guint8 *works, *yields_in_mpi; /* by thread index */
     StackState yielding;           /* stands for such a thread's waits in no known place */
 } BalanceBuilder;
 
-static ThreadTimes sort_by_thread(Query *query)
+static ThreadTimes sort_by_thread(Query *query, const MetricId *ids, guint count,
+                                  StackState *states)
 {
     const Profile *profile = query->profile;
-    g_autoptr(GPtrArray) samples = query_samples(query, query_metric(query, METRIC_CPU));
-    g_ptr_array_extend_and_steal(samples,
-                                 query_samples(query, query_metric(query, METRIC_OFF_CPU)));
-    g_ptr_array_extend_and_steal(samples, query_samples(query, query_metric(query, METRIC_WAITS)));
+    g_autoptr(GPtrArray) samples = g_ptr_array_new();
+    for (guint i = 0; i < count; i++)
+        g_ptr_array_extend_and_steal(samples, query_samples(query, query_metric(query, ids[i])));
     ThreadTimes times = {g_new(const Sample *, samples->len),
-                         g_new0(guint, profile->threads->len + 2), profile_stack_states(profile)};
+                         g_new0(guint, profile->threads->len + 2), states};
     foreach(const Sample, sample, samples)
         times.starts[sample->thread + 2]++;
     for (guint i = 2; i <= profile->threads->len; i++)
@@ -85,10 +85,10 @@ static RankCost item_of(Query *query, const StackState *state)
     return (RankCost){.group = query_group(query, frame), .frame = frame};
 }
 
-static void charge(BalanceBuilder *builder, const Sample *sample, const StackState *state)
+static void charge(BalanceBuilder *builder, guint32 stack, const StackState *state, guint64 ns)
 {
     CostTable *table = state->mpi_call ? &builder->calls : &builder->functions;
-    guint32 *number = &table->by_stack[sample->stack];
+    guint32 *number = &table->by_stack[stack];
     if (!*number) {
         RankCost item = item_of(builder->query, state);
         if (!(*number = lookup_uint(table->by_item, &item))) {
@@ -100,10 +100,10 @@ static void charge(BalanceBuilder *builder, const Sample *sample, const StackSta
     }
     guint index = *number - 1;
     OwnTime *own = &g_array_index(table->own, OwnTime, index);
-    if (sample->value && !own->all)
+    if (ns && !own->all)
         g_array_append_val(table->touched, index);
-    own->all += sample->value;
-    own->no_core += state->activity == ACTIVITY_NO_CORE ? sample->value : 0;
+    own->all += ns;
+    own->no_core += state->activity == ACTIVITY_NO_CORE ? ns : 0;
 }
 
 static void table_close_rank(CostTable *table, gint64 rank)
@@ -138,16 +138,11 @@ static GArray *table_finish(CostTable *table, guint ranks)
 
 typedef struct {
     const Thread *thread;
-    guint64 compute, busy, busy_no_core, in_mpi, in_finalize, in_openmp;
+    guint64 compute, busy, busy_no_core, in_mpi, in_finalize, in_openmp, useful;
     guint64 yielding; /* without a core, in no known place */
     guint64 calling;  /* in MPI calls that the program made */
     gboolean is_in_team;
 } ThreadSums;
-
-static gboolean is_unplaced(const StackState *state)
-{
-    return state->activity == ACTIVITY_NO_CORE && !state->user;
-}
 
 /* The collector's word for a thread that gives its core away at once, and so is never sampled. */
 static gboolean is_yielding(const StackState *state)
@@ -155,13 +150,46 @@ static gboolean is_yielding(const StackState *state)
     return is_unplaced(state) && frame_is_marker(state->leaf, MARKER_UNKNOWN);
 }
 
-static ThreadSums sums_of(const BalanceBuilder *builder, const Thread *thread)
+/* The number of a thread's samples, with those of mpi-time if they are used. */
+static guint count_samples(const BalanceBuilder *builder, guint thread)
+{
+    const guint *sampled = &builder->times.starts[thread],
+                *counted = &builder->counted.starts[thread];
+    return sampled[1] - sampled[0] +
+           (builder->fits[thread].is_counted ? counted[1] - counted[0] : 0);
+}
+
+/* One of those. Counted time takes the place of what was sampled in MPI. */
+static Sample sample_at(const BalanceBuilder *builder, guint thread, guint index)
 {
     const ThreadTimes *times = &builder->times;
+    const CountedFit *fit = &builder->fits[thread];
+    guint sampled = times->starts[thread + 1] - times->starts[thread];
+    if (index >= sampled)
+        return *builder->counted.samples[builder->counted.starts[thread] + index - sampled];
+    Sample sample = *times->samples[times->starts[thread] + index];
+    const StackState *state = &times->states[sample.stack];
+    if (fit->is_counted)
+        sample.value = state->mpi_call || is_unplaced(state)
+                           ? 0
+                           : sample.value * (sample.count ? fit->on_core : fit->off_core);
+    return sample;
+}
+
+static gboolean is_useful(const StackState *state)
+{
+    return !state->mpi_call && !is_unplaced(state) &&
+           !(state->leaf && frame_is_marker(state->leaf, MARKER_OPENMP_WAIT));
+}
+
+static ThreadSums sums_of(const BalanceBuilder *builder, const Thread *thread)
+{
     ThreadSums sums = {.thread = thread};
-    for (guint i = times->starts[thread->index]; i < times->starts[thread->index + 1]; i++) {
-        const StackState *state = &times->states[times->samples[i]->stack];
-        guint64 ns = times->samples[i]->value;
+    for (guint i = 0; i < count_samples(builder, thread->index); i++) {
+        Sample sample = sample_at(builder, thread->index, i);
+        const StackState *state = &builder->times.states[sample.stack];
+        guint64 ns = sample.value;
+        sums.useful += is_useful(state) ? ns : 0;
         sums.compute += state->activity == ACTIVITY_COMPUTE ? ns : 0;
         sums.busy += state->mpi_call || is_unplaced(state) ? 0 : ns;
         sums.busy_no_core += state->activity == ACTIVITY_NO_CORE && !is_unplaced(state) ? ns : 0;
@@ -171,6 +199,12 @@ static ThreadSums sums_of(const BalanceBuilder *builder, const Thread *thread)
         sums.calling += state->mpi_call && state->user ? ns : 0;
         sums.in_finalize += state->mpi_traits & TRAIT_BIT(TRAIT_MPI_FINALIZE) ? ns : 0;
         sums.is_in_team |= is_in_team(state);
+    }
+    const CountedFit *fit = &builder->fits[thread->index];
+    if (fit->is_counted) {
+        /* There may be no sample to share it out. */
+        sums.useful += fit->outside - MIN(fit->outside, sums.busy);
+        sums.busy = fit->outside;
     }
     return sums;
 }
@@ -189,6 +223,8 @@ static void choose_threads(BalanceBuilder *builder, RankTimes *rank, const GPtrA
     g_autoptr(GArray) all_sums = g_array_new(FALSE, FALSE, sizeof(ThreadSums));
     guint64 most_compute = 0;
     foreach(const Thread, thread, threads) {
+        builder->fits[thread->index] =
+            fit_to_counts(builder->query, thread, &builder->times, &builder->counted);
         ThreadSums sums = sums_of(builder, thread);
         most_compute = MAX(most_compute, sums.compute);
         g_array_append_val(all_sums, sums);
@@ -206,6 +242,10 @@ static void choose_threads(BalanceBuilder *builder, RankTimes *rank, const GPtrA
             rank->in_mpi += sums->in_mpi + (yields_in_mpi ? sums->yielding : 0);
             rank->in_finalize += sums->in_finalize;
         }
+        Worker worker = {sums->thread, builder->fits[sums->thread->index].is_counted, sums->busy,
+                         sums->useful};
+        if (!sums_index || sums->is_in_team)
+            g_array_append_val(rank->workers, worker);
         gboolean works = leads || sums->calling || sums->is_in_team ||
                          sums->compute > WORKING_SHARE * most_compute;
         builder->works[sums->thread->index] = works;
@@ -216,18 +256,18 @@ static void choose_threads(BalanceBuilder *builder, RankTimes *rank, const GPtrA
 /* Adds the rank's time to `time` and to the tables. Only CPU samples are counted ones. */
 static void weigh_threads(BalanceBuilder *builder, const GPtrArray *threads, guint64 *time)
 {
-    const ThreadTimes *times = &builder->times;
     foreach(const Thread, thread, threads) {
-        for (guint i = times->starts[thread->index]; i < times->starts[thread->index + 1]; i++) {
-            const Sample *sample = times->samples[i];
-            const StackState *state = &times->states[sample->stack];
-            if (!builder->works[thread->index] && !sample->count)
+        for (guint i = 0; i < count_samples(builder, thread->index); i++) {
+            Sample sample = sample_at(builder, thread->index, i);
+            const StackState *state = &builder->times.states[sample.stack];
+            if ((!builder->works[thread->index] && !sample.count) ||
+                (builder->fits[thread->index].is_counted && !sample.value))
                 continue;
             if (builder->yields_in_mpi[thread->index] && is_yielding(state))
                 state = &builder->yielding;
-            time[state->activity] += sample->value;
+            time[state->activity] += sample.value;
             if (state->activity != ACTIVITY_OPENMP_WAIT && !is_unplaced(state))
-                charge(builder, sample, state);
+                charge(builder, sample.stack, state, sample.value);
         }
     }
 }
@@ -366,9 +406,14 @@ Balance *balance_new(Query *query)
     const Profile *profile = query->profile;
     g_autofree guint8 *works = g_new0(guint8, profile->threads->len);
     g_autofree guint8 *yields_in_mpi = g_new0(guint8, profile->threads->len);
+    g_autofree CountedFit *fits = g_new0(CountedFit, profile->threads->len);
+    g_autofree StackState *states = profile_stack_states(profile);
+    static const MetricId sampled[] = {METRIC_CPU, METRIC_OFF_CPU, METRIC_WAITS};
     BalanceBuilder builder = {
         .query = query,
-        .times = sort_by_thread(query),
+        .times = sort_by_thread(query, sampled, G_N_ELEMENTS(sampled), states),
+        .counted = sort_by_thread(query, &(MetricId){METRIC_MPI_TIME}, 1, states),
+        .fits = fits,
         .functions = table_new(profile),
         .calls = table_new(profile),
         .works = works,
@@ -382,7 +427,8 @@ Balance *balance_new(Query *query)
         const Process *process = ((const Thread *)threads->pdata[0])->image->process;
         RankTimes rank = {.rank = process->rank,
                           .host = process->collector->host,
-                          .peak_memory = peak_memory_of(profile, threads)};
+                          .peak_memory = peak_memory_of(profile, threads),
+                          .workers = g_array_new(FALSE, FALSE, sizeof(Worker))};
         choose_threads(&builder, &rank, threads);
         weigh_threads(&builder, threads, rank.time);
         table_close_rank(&builder.functions, rank.rank);
@@ -401,12 +447,15 @@ Balance *balance_new(Query *query)
     balance_regions(balance, query, &builder.times);
     g_free(builder.times.samples);
     g_free(builder.times.starts);
-    g_free(builder.times.states);
+    g_free(builder.counted.samples);
+    g_free(builder.counted.starts);
     return balance;
 }
 
 void balance_free(Balance *balance)
 {
+    foreach_value(const RankTimes, rank, balance->ranks)
+        g_array_unref(rank->workers);
     g_array_unref(balance->ranks);
     g_array_unref(balance->functions);
     g_array_unref(balance->calls);

@@ -4,6 +4,14 @@
 #include "analysis/measures/activity.h"
 #include "profile/query.h"
 
+/* A rank's lead thread, or a member of its OpenMP teams. */
+typedef struct {
+    const Thread *thread;
+    gboolean is_counted; /* its time in MPI is exact */
+    guint64 busy;        /* outside MPI */
+    guint64 useful;      /* of that, not waiting in OpenMP */
+} Worker;
+
 /* A job without ranks is one rank, NO_RANK. */
 typedef struct {
     gint64 rank;
@@ -15,6 +23,7 @@ typedef struct {
     guint64 busy, in_mpi, in_finalize;
     guint64 busy_no_core; /* a part of `busy` */
     guint64 peak_memory;
+    GArray *workers; /* of Worker, the lead first */
 } RankTimes;
 
 /* One figure across the ranks. A rank that does not have it counts as 0. */
@@ -81,12 +90,34 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Balance, balance_free)
  */
 GArray *waiting_ranks(const Balance *balance);
 
+/* The part of its life that lies between these times, and in the profile's range. */
+guint64 thread_time_within(const Profile *profile, const Thread *thread, guint64 from_ns,
+                           guint64 to_ns);
+
 /* For balance.c. */
+#define SAMPLE_NS 4e6
+
+static inline gboolean is_unplaced(const StackState *state)
+{
+    return state->activity == ACTIVITY_NO_CORE && !state->user;
+}
+
 typedef struct {
-    const Sample **samples; /* of CPU time and of waiting, thread by thread */
+    const Sample **samples; /* thread by thread */
     guint *starts;          /* by thread index, and one more */
     StackState *states;     /* by stack */
 } ThreadTimes;
+
+/* What makes a thread's samples outside MPI add up to the time that its counted calls leave. */
+typedef struct {
+    gboolean is_counted;
+    guint64 outside;
+    double on_core, off_core; /* factors */
+} CountedFit;
+
+/* `sampled` has CPU time and waiting, and `counted` has mpi-time. */
+CountedFit fit_to_counts(const Query *query, const Thread *thread, const ThreadTimes *sampled,
+                         const ThreadTimes *counted);
 
 /* Sets its regions and solos. */
 void balance_regions(Balance *balance, const Query *query, const ThreadTimes *times);

@@ -17,10 +17,18 @@ static gboolean has_several_ranks(const Query *query)
     return FALSE;
 }
 
+gboolean has_mpi_world(const Query *query)
+{
+    foreach(const Thread, thread, query->threads)
+        if (thread->image->mpi.size > 1)
+            return TRUE;
+    return FALSE;
+}
+
 /* Ranks that ran for different times cannot be compared, and a crash explains why others wait. */
 static gboolean has_balance(const Query *query)
 {
-    gboolean has_ranks = has_several_ranks(query);
+    gboolean has_ranks = has_several_ranks(query) || has_mpi_world(query);
     foreach(const Process, process, query->processes)
         if (has_ranks && was_struck(process))
             return FALSE;
@@ -147,6 +155,11 @@ double study_no_core_share(const Study *study)
         no_core += load->works ? load->no_core : 0;
     }
     return (double)no_core / MAX(cpu + no_core, 1);
+}
+
+gboolean study_lacks_cores(const Study *study)
+{
+    return study_no_core_share(study) > MOST_NO_CORE || (study->balance && study->balance->starved);
 }
 
 gboolean study_has_enough_work(const Study *study)

@@ -66,6 +66,11 @@ gboolean study_has_enough_work(const Study *study);
 double study_no_core_share(const Study *study);
 /* Past this share, waits are the machine's doing: a thread without a core holds up the others. */
 #define MOST_NO_CORE 0.05
+/* Whether that is passed, or one rank is the last for want of a core. */
+gboolean study_lacks_cores(const Study *study);
+
+/* Whether a chosen thread is known to be of one of several ranks, chosen or not. */
+gboolean has_mpi_world(const Query *query);
 
 /* For samples that have passed the filter. It lives as long as `frames` stays as it is. */
 CallPath path_of(Query *query, const Metric *metric, guint32 stack, GPtrArray *frames);

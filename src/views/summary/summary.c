@@ -173,7 +173,7 @@ static void put_calls(json_t *document, Query *query)
 
 /* What the parts of the summary have met, which decides the command that it suggests. */
 typedef struct {
-    gboolean has_crash, has_stacks, ram_explains_end, has_awaited_rank;
+    gboolean has_crash, has_stacks, ram_explains_end, has_awaited_rank, mpi_is_first;
 } SummaryHints;
 
 static gboolean has_measured(const Query *query, MetricId id)
@@ -198,6 +198,8 @@ static char *suggest_costs(const Query *query, SummaryHints hints)
             metric = metrics->pdata[METRIC_TYPE_COUNT];
         else if (has_measured(query, METRIC_OFF_CPU))
             metric = metrics->pdata[METRIC_OFF_CPU];
+        else if (hints.mpi_is_first)
+            return g_strdup("report --view mpi");
         else if (hints.has_awaited_rank)
             return g_strdup("report --view ranks");
     }
@@ -265,7 +267,7 @@ static void build_recording_summary(const ViewRequest *request, json_t *document
     Query *query = request->query;
     g_autoptr(Study) study = study_new(query);
     Totals totals = study->totals;
-    put_findings(document, request, study);
+    const char *first_view = put_findings(document, request, study);
     put_run(document, query);
     put_job(document, query);
     put_endings(document, query);
@@ -278,6 +280,8 @@ static void build_recording_summary(const ViewRequest *request, json_t *document
     note_interpreter(study);
     put_busiest_programs(document, query);
     SummaryHints hints = put_trouble(document, request, study->balance);
+    hints.mpi_is_first = g_strcmp0(first_view, "mpi") == 0;
+    put_efficiency(document, study);
     put_metric(put_object(document, "off_cpu"), query, query_metric(query, METRIC_OFF_CPU));
     put_calls(document, query);
     put_syscalls(put_object(document, "syscalls"), query, request->limit);

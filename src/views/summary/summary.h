@@ -12,11 +12,15 @@ void print_summary(const ViewRequest *request, const json_t *document, TextPrint
 /* "3.00 s (user ...)", or NULL. */
 const char *describe_cpu(TextPrinter *out, const json_t *document);
 
-/* `study` is of the request's query. */
-void put_findings(json_t *document, const ViewRequest *request, Study *study);
+/* `study` is of the request's query. Returns the view of the first finding, or NULL. */
+const char *put_findings(json_t *document, const ViewRequest *request, Study *study);
 gboolean has_finding(const json_t *document, const char *code);
 /* With a limit, the lesser ones have only their titles. */
 void print_findings(const json_t *document, guint limit, TextPrinter *out);
+
+void put_efficiency(json_t *document, const Study *study);
+/* NULL if there is nothing to say. */
+const char *describe_efficiency(TextPrinter *out, const json_t *summary);
 
 /*
  * The job's limit, why it was killed, what held the RAM, and what grows. Returns whether what held

@@ -115,6 +115,7 @@ static void print_facts(const ViewRequest *request, const json_t *document, Text
         printer_fact(out, "Blocked", printer_format(out, "%s, summed over all threads", blocked));
     printer_fact(out, "Calls", describe_calls(out, get_member(document, "calls")));
     printer_fact(out, "System calls", describe_syscalls(out, get_member(document, "syscalls")));
+    printer_fact(out, "Efficiency", describe_efficiency(out, document));
     if (!has_finding(document, "rank-imbalance"))
         printer_fact(out, "Balance", describe_ranks(out, document));
     if (!has_finding(document, "openmp-imbalance") && !has_finding(document, "serial-phase"))
