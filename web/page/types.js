@@ -64,10 +64,13 @@
  * An import's summary has only the facts of the run and the findings.
  * @typedef {{ function: Text, file: Text, line: Figure, module: Text }} Site
  * @typedef {{ exit_status: Figure, signal: Figure }} Ending
+ * @typedef {Record<"parallel" | "load_balance" | "communication", number>} Factors
  * @typedef {{ recordings: { start_unix_ns: Figure }[], rank_count: number, process_count: number,
  *   findings: Finding[], endings?: Ending[], crashes?: Crash[], stacks?: LastStack[],
  *   wall_ns: number, peak_memory: Figure, cpu: { accounted_ns: Figure },
  *   memory?: { limit: Figure, limit_source: Text }, balance?: { mpi_share: Figure },
+ *   efficiency?: Factors & { not_measured: Text, estimated: boolean, no_core_share: Figure,
+ *   mpi: Factors | null, openmp: Factors | null },
  *   heap?: { peak: Figure, allocated: Figure, estimated: boolean, sums_peaks: boolean,
  *   not_measured: Text }, openmp?: { wait_share: Figure, between_regions_ns: number } }} Summary
  * @typedef {Site & Record<"code" | "kind" | "severity" | "title" | "evidence" | "advice", string>
