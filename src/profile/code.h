@@ -73,8 +73,13 @@ typedef enum {
     TRAIT_MPI_FINALIZE,
     TRAIT_MPI_IO,
     TRAIT_MPI_PAIRWISE, /* waits for one rank or a few, not for all */
-    TRAIT_INTERPRETER,  /* its ways to call an extension, which are the same for all of them */
-    TRAIT_SCRIPT_LOOP,  /* where the interpreter runs a script */
+    TRAIT_MPI_REQUEST,  /* starts or completes a message, or a collective that does not block */
+    TRAIT_MPI_COLLECTIVE,
+    TRAIT_MPI_BARRIER,
+    TRAIT_MPI_ONE_SIDED,
+    TRAIT_MPI_POLL,
+    TRAIT_INTERPRETER, /* its ways to call an extension, which are the same for all of them */
+    TRAIT_SCRIPT_LOOP, /* where the interpreter runs a script */
     /* For traits.c, which weighs them. */
     SIGN_OF_SYSTEM,
     SIGN_OF_OPENMP,

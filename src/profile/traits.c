@@ -23,6 +23,10 @@ typedef enum {
     SUBJECT_COUNT,
 } Subject;
 
+#define COLLECTIVES                                                                       \
+    "(barrier|bcast|(neighbor_)?(all)?(gather|toall)[vw]?|scatterv?|(all)?reduce|reduce_" \
+    "scatter\\w*|"                                                                        \
+    "(ex)?scan)"
 #define EXACTLY(text) "\\Q" text "\\E$"
 #define GLIBC "(__GI_)?_*"
 #define ALLOCATE \
@@ -122,6 +126,14 @@ static const struct {
     {TRAIT_MPI_FINALIZE, OF_MPI_CALL, "MPI_Finalize$"},
     {TRAIT_MPI_IO, OF_MPI_CALL, "MPI_File_"},
     {TRAIT_MPI_PAIRWISE, OF_MPI_CALL, "(?i)MPI_([bsr]?send|.*recv|m?probe|wait|test)"},
+    {TRAIT_MPI_REQUEST, OF_MPI_CALL,
+     "(?i)MPI_(i?[bsr]?send|i?m?(recv|probe)|wait|test|start|i" COLLECTIVES ")"},
+    {TRAIT_MPI_COLLECTIVE, OF_MPI_CALL, "(?i)MPI_i?" COLLECTIVES "$"},
+    {TRAIT_MPI_BARRIER, OF_MPI_CALL, "MPI_Barrier$"},
+    {TRAIT_MPI_ONE_SIDED, OF_MPI_CALL,
+     "(?i)MPI_(r?(put|get|(get_)?accumulate)$|fetch_and_op|compare_and_swap|"
+     "win_(fence|flush|(un)?lock|start|complete|post|wait|test|sync))"},
+    {TRAIT_MPI_POLL, OF_MPI_CALL, "MPI_(Test|Im?probe|Win_test|Request_get_status)"},
 
     /* Python */
     {TRAIT_INTERPRETER, OF_FUNCTION, "_Py|PyObject_|PyVectorcall_"},

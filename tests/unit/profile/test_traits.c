@@ -179,6 +179,15 @@ static void test_mpi(void)
     expect(TRAIT_MPI_IO, MPI, "mpi_file_write_all_", "MPI_Send");
     expect(TRAIT_MPI_PAIRWISE, MPI, "MPI_Ssend,MPI_Sendrecv,MPI_Waitall",
            "MPI_Barrier,MPI_Allreduce");
+    expect(TRAIT_MPI_REQUEST, NULL, "MPI_Issend,MPI_Imrecv,MPI_Startall,MPI_Iallreduce,MPI_Testany",
+           "MPI_Allreduce,MPI_Init,MPI_Win_wait,MPI_File_iwrite");
+    expect(TRAIT_MPI_COLLECTIVE, NULL,
+           "MPI_Ibcast,MPI_Gatherv,MPI_Neighbor_alltoallw,MPI_Reduce_scatter_block,MPI_Exscan",
+           "MPI_Reduce_local,MPI_Comm_split,MPI_Send");
+    expect(TRAIT_MPI_BARRIER, NULL, "MPI_Barrier", "MPI_Ibarrier");
+    expect(TRAIT_MPI_ONE_SIDED, NULL, "MPI_Rput,MPI_Get,MPI_Get_accumulate,MPI_Win_flush_all",
+           "MPI_Get_count,MPI_Win_create");
+    expect(TRAIT_MPI_POLL, NULL, "MPI_Testsome,MPI_Improbe", "MPI_Probe,MPI_Wait");
 }
 
 static void test_interpreter(void)
