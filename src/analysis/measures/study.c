@@ -1,6 +1,7 @@
 #include "analysis/measures/study.h"
 
 #include "analysis/measures/endings.h"
+#include "analysis/measures/message_costs.h"
 #include "base/containers.h"
 
 /* Of the CPU time of the busiest thread under the same `assay run`. */
@@ -118,6 +119,7 @@ Study *study_new(Query *query)
         .query = query,
         .totals = query_totals(query),
         .balance = has_balance(query) ? balance_new(query) : NULL,
+        .messages = message_costs_new(query),
         .has_all_stacks =
             !filter->focus && !filter->ignore && !filter->thread && !query_filters_labels(query),
         .work = work_of(query),
@@ -138,6 +140,7 @@ Study *study_new(Query *query)
 void study_free(Study *study)
 {
     g_clear_pointer(&study->balance, balance_free);
+    g_clear_pointer(&study->messages, message_costs_free);
     g_array_unref(study->paths);
     g_free(study->loads);
     g_ptr_array_unref(study->waits);

@@ -25,8 +25,9 @@ typedef struct {
 typedef struct {
     Query *query;
     Totals totals;
-    Balance *balance;        /* NULL if there is nothing to compare */
-    gboolean has_all_stacks; /* no filter drops a part of a process's time */
+    Balance *balance;              /* NULL if there is nothing to compare */
+    struct MessageCosts *messages; /* NULL if calls of MPI were not counted */
+    gboolean has_all_stacks;       /* no filter drops a part of a process's time */
 
     /* CPU time, or what an import has in its place, such as instructions; NULL if neither. */
     const Metric *work;

@@ -25,6 +25,12 @@ gboolean has_ended_badly(const Study *study)
     return found_by(study, find_runaway) != NULL;
 }
 
+gboolean has_died(const Study *study)
+{
+    return has_ended_badly(study) && !found_by(study, find_timed_out) &&
+           !found_by(study, find_stopped);
+}
+
 gboolean is_end_explained(const Study *study)
 {
     return has_ended_badly(study) || study->query->profile->to_ns != OPEN_END;

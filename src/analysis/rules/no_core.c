@@ -16,13 +16,6 @@ static const JobNode *most_starved(const GPtrArray *nodes)
     return worst;
 }
 
-/* A job that reached its time limit may owe that to the machine; one that crashed does not. */
-static gboolean is_beside_the_point(const Study *study)
-{
-    return has_ended_badly(study) && !found_by(study, find_timed_out) &&
-           !found_by(study, find_stopped);
-}
-
 static gboolean can_crowd_itself(const JobNode *node)
 {
     return node->cores && node->threads > node->cores &&
@@ -58,7 +51,7 @@ static void describe(Study *study, const JobNode *node, const JobNode *crowd, Fi
 
 gboolean find_no_core(Study *study, Finding *finding)
 {
-    if (!study->has_all_stacks || !study_has_enough_work(study) || is_beside_the_point(study) ||
+    if (!study->has_all_stacks || !study_has_enough_work(study) || has_died(study) ||
         found_by(study, find_too_many_threads) || found_by(study, find_cpu_quota))
         return FALSE;
     g_autoptr(GPtrArray) hosts = nodes_of(study, NODE_BY_HOST);

@@ -38,6 +38,8 @@ typedef gboolean Rule(Study *study, Finding *finding);
     ROW(find_openmp_imbalance, "openmp-imbalance", "OpenMP", KIND_TIME)      \
     ROW(find_idle_cores, "idle-cores", "Cores", KIND_TIME)                   \
     ROW(find_io, "io", "I/O", KIND_TIME)                                     \
+    ROW(find_small_messages, "small-messages", "Messages", KIND_TIME)        \
+    ROW(find_large_messages, "large-messages", "Messages", KIND_TIME)        \
     ROW(find_communication, "communication", "MPI", KIND_TIME)               \
     ROW(find_allocation, "allocation", "Malloc", KIND_TIME)                  \
     ROW(find_hot_spot, "hot-spot", "Hot spot", KIND_TIME)                    \
@@ -53,7 +55,9 @@ const Finding *found_by(const Study *study, Rule *rule);
 
 /* Whether an earlier rule has said why the run ended. */
 gboolean has_ended_badly(const Study *study);
-/* The same, or its end is outside --time. */
+/* The same, but not by a time limit or a stop, which it may owe to its slowness. */
+gboolean has_died(const Study *study);
+/* As has_ended_badly(), or its end is outside --time. */
 gboolean is_end_explained(const Study *study);
 /* Whether the job is seen to end by itself, so that it has done all it was going to. */
 gboolean has_run_to_its_end(const Study *study);
