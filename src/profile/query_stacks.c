@@ -185,6 +185,7 @@ gboolean query_frames(Query *query, const Metric *metric, guint32 stack, GPtrArr
     gboolean in_allocator = metric->of_heap;
     gboolean in_container =
         metric->of_heap && !query->filter->full_names && !query->filter->keeps_containers;
+    gboolean in_mpi = (metric->type.flags & METRIC_OF_MPI_CALLS) == METRIC_OF_MPI_CALLS;
     guint8 seen = 0;
     g_ptr_array_set_size(frames, 0);
     while (stack) {
@@ -198,7 +199,9 @@ gboolean query_frames(Query *query, const Metric *metric, guint32 stack, GPtrArr
             /* Memory belongs to the function that used the container. */
             in_container = in_container && frame_is(&location->frames[i], TRAIT_CONTAINER) &&
                            (node.parent || i + 1 < location->frame_count);
-            if (!(verdicts & HIDDEN) && !in_container)
+            /* The leaf names the call, and a binding's frames above it would do so again. */
+            in_mpi = in_mpi && location->frames[i].role == ROLE_MPI;
+            if (!(verdicts & HIDDEN) && !in_container && !(in_mpi && location->module))
                 g_ptr_array_add(frames, &location->frames[i]);
         }
         stack = node.parent;

@@ -7,7 +7,7 @@
 /* clang-format off */
 #define VIEWS(X) \
     X(summary) X(flat) X(tree) X(callers) X(source) X(asm) X(processes) X(threads) X(ranks) \
-    X(resources) X(timers) X(marks) X(syscalls) X(crash) X(errors)
+    X(mpi) X(resources) X(timers) X(marks) X(syscalls) X(crash) X(errors)
 /* clang-format on */
 
 #define DECLARE_VIEW(name) extern const View name##_view;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/measures/balance.h"
+#include "analysis/measures/mpi_account.h"
 #include "views/text/run_facts.h"
 #include "views/text/view.h"
 
@@ -45,3 +46,7 @@ void print_stacks(const json_t *document, guint limit, gboolean is_brief, TextPr
 void put_syscalls(json_t *document, Query *query, guint limit);
 /* "1,204 calls, 31 failed, taking 1.20 s; mostly read, futex"; NULL if none were traced. */
 const char *describe_syscalls(TextPrinter *out, const json_t *document);
+
+/* The view mpi. The page needs the account too. */
+void put_mpi(json_t *document, const ViewRequest *request, const MpiAccount *account);
+void print_mpi(const ViewRequest *request, const json_t *document, TextPrinter *out);

@@ -49,6 +49,7 @@ const char *show_duration(TextPrinter *out, const json_t *object, const char *ke
 const char *show_share(TextPrinter *out, const json_t *object, const char *key);
 const char *show_command(TextPrinter *out, const json_t *object, const char *key);
 const char *show_estimated_size(TextPrinter *out, const json_t *object, const char *key);
+const char *show_estimated_duration(TextPrinter *out, const json_t *object, const char *key);
 
 /* Of an allocation site: "file.c:12", or failing that its module. */
 const char *show_place(TextPrinter *out, const json_t *site, const char *key);

@@ -24,9 +24,9 @@ const char *show_basename(TextPrinter *out, const json_t *object, const char *ke
 
 char *format_amount(MetricUnit unit, gboolean is_estimate, guint64 value)
 {
-    if (unit == UNIT_NANOSECONDS)
-        return format_duration(value);
-    g_autofree char *text = unit == UNIT_BYTES ? format_size(value) : format_count(value);
+    g_autofree char *text = unit == UNIT_NANOSECONDS ? format_duration(value)
+                            : unit == UNIT_BYTES     ? format_size(value)
+                                                     : format_count(value);
     return is_estimate ? g_strconcat("~", text, NULL) : g_steal_pointer(&text);
 }
 
@@ -74,6 +74,11 @@ const char *show_estimated_size(TextPrinter *out, const json_t *object, const ch
     return show_amount(out, get_figure(object, key), UNIT_BYTES, TRUE);
 }
 
+const char *show_estimated_duration(TextPrinter *out, const json_t *object, const char *key)
+{
+    return show_amount(out, get_figure(object, key), UNIT_NANOSECONDS, TRUE);
+}
+
 static const char *show_estimated_count(TextPrinter *out, const json_t *object, const char *key)
 {
     return show_amount(out, get_figure(object, key), UNIT_COUNT, TRUE);
@@ -84,7 +89,7 @@ Show show_for_metric(const json_t *document)
     const char *unit = get_text(document, "unit");
     gboolean estimated = get_flag(document, "estimated");
     if (g_str_equal(unit, metric_unit_name(UNIT_NANOSECONDS)))
-        return show_duration;
+        return estimated ? show_estimated_duration : show_duration;
     if (g_str_equal(unit, metric_unit_name(UNIT_BYTES)))
         return estimated ? show_estimated_size : show_size;
     return estimated ? show_estimated_count : show_count;
@@ -126,8 +131,11 @@ const char *describe_metric(TextPrinter *out, const json_t *document)
     const char *scan = describe_scan(out, document);
     if (scan)
         return printer_format(out, "%s %s: %s (~ marks an estimate)", title, scan, total);
-    return printer_format(out, "%s: %s%s", title, total,
-                          estimated ? " (~ marks an estimate from sampled allocations)" : "");
+    if (!estimated)
+        return printer_format(out, "%s: %s", title, total);
+    gboolean is_time = show_for_metric(document) == show_estimated_duration;
+    return printer_format(out, "%s: %s (~ marks an estimate from sampled %s)", title, total,
+                          is_time ? "messages" : "allocations");
 }
 
 char *format_counted(guint64 count, const char *noun)
