@@ -2,8 +2,8 @@
 import pytest
 from planted import (MAIN, MIB, MPI_BYTES, MPI_CALLS, MPI_MESSAGES, MPI_TIME, MS, S, Call, Job,
                      code)
-from test_findings_planted import (LIBGOMP, LIBMPI, WALL, library, own, ranks, serial, spend, spread,
-                                   start, talking, team)
+from test_findings_planted import (LIBGOMP, LIBMPI, WALL, library, own, ranks, serial, spend,
+                                   spread, start, talking, team)
 
 HALO = (MAIN, own("halo", 20))
 MILLION = 10**6
@@ -78,10 +78,10 @@ FOUND = {
                call("MPI_Waitall", 2.7, 1000, at=WAITALL),
                call("MPI_Send", 0.1, 10, 64 * MIB, at=(own("other"), own("dump")))),
         ["small-messages"], "halo", 20, 0.3,
-        ["for MPI_Isend in halo (halo.c:20)", "spent in MPI_Waitall in halo (halo.c:31)"]),
+        ["from MPI_Isend in halo (halo.c:20)", "mostly in MPI_Waitall in halo (halo.c:31)"]),
     "polled": (
         job_of(call("MPI_Isend", 0.1, 100, 64 * MIB), call("MPI_Test", 3.9, MILLION, at=WAITALL)),
-        ["large-messages"], "halo", 20, 0.4, ["spent in MPI_Test"]),
+        ["large-messages"], "halo", 20, 0.4, ["mostly in MPI_Test"]),
     "few large among many small": (
         job_of(call("MPI_Isend", 0.01, 10000, 8), call("MPI_Isend", 0.01, 500, 8 * MIB),
                call("MPI_Waitall", 4, 500, at=WAITALL)),

@@ -185,7 +185,9 @@ function efficiencyFigure(efficiency) {
     const about = [
         `load balance ${percent(efficiency.load_balance)} \u00d7 ` +
             `communication ${percent(efficiency.communication)}`,
-        mpi && openmp && `MPI ${percent(mpi.parallel)} \u00d7 OpenMP ${percent(openmp.parallel)}`,
+        mpi &&
+            openmp &&
+            `MPI\u00a0${percent(mpi.parallel)} \u00d7 OpenMP\u00a0${percent(openmp.parallel)}`,
         efficiency.no_core_share !== null && "with too few free cores",
     ];
     return figure(

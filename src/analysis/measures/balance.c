@@ -150,32 +150,6 @@ static gboolean is_yielding(const StackState *state)
     return is_unplaced(state) && frame_is_marker(state->leaf, MARKER_UNKNOWN);
 }
 
-/* The number of a thread's samples, with those of mpi-time if they are used. */
-static guint count_samples(const BalanceBuilder *builder, guint thread)
-{
-    const guint *sampled = &builder->times.starts[thread],
-                *counted = &builder->counted.starts[thread];
-    return sampled[1] - sampled[0] +
-           (builder->fits[thread].is_counted ? counted[1] - counted[0] : 0);
-}
-
-/* One of those. Counted time takes the place of what was sampled in MPI. */
-static Sample sample_at(const BalanceBuilder *builder, guint thread, guint index)
-{
-    const ThreadTimes *times = &builder->times;
-    const CountedFit *fit = &builder->fits[thread];
-    guint sampled = times->starts[thread + 1] - times->starts[thread];
-    if (index >= sampled)
-        return *builder->counted.samples[builder->counted.starts[thread] + index - sampled];
-    Sample sample = *times->samples[times->starts[thread] + index];
-    const StackState *state = &times->states[sample.stack];
-    if (fit->is_counted)
-        sample.value = state->mpi_call || is_unplaced(state)
-                           ? 0
-                           : sample.value * (sample.count ? fit->on_core : fit->off_core);
-    return sample;
-}
-
 static gboolean is_useful(const StackState *state)
 {
     return !state->mpi_call && !is_unplaced(state) &&
@@ -185,8 +159,8 @@ static gboolean is_useful(const StackState *state)
 static ThreadSums sums_of(const BalanceBuilder *builder, const Thread *thread)
 {
     ThreadSums sums = {.thread = thread};
-    for (guint i = 0; i < count_samples(builder, thread->index); i++) {
-        Sample sample = sample_at(builder, thread->index, i);
+    for (guint i = 0; i < builder->fits[thread->index].samples; i++) {
+        Sample sample = fitted_sample(&builder->fits[thread->index], i);
         const StackState *state = &builder->times.states[sample.stack];
         guint64 ns = sample.value;
         sums.useful += is_useful(state) ? ns : 0;
@@ -257,8 +231,8 @@ static void choose_threads(BalanceBuilder *builder, RankTimes *rank, const GPtrA
 static void weigh_threads(BalanceBuilder *builder, const GPtrArray *threads, guint64 *time)
 {
     foreach(const Thread, thread, threads) {
-        for (guint i = 0; i < count_samples(builder, thread->index); i++) {
-            Sample sample = sample_at(builder, thread->index, i);
+        for (guint i = 0; i < builder->fits[thread->index].samples; i++) {
+            Sample sample = fitted_sample(&builder->fits[thread->index], i);
             const StackState *state = &builder->times.states[sample.stack];
             if ((!builder->works[thread->index] && !sample.count) ||
                 (builder->fits[thread->index].is_counted && !sample.value))

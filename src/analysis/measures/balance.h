@@ -112,12 +112,20 @@ typedef struct {
 typedef struct {
     gboolean is_counted;
     guint64 outside;
+    guint samples; /* see fitted_sample() */
+    /* Private. */
     double on_core, off_core; /* factors */
+    const Sample **sampled, **counted;
+    guint sampled_count;
+    const StackState *states;
 } CountedFit;
 
 /* `sampled` has CPU time and waiting, and `counted` has mpi-time. */
 CountedFit fit_to_counts(const Query *query, const Thread *thread, const ThreadTimes *sampled,
                          const ThreadTimes *counted);
+
+/* One of the thread's. Those of mpi-time take the place of what was sampled in MPI. */
+Sample fitted_sample(const CountedFit *fit, guint index);
 
 /* Sets its regions and solos. */
 void balance_regions(Balance *balance, const Query *query, const ThreadTimes *times);

@@ -20,12 +20,21 @@ guint64 thread_time_within(const Profile *profile, const Thread *thread, guint64
 CountedFit fit_to_counts(const Query *query, const Thread *thread, const ThreadTimes *sampled,
                          const ThreadTimes *counted)
 {
+    const guint *starts = &sampled->starts[thread->index], *calls = &counted->starts[thread->index];
+    CountedFit fit = {.samples = starts[1] - starts[0],
+                      .sampled = sampled->samples + starts[0],
+                      .counted = counted->samples + calls[0],
+                      .sampled_count = starts[1] - starts[0],
+                      .states = sampled->states};
     double in_mpi = 0, seen_in_mpi = 0, on_core = 0, off_core = 0, all_off_core = 0, all = 0;
-    for (guint i = counted->starts[thread->index]; i < counted->starts[thread->index + 1]; i++)
-        in_mpi += counted->samples[i]->value;
-    for (guint i = sampled->starts[thread->index]; i < sampled->starts[thread->index + 1]; i++) {
-        const Sample *sample = sampled->samples[i];
-        const StackState *state = &sampled->states[sample->stack];
+    for (guint i = 0; i < calls[1] - calls[0]; i++)
+        in_mpi += fit.counted[i]->value;
+    /* Blocked time is not kept by label, so it could not be set against time in MPI. */
+    if (!in_mpi || query_filters_labels(query))
+        return fit;
+    for (guint i = 0; i < fit.sampled_count; i++) {
+        const Sample *sample = fit.sampled[i];
+        const StackState *state = &fit.states[sample->stack];
         all += sample->value;
         all_off_core += sample->count || state->activity == ACTIVITY_MPI_SETUP ? 0 : sample->value;
         if (state->mpi_call)
@@ -33,16 +42,31 @@ CountedFit fit_to_counts(const Query *query, const Thread *thread, const ThreadT
         else if (!is_unplaced(state))
             *(sample->count ? &on_core : &off_core) += sample->value;
     }
-    /* Blocked time is not kept by label, so it could not be set against time in MPI. */
-    if (!in_mpi || query_filters_labels(query) ||
-        seen_in_mpi - in_mpi > MOST_UNCOUNTED * all + SAMPLING_ERRORS * sqrt(all * SAMPLE_NS))
-        return (CountedFit){.on_core = 1, .off_core = 1};
+    if (seen_in_mpi - in_mpi > MOST_UNCOUNTED * all + SAMPLING_ERRORS * sqrt(all * SAMPLE_NS))
+        return fit;
     if (!query->filter->focus && !query->filter->ignore)
         all = thread_time_within(query->profile, thread, 0, OPEN_END);
 
     /* Where a thread was while off its core is the least sure, so that gives way first. */
     double outside = MAX(all - in_mpi, 0);
     double fitted = off_core ? CLAMP(outside - on_core, 0, all_off_core) : 0;
-    double scale = outside / MAX(on_core + fitted, 1);
-    return (CountedFit){TRUE, outside, scale, scale * fitted / MAX(off_core, 1)};
+    fit.is_counted = TRUE;
+    fit.outside = outside;
+    fit.samples += calls[1] - calls[0];
+    fit.on_core = outside / MAX(on_core + fitted, 1);
+    fit.off_core = fit.on_core * fitted / MAX(off_core, 1);
+    return fit;
+}
+
+Sample fitted_sample(const CountedFit *fit, guint index)
+{
+    if (index >= fit->sampled_count)
+        return *fit->counted[index - fit->sampled_count];
+    Sample sample = *fit->sampled[index];
+    const StackState *state = &fit->states[sample.stack];
+    if (fit->is_counted)
+        sample.value = state->mpi_call || is_unplaced(state)
+                           ? 0
+                           : sample.value * (sample.count ? fit->on_core : fit->off_core);
+    return sample;
 }

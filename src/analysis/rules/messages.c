@@ -149,14 +149,15 @@ static const Frame *call_at(const Study *study, guint32 stack)
 static const char *say_sender(Study *study, Sender sender, double share)
 {
     const MessageSource *first = sender.first;
-    const char *text =
-        say(study, "%s is for %s%s%s",
-            share < 0.9 ? say(study, "Of that time, %s", say_share(study, share)) : "That time",
-            call_at(study, first->stack)->name, say_where(study, " in ", sender.place),
-            say_where(study, ", called from ", sender.caller));
+    const char *text = say(
+        study, "%s come from %s%s%s",
+        share < 0.9 ? say(study, "The costliest, with %s of that time,", say_share(study, share))
+                    : "They",
+        call_at(study, first->stack)->name, say_where(study, " in ", sender.place),
+        say_where(study, ", called from ", sender.caller));
     if (call_at(study, first->slowest_stack) == call_at(study, first->stack))
         return say(study, "%s.", text);
-    return say(study, "%s; it is mostly spent in %s%s.", text,
+    return say(study, "%s; their time is mostly in %s%s.", text,
                call_at(study, first->slowest_stack)->name,
                say_where(study, " in ", place_of(study, first->slowest_stack, NULL)));
 }
