@@ -7,6 +7,7 @@
 #include "agent/crash/crashes.h"
 #include "agent/heap/bypass.h"
 #include "agent/image.h"
+#include "agent/mpi/redirect.h"
 #include "agent/threads/lifetime.h"
 
 #include <errno.h>
@@ -66,6 +67,8 @@ static void meet(const struct dl_phdr_info *module)
     imports_redirect(module, exit_imports);
     if (id || !saw_deepbind)
         teams_redirect(module);
+    if (settings.mpi)
+        redirect_mpi_calls(module);
     if (settings.heap_mode != HEAP_MODE_OFF && maps_for_itself(module, id))
         imports_redirect(module, mapping_imports);
 }

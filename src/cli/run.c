@@ -21,7 +21,7 @@
 typedef struct {
     char *output, *interval, *cpu, *rate, *event, *event_period, *heap, *limit_memory, *timeout;
     gboolean force, quiet;
-    char *pid, *syscalls, *string_limit;
+    char *pid, *mpi, *syscalls, *string_limit;
     JoinTarget target;
     CollectOptions collector; /* points to `target`, and into argv */
 } RunOptions;
@@ -32,7 +32,7 @@ typedef struct {
         &(options)->output, &(options)->interval, &(options)->cpu, &(options)->rate,              \
             &(options)->event, &(options)->event_period, &(options)->heap,                        \
             &(options)->limit_memory, &(options)->timeout, &(options)->pid, &(options)->syscalls, \
-            &(options)->string_limit                                                              \
+            &(options)->string_limit, &(options)->mpi                                             \
     }
 
 static void drop(char **text)
@@ -82,8 +82,9 @@ static gboolean interpret(RunOptions *options, GError **error)
 {
     CollectOptions *collector = &options->collector;
     guint64 rate = DEFAULT_RATE;
-    guint cpu = TRUE, heap = HEAP_MODE_SAMPLED;
+    guint cpu = TRUE, mpi = TRUE, heap = HEAP_MODE_SAMPLED;
     if (!parse_choice("--cpu", options->cpu, "off|on", &cpu, error) ||
+        !parse_choice("--mpi", options->mpi, "off|on", &mpi, error) ||
         !parse_choice("--heap", options->heap, "off|sampled|exact", &heap, error) ||
         (options->interval && !parse_interval(options->interval, &collector->interval_ns, error)) ||
         (options->rate && !parse_count("--rate", options->rate, MAX_RATE, &rate, error)) ||
@@ -105,6 +106,7 @@ static gboolean interpret(RunOptions *options, GError **error)
     collector->cpu_period_ns = cpu ? NS_PER_SECOND / rate : 0;
     collector->rate_was_chosen = options->rate != NULL;
     collector->heap_mode = heap;
+    collector->mpi = mpi;
     return interpret_syscalls(options, error);
 }
 
@@ -124,6 +126,7 @@ static gboolean interpret_pid(RunOptions *options, GError **error)
         const char *option, *reason;
     } conflicts[] = {
         {options->heap && collector->heap_mode != HEAP_MODE_OFF, "--heap", needs_agent},
+        {options->mpi && collector->mpi, "--mpi", needs_agent},
         {collector->trace, "--trace", needs_agent},
         {collector->calls, "--calls", needs_agent},
         {options->limit_memory != NULL, "--limit-memory", "a joined process is never killed"},
@@ -171,6 +174,8 @@ static gboolean read_words(RunOptions *options, int argc, char **argv, gboolean 
          "Events for each sample", "N"},
         {"heap", 0, 0, G_OPTION_ARG_FILENAME, &options->heap,
          "Record allocations (default: sampled)", "sampled|exact|off"},
+        {"mpi", 0, 0, G_OPTION_ARG_FILENAME, &options->mpi,
+         "Count MPI's calls and messages, and find who waits (default: on)", "on|off"},
         {"off-cpu", 0, 0, G_OPTION_ARG_NONE, &options->collector.off_cpu,
          "Also record where threads are blocked: locks, I/O, sleep", NULL},
         {"calls", 0, 0, G_OPTION_ARG_NONE, &options->collector.calls,
@@ -241,6 +246,7 @@ static void drop_conflicts(RunOptions *defaults, const RunOptions *typed)
         drop(&defaults->event_period);
     if (typed->pid) {
         drop(&defaults->heap);
+        drop(&defaults->mpi);
         drop(&defaults->limit_memory);
         defaults->collector.trace = defaults->collector.calls = FALSE;
     }

@@ -98,6 +98,7 @@ static void write_run(const Collection *collection)
         PB_SET(&run, trace, TRUE);
     if (options->calls)
         PB_SET(&run, calls, TRUE);
+    PB_SET(&run, mpi, options->mpi);
     if (options->off_cpu)
         PB_SET(&run, off_cpu, TRUE);
     if (settings->cpu_period_ns)

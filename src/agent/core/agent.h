@@ -36,6 +36,9 @@ typedef struct {
     const Team *forming;        /* while its OpenMP runtime may be starting threads for this */
     uint32_t regions;           /* that it has led */
     RegionSlab region_slab;
+    /* A hook's frame that must hear of a longjmp past it, or 0; and what is then called. */
+    uintptr_t open_frame;
+    void (*leave_frame)(void);
     uint32_t heap_looks;
     int tid; /* 0 before it is known */
     bool heap_has_gap;
@@ -85,7 +88,9 @@ typedef struct {
     /* What is known of an address holds while the epoch stays. A fork or a dlclose sets it to 0. */
     _Atomic uint64_t code_epoch;
     _Atomic int32_t closings; /* calls of dlclose that are under way */
-    BlockMap blocks;          /* every live block, for --heap exact */
+    struct MpiState *_Atomic mpi;
+    _Atomic bool starting_mpi;
+    BlockMap blocks; /* every live block, for --heap exact */
 } ImageState;
 
 extern ImageState *this_image; /* NULL without a collector */

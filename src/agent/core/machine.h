@@ -1,6 +1,7 @@
 /* What the agent does in a different way on each CPU. All of it is safe in a signal handler. */
 #pragma once
 
+#include <setjmp.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -19,6 +20,9 @@ long machine_system_call(long number, const long *words);
 
 /* The same with no stack pointer, so that the kernel finds the thread on no signal stack. */
 long machine_stackless_system_call(long number, long first, long second);
+
+/* The stack pointer that a jump to this target restores. */
+uintptr_t machine_jump_sp(const jmp_buf target);
 
 uintptr_t machine_pc(const ucontext_t *context);
 uintptr_t machine_sp(const ucontext_t *context);

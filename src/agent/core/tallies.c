@@ -121,7 +121,7 @@ Ref tallies_find(MetricId metric, const PackedFrame *leaf_first, uint32_t length
     return tally ? tally : find(metric, &dropped, 1, arena_allocate_last_resort);
 }
 
-void tallies_count(Ref place, MetricId metric, uint64_t value, const LabelValues *values)
+Ref tallies_find_labelled(Ref place, PackedFrame leaf, MetricId metric, const LabelValues *values)
 {
     Ref labels = 0;
     bool has_room = true;
@@ -129,8 +129,16 @@ void tallies_count(Ref place, MetricId metric, uint64_t value, const LabelValues
         if (values->of[key])
             has_room = (labels = find_label(labels, key, values->of[key]));
     Ref stack = ((const SharedTally *)arena_at(place))->stack;
+    if (has_room && leaf)
+        has_room = (stack = find_node(stack, leaf, arena_allocate));
     Ref tally = has_room ? find_tally(metric, stack, labels, arena_allocate) : 0;
-    if (tally || (tally = find(metric, &dropped, 1, arena_allocate_last_resort)))
+    return tally ? tally : find(metric, &dropped, 1, arena_allocate_last_resort);
+}
+
+void tallies_count(Ref place, MetricId metric, uint64_t value, const LabelValues *labels)
+{
+    Ref tally = tallies_find_labelled(place, 0, metric, labels);
+    if (tally)
         ((SharedTally *)arena_at(tally))->values[0] += value;
 }
 

@@ -14,7 +14,13 @@ typedef struct {
     const char *of[LABEL_COUNT];
 } LabelValues;
 
-/* Adds to a metric, on the stack of the calling thread's tally `place`. Copies the labels. */
+/*
+ * The same for the stack of the calling thread's tally `place`, with one more leaf unless that is
+ * 0. Copies the labels.
+ */
+Ref tallies_find_labelled(Ref place, PackedFrame leaf, MetricId metric, const LabelValues *labels);
+
+/* Adds to such a tally. */
 void tallies_count(Ref place, MetricId metric, uint64_t value, const LabelValues *labels);
 
 /* Only the node of the stack's leaf, or 0. It draws on the segment's reserve. */

@@ -1,9 +1,11 @@
 #include "agent/core/threads.h"
 
+#include "agent/core/history.h"
 #include "agent/core/tallies.h"
 
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* It also serves the program's SA_ONSTACK handlers in threads to which it gave no stack. */
@@ -106,6 +108,7 @@ void threads_give_back(AgentThread *thread)
 {
     thread->tid = 0;
     thread->argument = NULL;
+    thread->history = NULL;
     thread->bounds = (StackBounds){0};
     running--;
     bytes_in_use -= area_size(thread->signal_stack_size);
@@ -170,6 +173,26 @@ void threads_note_name(void)
         system_call(SYS_prctl, PR_GET_NAME, record->name);
 }
 
+static uint64_t to_ns(struct timeval time)
+{
+    return time.tv_sec * NS_PER_SECOND + time.tv_usec * 1000;
+}
+
+void threads_extend_history(AgentThread *thread, Ref stack)
+{
+    History *history = thread->history;
+    struct rusage usage;
+    if (!history || history->is_in_use)
+        return;
+    history->is_in_use = true;
+    if (system_call(SYS_getrusage, RUSAGE_THREAD, &usage) == 0)
+        history_add(history,
+                    (ThreadUsage){system_clock_ns(CLOCK_MONOTONIC),
+                                  to_ns(usage.ru_utime) + to_ns(usage.ru_stime), usage.ru_nvcsw},
+                    stack);
+    history->is_in_use = false;
+}
+
 void threads_forget_parent(void)
 {
     for (AgentThread *thread = newest; thread; thread = thread->older)
@@ -177,8 +200,10 @@ void threads_forget_parent(void)
             threads_give_back(thread);
     running = this_thread.thread != NULL;
     bytes_in_use = this_thread.thread ? area_size(this_thread.thread->signal_stack_size) : 0;
-    if (this_thread.thread)
+    if (this_thread.thread) {
         this_thread.thread->suspicion = 0;
+        this_thread.thread->history = NULL;
+    }
     this_thread.record = this_thread.origin = this_thread.timer = 0;
     this_thread.region_slab = (RegionSlab){0};
     this_thread.tid = 0;

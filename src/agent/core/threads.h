@@ -81,6 +81,8 @@ typedef struct AgentThread {
     struct Memo *memos; /* of stacks, for --heap exact and OpenMP regions */
     uint32_t memo_misses;
     struct PairTable *pairs; /* for --calls */
+    struct Caller *mpi;
+    struct History *history; /* NULL unless it calls MPI */
     siginfo_t last_fault;
     uintptr_t last_fault_pc;
     Ref suspicion;                       /* the SharedCrash that the program's handler is about */
@@ -114,6 +116,9 @@ void threads_forget_parent(void);
 
 /* Stores the calling thread's name. */
 void threads_note_name(void);
+
+/* Adds a sample, or with no stack a mere look, to the calling thread's history if it keeps one. */
+void threads_extend_history(AgentThread *thread, Ref stack);
 
 /* Stores every thread's CPU clock. */
 void threads_read_clocks(void);

@@ -52,6 +52,14 @@ long machine_stackless_system_call(long number, long first, long second)
     return number;
 }
 
+/* glibc scrambles it with a secret that each thread has in its control block. */
+uintptr_t machine_jump_sp(const jmp_buf target)
+{
+    uintptr_t sp = target->__jmpbuf[6];
+    __asm__("ror $17, %0; xor %%fs:0x30, %0" : "+r"(sp) : : "cc");
+    return sp;
+}
+
 uintptr_t machine_pc(const ucontext_t *context)
 {
     return context->uc_mcontext.gregs[REG_RIP];

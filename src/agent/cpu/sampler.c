@@ -223,6 +223,7 @@ static Ref count_cpu(const Stack *stack, uint64_t samples)
         SharedThread *record = arena_at(this_thread.record);
         record->last_stack = ((const SharedTally *)arena_at(tally))->stack;
         record->last_stack_ns = system_clock_ns(CLOCK_MONOTONIC);
+        threads_extend_history(this_thread.thread, record->last_stack);
     }
     return tally;
 }

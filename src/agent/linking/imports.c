@@ -54,12 +54,12 @@ static ImportTables read_tables(const struct dl_phdr_info *module)
     return tables;
 }
 
-static void write_entry(GotEntry entry, bool protect_again)
+static void write_entry(GotEntry entry, void *hook, bool protect_again)
 {
     uintptr_t page = (uintptr_t)entry.address & -(uintptr_t)getpagesize();
     if (entry.is_read_only && system_call(SYS_mprotect, page, 1L, PROT_READ | PROT_WRITE) != 0)
         return;
-    __atomic_store_n(entry.address, entry.import->hook, __ATOMIC_RELEASE);
+    __atomic_store_n(entry.address, hook, __ATOMIC_RELEASE);
     if (entry.is_read_only && protect_again)
         system_call(SYS_mprotect, page, 1L, PROT_READ);
 }
@@ -74,23 +74,39 @@ static ImportHook *import_of(const ImportTables *tables, size_t index, ImportHoo
     return NULL;
 }
 
+static bool is_for_function(const ElfW(Rela) * relocation)
+{
+    uint32_t type = ELF64_R_TYPE(relocation->r_info);
+    return type == ARCH_RELOCATION_PLT || type == ARCH_RELOCATION_GOT;
+}
+
+static GotEntry entry_of(const ImportTables *tables, const ElfW(Rela) * relocation,
+                         ImportHook *import)
+{
+    uintptr_t address = tables->bias + relocation->r_offset;
+    return (GotEntry){(void **)address, import,
+                      tables->read_only_start <= address && address < tables->read_only_end,
+                      tables->start};
+}
+
+static bool leads_to_own_code(const ImportTables *tables, GotEntry entry)
+{
+    uintptr_t target = (uintptr_t)*entry.address;
+    return tables->start <= target && target < tables->end;
+}
+
 static void redirect_entries(const ImportTables *tables, const ElfW(Rela) * relocations,
                              size_t length, ImportHook *imports)
 {
     for (const ElfW(Rela) *relocation = relocations; relocation < relocations + length;
          relocation++) {
-        uint32_t type = ELF64_R_TYPE(relocation->r_info);
-        if (type != ARCH_RELOCATION_PLT && type != ARCH_RELOCATION_GOT)
+        if (!is_for_function(relocation))
             continue;
         ImportHook *import = import_of(tables, ELF64_R_SYM(relocation->r_info), imports);
         if (!import)
             continue;
-        uintptr_t address = tables->bias + relocation->r_offset;
-        GotEntry entry = {(void **)address, import,
-                          tables->read_only_start <= address && address < tables->read_only_end,
-                          tables->start};
-        uintptr_t target = (uintptr_t)*entry.address;
-        bool is_unbound = tables->start <= target && target < tables->end;
+        GotEntry entry = entry_of(tables, relocation, import);
+        bool is_unbound = leads_to_own_code(tables, entry);
         if (!is_unbound && !import->original) {
             import->next = import->original = *entry.address;
             import->is_private = true;
@@ -98,7 +114,7 @@ static void redirect_entries(const ImportTables *tables, const ElfW(Rela) * relo
         if (!import->original || (is_unbound && import->is_private) ||
             (!is_unbound && *entry.address != import->original && *entry.address != import->next))
             continue;
-        write_entry(entry, is_unbound || *entry.address == import->original);
+        write_entry(entry, import->hook, is_unbound || *entry.address == import->original);
         if (import->chains && modules_initial_id(tables->start) && kept_count < MAX_KEPT_ENTRIES)
             kept[kept_count++] = entry;
     }
@@ -118,6 +134,34 @@ void imports_redirect(const struct dl_phdr_info *module, ImportHook *imports)
         redirect_entries(&tables, linkage->other, linkage->other_count, imports);
 }
 
+static void redirect_chosen(const ImportTables *tables, const ElfW(Rela) * relocations,
+                            size_t length, HookChooser *choose, void *data)
+{
+    for (const ElfW(Rela) *relocation = relocations; relocation < relocations + length;
+         relocation++) {
+        const ElfW(Sym) *symbol = &tables->linkage.symbols[ELF64_R_SYM(relocation->r_info)];
+        if (!is_for_function(relocation) || symbol->st_shndx != SHN_UNDEF)
+            continue;
+        GotEntry entry = entry_of(tables, relocation, NULL);
+        bool is_unbound = leads_to_own_code(tables, entry);
+        /* A weak reference that found nothing stays so, and a stub's address leads to the PLT. */
+        if (!*entry.address ||
+            (is_unbound && ELF64_R_TYPE(relocation->r_info) != ARCH_RELOCATION_PLT))
+            continue;
+        void *hook = choose(tables->linkage.strings + symbol->st_name,
+                            is_unbound ? NULL : *entry.address, data);
+        if (hook)
+            write_entry(entry, hook, true);
+    }
+}
+
+void imports_redirect_chosen(const struct dl_phdr_info *module, HookChooser *choose, void *data)
+{
+    ImportTables tables = read_tables(module);
+    redirect_chosen(&tables, tables.linkage.plt, tables.linkage.plt_count, choose, data);
+    redirect_chosen(&tables, tables.linkage.other, tables.linkage.other_count, choose, data);
+}
+
 void imports_reclaim(void)
 {
     for (const GotEntry *entry = kept; entry < kept + kept_count; entry++) {
@@ -127,6 +171,6 @@ void imports_reclaim(void)
             continue;
         import->next = target;
         /* The other library may count on the page staying writable, as it left it. */
-        write_entry(*entry, false);
+        write_entry(*entry, import->hook, false);
     }
 }

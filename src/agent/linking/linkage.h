@@ -86,6 +86,12 @@ void imports_resolve(ImportHook *imports);
 /* The module must be fully relocated. Call it within dl_iterate_phdr, which keeps it loaded. */
 void imports_redirect(const struct dl_phdr_info *module, ImportHook *imports);
 
+/* Returns the hook for an import, or NULL. `bound` is NULL if the loader has yet to bind it. */
+typedef void *HookChooser(const char *name, void *bound, void *data);
+
+/* The same for more names than a table should hold. `choose` sees every imported function. */
+void imports_redirect_chosen(const struct dl_phdr_info *module, HookChooser *choose, void *data);
+
 /* Takes back the entries of the program's initial modules that another library has overwritten. */
 void imports_reclaim(void);
 

@@ -115,8 +115,9 @@ typedef struct {
     Ref value;    /* a text */
 } SharedLabel;
 
-/* A tally has one value, of its metric. These two are the exceptions. */
-#define TALLY_HEAP METRIC_ALLOCATED   /* has the values below */
+/* A tally has one value, of its metric. These three are the exceptions. */
+#define TALLY_HEAP METRIC_ALLOCATED /* this and the next have the values below */
+#define TALLY_MPI METRIC_MPI_TIME
 #define TALLY_STACK METRIC_TYPE_COUNT /* only names a stack, such as the one that freed a block */
 
 enum {
@@ -131,6 +132,14 @@ enum {
     HEAP_VALUES,
 };
 
+enum {
+    MPI_TICKS,
+    MPI_CALLS,
+    MPI_BYTES,
+    MPI_MESSAGES,
+    MPI_VALUES,
+};
+
 typedef struct {
     Ref older;
     Ref chain;
@@ -142,7 +151,7 @@ typedef struct {
 
 static inline size_t tally_value_count(MetricId metric)
 {
-    return metric == TALLY_HEAP ? HEAP_VALUES : 1;
+    return metric == TALLY_HEAP ? HEAP_VALUES : metric == TALLY_MPI ? MPI_VALUES : 1;
 }
 
 typedef enum {
@@ -288,7 +297,8 @@ typedef enum {
     TROUBLE_SANITIZED_HEAP = 1 << 13,
     TROUBLE_SANITIZED_TEAMS = 1 << 14,
     TROUBLE_LOCKSTEP = 1 << 15,
-    TROUBLE_FILTERED_MEMORY = 1 << 16, /* not a loss, but the cause of any lack of memory */
+    TROUBLE_SANITIZED_MPI = 1 << 16,
+    TROUBLE_FILTERED_MEMORY = 1 << 17, /* not a loss, but the cause of any lack of memory */
 } Trouble;
 
 typedef struct {
@@ -313,6 +323,7 @@ typedef struct {
     _Atomic uint32_t troubles;
     _Atomic Ref threads, tallies, events, samples, mappings, crashes; /* the newest of each */
     _Atomic Ref credentials;
+    _Atomic Ref mpi; /* a SharedMpi, from the first call of MPI on */
     _Atomic Ref region_lists[REGION_LISTS];
     SharedExit exit;
     SharedCheck check;

@@ -57,8 +57,9 @@ typedef union {
         uint64_t checks;          /* a bit for each CheckFlag */
         uint64_t calls;           /* the build that counts them is loaded */
         uint64_t avoids_lockstep; /* a thread in step with the tick may add a perf event */
+        uint64_t mpi;
     };
-    uint64_t fields[11];
+    uint64_t fields[12];
 } AgentSettings;
 
 /* What becomes of the agent in a new image. */

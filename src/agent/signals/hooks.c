@@ -3,6 +3,7 @@
  * handler. Each call really happens, so its result and its errors are those of libc and the kernel;
  * our handler then steps back in.
  */
+#include "agent/core/machine.h"
 #include "agent/linking/next.h"
 #include "agent/signals/actions.h"
 #include "agent/signals/signals.h"
@@ -119,11 +120,13 @@ EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
 }
 
 /* A jump may keep the handler's mask, or restore the old one while it is still on the stack. */
-static void before_jump(void)
+static void before_jump(const jmp_buf target)
 {
     if (!LIKELY(next.longjmp))
         next_resolve();
     sample_signal_before_jump();
+    if (this_thread.open_frame && machine_jump_sp(target) > this_thread.open_frame)
+        this_thread.leave_frame();
 }
 
 /* Not declared as never returning, or there would be no tail call. */
@@ -133,7 +136,7 @@ typedef void Jump(jmp_buf target, int value);
     Jump hook_##name __asm__(#name);                     \
     EXPORTED void hook_##name(jmp_buf target, int value) \
     {                                                    \
-        before_jump();                                   \
+        before_jump(target);                             \
         ((Jump *)next.name)(target, value);              \
     }
 

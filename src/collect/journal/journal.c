@@ -29,9 +29,9 @@ struct Journal {
     guint64 start_ns, flushed_ns;
     guint32 images, threads, crashes, defects;
     guint64 slices;
-    GHashTable *modules;          /* identity as text -> id */
-    GHashTable *regions, *labels; /* the same */
-    GHashTable *nodes;            /* JournalNode -> id */
+    GHashTable *modules;                  /* identity as text -> id */
+    GHashTable *regions, *labels, *texts; /* the same */
+    GHashTable *nodes;                    /* JournalNode -> id */
     GPtrArray *new_nodes;
     GArray *values, *moment;
     GHashTable *last_stacks; /* thread -> Assay__LastStack, for the next flush */
@@ -71,6 +71,7 @@ static Journal *new_journal(Writer *writer, FileQueue *queue, guint64 start_ns)
         .modules = new_string_table(),
         .regions = new_string_table(),
         .labels = new_string_table(),
+        .texts = new_string_table(),
         .nodes = g_hash_table_new_full(hash_node, nodes_are_equal, g_free, NULL),
         .new_nodes = g_ptr_array_new(),
         .values = g_array_new(FALSE, FALSE, sizeof(JournalValue)),
@@ -107,6 +108,7 @@ void journal_free(Journal *journal)
     g_hash_table_unref(journal->modules);
     g_hash_table_unref(journal->regions);
     g_hash_table_unref(journal->labels);
+    g_hash_table_unref(journal->texts);
     g_hash_table_unref(journal->nodes);
     g_ptr_array_unref(journal->new_nodes);
     g_array_unref(journal->values);
@@ -301,6 +303,18 @@ guint32 journal_labels(Journal *journal, guint32 parent, LabelId key, const char
     g_autofree char *masked = secrets_mask_text(value);
     labels.value = masked;
     WRITER_ADD(journal->writer, LABELS, labels, &labels);
+    return id;
+}
+
+guint32 journal_text(Journal *journal, const char *text)
+{
+    guint32 id;
+    if (!intern(journal->texts, g_strdup(text), &id))
+        return id;
+    Assay__Text record = ASSAY__TEXT__INIT;
+    PB_SET(&record, id, id);
+    record.text = (char *)text;
+    WRITER_ADD(journal->writer, TEXT, text, &record);
     return id;
 }
 

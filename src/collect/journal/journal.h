@@ -66,6 +66,8 @@ guint32 journal_region(Journal *journal, guint32 parent, const char *name,
                        Assay__Region__Kind kind);
 /* The id of the set of labels that is `parent`, or 0, and one more. */
 guint32 journal_labels(Journal *journal, guint32 parent, LabelId key, const char *value);
+/* The id of a Text, such as the name of a call. */
+guint32 journal_text(Journal *journal, const char *text);
 /* Whether the file's trace has room for one more, and the file keeps up. */
 gboolean journal_admit_slice(Journal *journal);
 

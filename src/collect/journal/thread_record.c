@@ -34,6 +34,30 @@ void thread_record_check_name(ThreadRecord *thread, Journal *journal, pid_t pid)
     }
 }
 
+void blocked_log_add(BlockedLog *log, guint32 stack, guint64 now, gboolean continues)
+{
+    if (continues && log->count)
+        log->ring[(log->count - 1) % BLOCKED_LOG_SIZE].to_ns = now;
+    else
+        log->ring[log->count++ % BLOCKED_LOG_SIZE] = (struct Sighting){now, now, stack};
+}
+
+guint32 blocked_log_find(const BlockedLog *log, guint64 at, guint64 from_ns, guint64 to_ns)
+{
+    guint32 stack = 0;
+    guint64 least = G_MAXUINT64;
+    for (guint i = 0; i < MIN(log->count, BLOCKED_LOG_SIZE); i++) {
+        const struct Sighting *seen = &log->ring[i];
+        guint64 nearest = CLAMP(at, seen->from_ns, seen->to_ns);
+        guint64 distance = MAX(nearest, at) - MIN(nearest, at);
+        if (from_ns <= nearest && nearest <= to_ns && distance < least) {
+            least = distance;
+            stack = seen->stack;
+        }
+    }
+    return stack;
+}
+
 void ending_from_wait_status(Assay__Ending *ending, int status)
 {
     PB_SET(ending, kind,

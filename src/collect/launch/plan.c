@@ -93,6 +93,7 @@ Plan plan_measurement(const CollectOptions *options, guint64 channel)
                               .heap_mode = options->heap_mode,
                               .trace = options->trace,
                               .calls = options->calls,
+                              .mpi = options->mpi,
                               .checks = plan_checks(options->check)},
                  .refusals = {{"rate-denied", NULL}, {"event-denied", NULL}}};
     plan.refusals[0].text = plan_rate(options, &plan.settings);

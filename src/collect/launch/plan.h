@@ -42,7 +42,7 @@ typedef struct {
     guint64 memory_limit; /* at which to kill the job; 0: none */
     guint64 timeout_ns;   /* 0: none */
     gboolean off_cpu, trace;
-    gboolean calls;
+    gboolean calls, mpi;
     struct {
         const char *list;  /* NULL: not traced; empty: all of them */
         GHashTable *names; /* of a list that is not empty */

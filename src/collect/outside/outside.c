@@ -286,7 +286,7 @@ void outside_list_threads(Outside *outside, GArray *live_threads)
     g_autoptr(GList) threads = g_hash_table_get_values(outside->threads);
     for (GList *link = threads; link; link = link->next) {
         const SampledThread *thread = link->data;
-        LiveThread live = {&thread->record, 0, thread->last_stack, thread->last_stack_ns};
+        LiveThread live = {&thread->record, 0, thread->last_stack, thread->last_stack_ns, NULL};
         if (!thread->ended)
             g_array_append_val(live_threads, live);
     }

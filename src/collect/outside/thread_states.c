@@ -297,6 +297,7 @@ static void look_at(ThreadStates *states, ObservedThread *thread, const LiveThre
                            thread->was_stopped == mode.is_stopped &&
                            times.turns == thread->times.turns;
     guint32 stack = thread->blocked_stack;
+    guint64 began_ns = now_ns();
     if (!stood_still || live->root != thread->root) {
         stack = take_blocked_stack(states, live, &times);
         if (!stack && needs_stop(live, mode))
@@ -312,6 +313,8 @@ static void look_at(ThreadStates *states, ObservedThread *thread, const LiveThre
         place_running(states, thread, live, mode);
     else if (!stood_still || stack != thread->blocked_stack)
         set_last(thread, stack, now_ns());
+    if (stack && live->blocked)
+        blocked_log_add(live->blocked, stack, began_ns, stood_still);
     thread->blocked_stack = stack;
     thread->root = live->root;
     store_last(states, thread);

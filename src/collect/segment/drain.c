@@ -11,6 +11,10 @@ static const MetricId heap_columns[MAX_COLUMNS] = {
     [HEAP_ALLOCATED] = METRIC_ALLOCATED, [HEAP_ALLOCATIONS] = METRIC_ALLOCATIONS,
     [HEAP_LIVE] = METRIC_HEAP_LIVE,      [HEAP_AT_PEAK] = METRIC_HEAP_PEAK,
     [HEAP_TEMPORARY] = METRIC_TEMPORARY, [HEAP_LARGEST] = METRIC_LARGEST};
+static const MetricId mpi_columns[MPI_VALUES] = {[MPI_TICKS] = METRIC_MPI_TIME,
+                                                 [MPI_CALLS] = METRIC_MPI_CALLS,
+                                                 [MPI_BYTES] = METRIC_MPI_BYTES,
+                                                 [MPI_MESSAGES] = METRIC_MPI_MESSAGES};
 
 typedef struct {
     ThreadRecord record;
@@ -20,6 +24,7 @@ typedef struct {
     guint drains;
     guint64 stored_ns;
     guint64 new_samples, new_ns; /* not yet given to a stack */
+    BlockedLog *blocked;         /* NULL unless it calls MPI */
 } KnownThread;
 
 /* Several tallies share one if a library was loaded at several addresses. */
@@ -49,6 +54,12 @@ static gboolean counters_are_equal(gconstpointer left, gconstpointer right)
            a->stack == b->stack && a->metric == b->metric;
 }
 
+static void free_thread(gpointer data)
+{
+    g_free(((KnownThread *)data)->blocked);
+    g_free(data);
+}
+
 Drain *drain_new(SegmentView *view, Journal *journal, const AgentSettings *settings, guint32 image,
                  const char *executable)
 {
@@ -63,7 +74,7 @@ Drain *drain_new(SegmentView *view, Journal *journal, const AgentSettings *setti
         .stack_ids = g_hash_table_new(NULL, NULL),
         .label_ids = g_hash_table_new(NULL, NULL),
         .placements = g_array_new(FALSE, TRUE, sizeof(Placement)),
-        .threads = g_ptr_array_new_with_free_func(g_free),
+        .threads = g_ptr_array_new_with_free_func(free_thread),
         .threads_by_ref = g_hash_table_new(NULL, NULL),
         .counters = g_hash_table_new_full(hash_counter, counters_are_equal, g_free, NULL),
         .tallies = g_array_new(FALSE, FALSE, sizeof(KnownTally)),
@@ -152,6 +163,8 @@ static void read_tally(Drain *drain, const KnownTally *tally, guint64 peak_numbe
     if (!shared)
         return;
     counter->now[0] += shared->values[0];
+    for (int i = 1; counter->metric == TALLY_MPI && i < MPI_VALUES; i++)
+        counter->now[i] += shared->values[i];
     if (counter->metric != TALLY_HEAP)
         return;
     guint64 live = shared->values[HEAP_LIVE];
@@ -185,8 +198,9 @@ static void count_new_samples(gpointer key, gpointer unused, gpointer unused_dat
 
 static JournalValue value_of(const Counter *counter, int column)
 {
-    return (JournalValue){.metric = counter->metric == TALLY_HEAP ? heap_columns[column]
-                                                                  : counter->metric,
+    return (JournalValue){.metric = counter->metric == TALLY_HEAP  ? heap_columns[column]
+                                    : counter->metric == TALLY_MPI ? mpi_columns[column]
+                                                                   : counter->metric,
                           .thread = counter->thread->record.id,
                           .region = counter->region,
                           .stack = counter->stack,
@@ -198,7 +212,7 @@ static void store_counter(gpointer key, G_GNUC_UNUSED gpointer unused, gpointer 
 {
     Counter *counter = key;
     Drain *drain = data;
-    for (int i = 0; i < (counter->metric == TALLY_HEAP ? MAX_COLUMNS : 1); i++) {
+    for (int i = 0; i < (int)MIN(tally_value_count(counter->metric), MAX_COLUMNS); i++) {
         JournalValue value = value_of(counter, i);
         guint64 now = counter->now[i], stored = counter->stored[i];
         gboolean is_level = metric_types[value.metric].kind == METRIC_LEVEL;
@@ -210,6 +224,8 @@ static void store_counter(gpointer key, G_GNUC_UNUSED gpointer unused, gpointer 
             value.total = take_cpu_time(counter->thread, value.value);
         else if (value.metric == METRIC_EVENT)
             value.total = value.value * drain->settings->event_period;
+        else if (value.metric == METRIC_MPI_TIME)
+            value.value = scale_length(&drain->mpi.scale, value.value);
         journal_add(drain->journal, value);
         counter->stored[i] = now;
     }
@@ -274,9 +290,24 @@ void drain_levels(Drain *drain)
     g_hash_table_foreach(drain->counters, store_level, drain);
 }
 
-static void store_tallies(Drain *drain)
+void drain_add_open_call(Drain *drain, Ref tally, guint64 ticks, guint64 calls)
+{
+    Counter *counter = g_hash_table_lookup(drain->counters_by_ref, GUINT_TO_POINTER(tally));
+    if (counter && counter->metric == TALLY_MPI) {
+        counter->now[MPI_TICKS] += ticks;
+        counter->now[MPI_CALLS] += calls;
+    }
+}
+
+static void store_tallies(Drain *drain, guint64 now, gboolean has_ended)
 {
     read_tallies(drain);
+    /* After the tallies, so that a call which is still open is not in what was read. */
+    if (mpi_begin(drain)) {
+        mpi_count_open_calls(drain, now, has_ended);
+        mpi_drain_parts(drain);
+        mpi_drain_state(drain, now);
+    }
     for (guint i = 0; i < drain->threads->len; i++) {
         KnownThread *thread = drain->threads->pdata[i];
         guint64 sampled_ns = shared_thread(drain, thread->ref)->sampled_ns;
@@ -302,12 +333,14 @@ void drain_urgent(Drain *drain)
         defects_drain_news(drain);
     if (drain->settings->trace && annotations_begin(drain))
         annotations_drain_slices(drain);
+    if (mpi_begin(drain))
+        mpi_drain_parts(drain);
 }
 
 void drain_changes(Drain *drain, pid_t pid)
 {
     annotations_drain(drain, now_ns());
-    store_tallies(drain);
+    store_tallies(drain, now_ns(), FALSE);
     for (guint i = 0; i < drain->threads->len; i++) {
         KnownThread *thread = drain->threads->pdata[i];
         if (thread->ended)
@@ -379,7 +412,8 @@ void drain_list_threads(Drain *drain, GArray *live_threads)
         if (shared.end_ns)
             continue;
         LiveThread live = {&thread->record, stack_or_none(drain, shared.team.origin),
-                           stack_or_none(drain, shared.last_stack), shared.last_stack_ns};
+                           stack_or_none(drain, shared.last_stack), shared.last_stack_ns,
+                           thread->blocked};
         if (live.root)
             live.root =
                 journal_stack(drain->journal, live.root, 0,
@@ -395,6 +429,15 @@ guint32 drain_thread_id(Drain *drain, Ref ref)
     return thread ? thread->record.id : drain_first_thread(drain);
 }
 
+BlockedLog *drain_blocked_log(Drain *drain, Ref ref)
+{
+    find_new_threads(drain);
+    KnownThread *thread = g_hash_table_lookup(drain->threads_by_ref, GUINT_TO_POINTER(ref));
+    if (thread && !thread->blocked)
+        thread->blocked = g_new0(BlockedLog, 1);
+    return thread ? thread->blocked : NULL;
+}
+
 guint32 drain_first_thread(const Drain *drain)
 {
     return drain->threads->len ? ((const KnownThread *)drain->threads->pdata[0])->record.id : 0;
@@ -406,7 +449,8 @@ void drain_finish(Drain *drain, guint64 end_ns)
     if (drain->settings->checks)
         defects_finish(drain);
     crashes_finish(drain, end_ns);
-    store_tallies(drain);
+    store_tallies(drain, end_ns, TRUE);
+    mpi_finish(drain);
     for (guint i = 0; i < drain->threads->len; i++)
         if (!((KnownThread *)drain->threads->pdata[i])->ended)
             end_thread(drain, drain->threads->pdata[i], end_ns);

@@ -11,7 +11,7 @@ typedef struct Drain Drain;
 Drain *drain_new(SegmentView *view, Journal *journal, const AgentSettings *settings, guint32 image,
                  const char *executable);
 
-/* Takes what cannot wait for a flush: crashes, errors and the trace. */
+/* Takes what cannot wait for a flush: crashes, errors, the trace and the parts of MPI. */
 void drain_urgent(Drain *drain);
 /* Takes all, while the image runs as process `pid`. */
 void drain_changes(Drain *drain, pid_t pid);

@@ -41,6 +41,10 @@ Placement drain_placement(Drain *drain, guint32 load)
 
 static guint32 add_frame(Drain *drain, guint32 parent, PackedFrame frame)
 {
+    if (frame - FRAME_MPI_CALL < MPI_CALL_COUNT)
+        return journal_stack(drain->journal, parent, 0,
+                             ASSAY__MARKER__MARKER_CALL +
+                                 mpi_call_text(drain, frame - FRAME_MPI_CALL));
     if (!FRAME_MODULE(frame)) {
         const Viewpoint *view = journal_viewpoint(drain->journal, drain->image);
         return journal_bare_stack(drain->journal, parent, view ? view->pid : 0, frame);

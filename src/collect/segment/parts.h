@@ -1,6 +1,7 @@
 /* The state of a drain, and the files that each take one kind of record from the segment. */
 #pragma once
 
+#include "agent/shared/mpi.h"
 #include "collect/segment/drain.h"
 #include "regions/ticks.h"
 
@@ -45,10 +46,24 @@ struct Drain {
         Ref seen[REGION_LISTS];
         GArray *timers, *marks, *rings; /* NULL until the program uses libassay */
     } annotations;
+    struct {
+        Ref ref; /* of the SharedMpi; 0 until the program has called MPI */
+        Scale scale;
+        guint64 init_end, finalize_start; /* as written */
+        Ref seen_caller, seen_request, seen_communicator;
+        GArray *callers, *requests, *communicators;
+        GBytes *written_state;
+        guint64 taken_parts;
+        GHashTable *blocked_before; /* the stack of a call -> where its thread was seen to block */
+    } mpi;
 };
 
 /* The journal's id for an agent's thread; failing that, for the first. */
 guint32 drain_thread_id(Drain *drain, Ref thread);
+/* Where it was seen blocked from now on; NULL if there is no such thread. */
+BlockedLog *drain_blocked_log(Drain *drain, Ref thread);
+/* Adds to the values of a tally of MPI what they do not yet hold, for the flush under way. */
+void drain_add_open_call(Drain *drain, Ref tally, guint64 ticks, guint64 calls);
 /* For the stack whose leaf is `node`. */
 guint32 drain_stack_id(Drain *drain, Ref node);
 /* These two are 0 if the Ref is none. */
@@ -83,6 +98,28 @@ void defects_finish(Drain *drain);
 GPtrArray *omissions_describe(guint32 omitted);
 /* The bits that only the file shows, and not the running program. */
 guint32 omissions_of_executable(const char *path);
+
+/* MPI. The first returns whether the program has called it, and writes what is known of its world.
+ */
+gboolean mpi_begin(Drain *drain);
+/* A copy. */
+SharedMpi mpi_header(Drain *drain);
+/* From the agent's ticks to the file's time. */
+guint64 mpi_time(const Drain *drain, guint64 ticks);
+/* The id of a Text. */
+guint32 mpi_call_text(Drain *drain, guint call);
+/* For the calls that have not returned by `now`: the present, or the image's end. */
+void mpi_count_open_calls(Drain *drain, guint64 now, gboolean has_ended);
+void mpi_drain_state(Drain *drain, guint64 now);
+void mpi_drain_parts(Drain *drain);
+void mpi_finish(Drain *drain);
+
+typedef struct {
+    Ref ref;
+    guint64 written_id, written_collectives;
+    gboolean was_freed;
+    char written_name[COMMUNICATOR_NAME_SIZE];
+} KnownCommunicator;
 
 /* libassay's timers, memory marks and trace. Returns whether the program has used it so far. */
 gboolean annotations_begin(Drain *drain);

@@ -36,6 +36,7 @@ static const NoteText trouble_wordings[] = {
     {"tick-bias", "has threads that often had to wait for a core, and got no perf event to sample "
                   "them between the kernel's ticks. If they wait for each other, the shares of "
                   "their functions are uncertain."},
+    {"sanitizer-mpi", "has a sanitizer, so its calls of MPI were not counted."},
 };
 
 static const NoteText absence_wordings[] = {
