@@ -185,6 +185,7 @@ gboolean profile_complete(Profile *profile, const LoadOptions *options, GError *
     defects_suppress(profile);
     derive_leaked(profile);
     profile_simplify_openmp(profile);
+    derive_mpi_waits(profile);
     profile_tell_namesakes_apart(profile);
     profile->no_label = profile_stack(profile, 0, profile_label_value(profile, MARKER_NO_LABEL));
     if (options->last_rise_among)

@@ -57,6 +57,8 @@ typedef struct Profile {
     GArray *slices;       /* only with KEEP_SLICES */
     GArray *heap_history; /* of HeapChange, without mappings; only with KEEP_ALL_SERIES */
     GArray *intervals;    /* of the metrics' steps */
+    /* Both in one order, and empty once the profile is complete. */
+    GArray *mpi_parts, *mpi_sightings;
 
     /* Indices. */
     struct StringPool *strings;

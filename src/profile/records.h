@@ -54,3 +54,31 @@ typedef struct {
     gboolean has_result;
     gint64 result;
 } SyscallLine;
+
+typedef enum {
+    PART_SEND,
+    PART_RECEIVE,
+    PART_ALL, /* of a collective that nobody leaves before the last has arrived */
+    PART_FROM_ROOT,
+    PART_TO_ROOT,
+    PART_STUCK, /* no operation, but a call that never returned */
+} PartKind;
+
+/* One rank's part in a message or a collective. `MpiParts` in recording.proto tells more. */
+typedef struct {
+    guint32 thread, labels, stack; /* of the call that completed it; the stack is 0 if unseen */
+    guint32 operations;            /* that this call completed */
+    guint32 members, sightings;    /* it has that many rows of Profile.mpi_sightings */
+    PartKind kind;
+    gboolean is_root;
+    const Image *image;
+    const Thread *poster; /* or NULL */
+    guint64 key, bytes;
+    /* Times are moved by estimates and scaled. `since_ns` is negative if it is not known. */
+    double chance, since_ns, posted_ns, from_ns, to_ns;
+} MpiPart;
+
+/* Where a thread was seen on its way to a part. */
+typedef struct {
+    guint32 thread, stack;
+} MpiSighting;
