@@ -34,6 +34,7 @@ typedef gboolean Rule(Study *study, Finding *finding);
     ROW(find_cpu_quota, "cpu-quota", "Quota", KIND_TIME)                     \
     ROW(find_no_core, "no-core", "No core", KIND_TIME)                       \
     ROW(find_rank_imbalance, "rank-imbalance", "Balance", KIND_TIME)         \
+    ROW(find_late_rank, "late-rank", "Late", KIND_TIME)                      \
     ROW(find_serial_phase, "serial-phase", "Serial", KIND_TIME)              \
     ROW(find_openmp_imbalance, "openmp-imbalance", "OpenMP", KIND_TIME)      \
     ROW(find_idle_cores, "idle-cores", "Cores", KIND_TIME)                   \

@@ -38,6 +38,7 @@ FileLoader *file_loader_new(Profile *profile, Recording *recording, Collector *c
     loader->sums = sums_new(loader);
     loader->regions = regions_new(loader);
     loader->changes = loader_array(loader, sizeof(HeapChange));
+    loader->stuck_calls = loader_array(loader, sizeof(MpiPart));
     loader->resident = loader_array(loader, sizeof(Sample));
     loader->untouched = loader_array(loader, sizeof(Sample));
     loader->reserves = loader_table(loader, g_free);
@@ -77,6 +78,8 @@ static void load_record(FileLoader *loader, const Assay__Record *record)
     }
     if (loader->keep & KEEP_ONLY_LATEST)
         return;
+    if (record->body_case == ASSAY__RECORD__BODY_MPI_STATE)
+        load_stuck_calls(loader, record->mpi_state);
     switch (record->body_case) {
         LOAD_CASE(loader, MODULE, module);
         LOAD_CASE(loader, TEXT, text);
@@ -89,6 +92,7 @@ static void load_record(FileLoader *loader, const Assay__Record *record)
         LOAD_CASE(loader, REGION, region);
         LOAD_CASE(loader, TIMERS, timers);
         LOAD_CASE(loader, MARK, mark);
+        LOAD_CASE(loader, MPI_PARTS, mpi_parts);
         LOAD_CASE(loader, SLICES, slices);
         LOAD_CASE(loader, MPI_WORLD, mpi_world);
         LOAD_CASE(loader, NOTE, note);
@@ -161,6 +165,7 @@ void file_loader_finish(FileLoader *loader)
     scans_finish(loader);
     crashes_settle(loader);
     regions_finish(loader);
+    stuck_calls_finish(loader);
     explain_file(loader);
     warn_of_damage(loader);
     loader->recording->duration_ns =

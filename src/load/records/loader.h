@@ -57,6 +57,7 @@ struct FileLoader {
     guint64 scanned_ns;           /* the time of the latest scan, chosen or not */
     GHashTable *reserves;         /* (thread, stack) -> Reserve; see fillings.c */
     GArray *fillings;             /* of HeapChange: what came into RAM of blocks that were there */
+    GArray *stuck_calls;          /* of MpiPart: those of each image's latest MpiState */
     guint64 polled_ns, polled_user_ns, polled_system_ns; /* the tree's latest reading */
     gboolean has_final_usage;
     gboolean was_watch_denied;
@@ -146,6 +147,11 @@ void load_timers(FileLoader *loader, const Assay__Timers *timers);
 void load_mark(FileLoader *loader, const Assay__Mark *mark);
 void load_slices(FileLoader *loader, const Assay__Slices *slices);
 void regions_finish(FileLoader *loader);
+
+/* mpi_parts.c */
+void load_mpi_parts(FileLoader *loader, const Assay__MpiParts *parts);
+void load_stuck_calls(FileLoader *loader, const Assay__MpiState *state);
+void stuck_calls_finish(FileLoader *loader);
 
 /* scans.c */
 void load_scan(FileLoader *loader, const Assay__Scan *scan);
