@@ -12,6 +12,8 @@
 /* Ranks through which a wait is followed back. */
 #define LONGEST_CHAIN 64
 #define NEARBY_PARTS 16
+/* Where the waiter's work is not known, the common work looks extra: so that is a last resort. */
+#define ONE_SIDED_WEIGHT 0.01
 #define PERIODS 32
 
 /* The time of the late thread, and of the waiters, on one stack. */
@@ -159,15 +161,14 @@ static void enter_call(Ledger *ledger, const SampledCall *call)
     debt->late_start += weight * CLAMP(behind, 0, call->wait);
     if (call->last.time > common_time(late, late->part->posted_ns))
         late = way_to_call(ledger, late);
-    /* Nothing was recorded of what it did after its last post. */
-    if (call->last.time - common_time(late, late->part->posted_ns) > call->wait / 2) {
-        whereabouts(ledger, id, ledger->unknown)->time[LATE] += call->stands_for;
-        debt->way[LATE] += call->stands_for;
-        debt->sighted[LATE] += call->stands_for;
+    own = way_to_call(ledger, own);
+    /* Nothing is recorded of what a thread did after its last post. */
+    if (call->last.time - common_time(late, late->part->posted_ns) > call->wait / 2)
         return;
-    }
+    if (own->part->from_ns - own->part->posted_ns > call->wait / 10)
+        weight *= ONE_SIDED_WEIGHT;
     add_way(ledger, id, LATE, late, weight);
-    add_way(ledger, id, WAITER, way_to_call(ledger, own), weight);
+    add_way(ledger, id, WAITER, own, weight);
 }
 
 static int by_function(gconstpointer left, gconstpointer right, gpointer profile)
@@ -246,10 +247,13 @@ static void follow_chains(const Ledger *ledger)
     foreach_value(const Sample, time, metric_of(profile, METRIC_MPI_TIME)->samples)
         if (time->stack && !frame_is(profile_leaf(profile, time->stack)->frames, TRAIT_MPI_SETUP))
             spent[time->thread] += (double)time->value;
-    for (guint left = LONGEST_CHAIN; left--;) {
+    gboolean is_open = TRUE;
+    for (guint left = LONGEST_CHAIN; is_open && left--;) {
+        is_open = FALSE;
         g_autofree double *passed = g_new0(double, count);
         foreach(Debt, debt, ledger->debts) {
             double onward = left ? MIN(waited[debt->thread] / MAX(spent[debt->thread], 1), 1) : 0;
+            is_open |= debt->unsettled >= 1;
             if (debt->unsettled >= 1)
                 passed[debt->thread] += settle(debt, in_mpi, onward);
         }
