@@ -305,6 +305,7 @@ void delays_charge(Profile *profile, const GArray *calls, const GArray *parties)
     g_autoptr(GArray) claims = g_array_new(FALSE, FALSE, sizeof(Claim));
     g_autoptr(GPtrArray) posts = g_ptr_array_new();
     Location *unknown = profile_marker(profile, MARKER_UNKNOWN);
+    location_assign_traits(profile, unknown);
     Ledger ledger = {profile, debts, .claims = claims, .posts = posts,
                      .unknown = profile_stack(profile, 0, unknown)};
     foreach_value(Party, party, parties)

@@ -41,7 +41,7 @@ class Rank:
     def post(self, channel):
         since = self.ends.get(channel, self.start)
         step = (self.now - since) / SIGHTINGS
-        seen = [self.seen_at(since + (i + 0.5) * step) for i in range(SIGHTINGS if step > US else 0)]
+        seen = [self.seen_at(since + (i + 0.5) * step) for i in range(SIGHTINGS) if step > US]
         return {"channel": channel, "since": since, "posted": self.now, "seen": seen}
 
 
@@ -65,7 +65,7 @@ class World:
         return {"key": self.keys, "draw": self.random.random()}
 
     def call(self, rank, name, parts, needs, transfer):
-        """A call that ends `transfer` after the last of `needs`. Parts are (operation, post, fields)."""
+        """It ends `transfer` after the last of `needs`. Parts are (operation, post, fields)."""
         begin, stack = rank.now, (MAIN, EXCHANGE, Call(name))
         last = max([begin, *needs])
         rank.waited += last - begin
@@ -89,7 +89,7 @@ class World:
         name = {"ALL": "MPI_Allreduce", "FROM_ROOT": "MPI_Bcast", "TO_ROOT": "MPI_Reduce"}[kind]
         for rank, post in zip(self.ranks, posts):
             is_root = kind != "ALL" and rank.id == 0
-            needs = (times[:1] if kind == "FROM_ROOT" else times if kind == "ALL" or is_root else [])
+            needs = times[:1] if kind == "FROM_ROOT" else times if kind == "ALL" or is_root else []
             fields = {"kind": kind, "members": len(posts), "is_root": is_root}
             if not blocking:
                 rank.work(10 * US)
@@ -122,7 +122,7 @@ class World:
                       transfer)
 
     def step(self, late, work=2 * MS, extra=6 * MS, cause=(REFINE,)):
-        """The extra work comes first, so that the late rank is in the common work during the wait."""
+        """The extra work comes first, so that the wait ends during the common work."""
         for rank in self.ranks:
             if rank.id in late:
                 rank.work(extra, *cause)

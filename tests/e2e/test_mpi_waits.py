@@ -145,7 +145,8 @@ def test_launches_are_joined_each_by_itself(work, job):
 def test_a_range_of_time(work, job):
     world = World(job, 2)
     for step in range(20):
-        world.step({0} if step >= 10 else {}, work=50 * MS if step >= 10 else 80 * MS, extra=30 * MS)
+        late = {0} if step >= 10 else set()
+        world.step(late, work=(50 if late else 80) * MS, extra=30 * MS)
         world.collective(transfer=20 * MS)
     write(job, world)
     assert total(work, "mpi-wait", "--time", "0s:1s") == 0
