@@ -5,6 +5,7 @@
  */
 #include "load/mpi_waits.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* A shorter wait is the jitter of the messages themselves, and stays with the late rank's call. */
@@ -74,19 +75,27 @@ static double way_of(const MpiPart *part)
     return part->since_ns < 0 ? 0 : part->posted_ns - part->since_ns;
 }
 
-/* A receive is often posted before the step's work, which then shows in a send that follows it. */
-static const Party *way_to_call(const Ledger *ledger, const Party *own)
+/*
+ * The part that shows the thread's work before this one's call, of those whose way began and ended
+ * after the two times. It is another where a receive is posted ahead, or a reply follows at once.
+ */
+static const Party *way_to_call(const Ledger *ledger, const Party *own, double since, double posted)
 {
     Party **posts = (Party **)ledger->posts->pdata;
     const Party *longest = own;
-    if (!own->part->poster || own->part->posted_ns >= own->part->from_ns)
+    if (!own->part->poster)
         return own;
-    Party **found = bsearch(&own, posts, ledger->posts->len, sizeof(Party *), by_post);
-    for (gsize first = found - posts, i = first; i < MIN(first + NEARBY_PARTS, ledger->posts->len);
-         i++) {
+    gsize place =
+        (Party **)bsearch(&own, posts, ledger->posts->len, sizeof(Party *), by_post) - posts;
+    gsize end = MIN(place + NEARBY_PARTS, ledger->posts->len);
+    gboolean is_early = own->part->posted_ns < own->part->from_ns;
+    for (gsize i = place - MIN(place, NEARBY_PARTS); i < end; i++) {
         const MpiPart *part = posts[i]->part;
+        double margin = is_early && part->posted_ns > own->part->posted_ns ? 1 : 2;
         if (part->poster == own->part->poster && part->posted_ns <= own->part->from_ns &&
-            way_of(part) > way_of(longest->part))
+            common_time(posts[i], part->since_ns) > since &&
+            common_time(posts[i], part->posted_ns) > posted &&
+            way_of(part) > margin * way_of(longest->part))
             longest = posts[i];
     }
     return longest;
@@ -130,6 +139,25 @@ static void note_when(const Profile *profile, Debt *debt, const SampledCall *cal
             (float)(call->stands_for * MAX(MIN(to, i + 1) - MAX(from, i), 0) * period / call->wait);
 }
 
+static void compare_ways(Ledger *ledger, guint32 debt_id, const SampledCall *call)
+{
+    Debt *debt = ledger->debts->pdata[debt_id - 1];
+    double weight = call->stands_for / call->wait, midway = call->last.time - call->wait / 2;
+    const Party *late = way_to_call(ledger, call->last.party, -INFINITY, midway);
+    double start = common_time(late, late->part->posted_ns) - way_of(late->part);
+    const Party *own = way_to_call(ledger, call->own, start - call->wait / 2, start);
+    double behind = start - (common_time(own, own->part->posted_ns) - way_of(own->part));
+    if (late->part->since_ns >= 0 && own->part->since_ns >= 0)
+        debt->late_start += weight * CLAMP(behind, 0, call->wait);
+    /* Nothing is recorded of what a thread did after its last post. */
+    if (common_time(late, late->part->posted_ns) < midway)
+        return;
+    if (own->part->from_ns - own->part->posted_ns > call->wait / 10)
+        weight *= ONE_SIDED_WEIGHT;
+    add_way(ledger, debt_id, LATE, late, weight);
+    add_way(ledger, debt_id, WAITER, own, weight);
+}
+
 static void enter_call(Ledger *ledger, const SampledCall *call)
 {
     const Party *late = call->last.party, *own = call->own;
@@ -155,20 +183,7 @@ static void enter_call(Ledger *ledger, const SampledCall *call)
         *slot = g_array_append_vals(ledger->claims, &(Claim){own->part->thread, debt, 0}, 1)->len;
     g_array_index(ledger->claims, Claim, *slot - 1).wait += call->stands_for;
 
-    double weight = call->stands_for / call->wait, behind = 0;
-    if (late->part->since_ns >= 0 && own->part->since_ns >= 0)
-        behind = common_time(late, late->part->since_ns) - common_time(own, own->part->since_ns);
-    debt->late_start += weight * CLAMP(behind, 0, call->wait);
-    if (call->last.time > common_time(late, late->part->posted_ns))
-        late = way_to_call(ledger, late);
-    own = way_to_call(ledger, own);
-    /* Nothing is recorded of what a thread did after its last post. */
-    if (call->last.time - common_time(late, late->part->posted_ns) > call->wait / 2)
-        return;
-    if (own->part->from_ns - own->part->posted_ns > call->wait / 10)
-        weight *= ONE_SIDED_WEIGHT;
-    add_way(ledger, id, LATE, late, weight);
-    add_way(ledger, id, WAITER, own, weight);
+    compare_ways(ledger, id, call);
 }
 
 static int by_function(gconstpointer left, gconstpointer right, gpointer profile)

@@ -17,6 +17,7 @@ typedef struct {
     CallSums rest;
     double stuck; /* in a call that never returned, which began at `stuck_from` */
     double stuck_from;
+    double usual, unseen_share; /* see unseen_wait() */
     double wait;
 } CallSite;
 
@@ -84,17 +85,27 @@ static void add_call(CallSums *sums, const SampledCall *call, double share)
 }
 
 /* The time that a call which was seen in part took beyond the usual is a wait for the others. */
-static double unseen_wait(const SampledCall *call, double usual)
+static double unseen_wait(const CallSite *site, const SampledCall *call)
 {
-    return call->seen < 1 ? MAX(transfer_of(call) - usual, 0) / call->chance : 0;
+    double more = call->seen < 1 ? MAX(transfer_of(call) - site->usual, 0) : 0;
+    return site->unseen_share * more / call->chance;
 }
 
-static void sum_up(CallSite *site, double usual)
+static void sum_up(CallSite *site)
 {
+    site->usual = usual_transfer(site);
+    site->unseen_share = 1;
+    /* Transfers vary too. On average, an unseen operation adds no more waiting than a seen one. */
+    double unseen = 0, most = 0;
+    foreach(const SampledCall, call, site->calls) {
+        unseen += unseen_wait(site, call);
+        most += call->stands_for * (1 / call->seen - 1);
+    }
+    site->unseen_share = unseen > most ? most / unseen : 1;
     foreach(const SampledCall, call, site->calls) {
         CallSums *sums = call->chance >= 1 ? &site->sure : &site->rest;
         add_call(sums, call, 1);
-        sums->wait += unseen_wait(call, usual);
+        sums->wait += unseen_wait(site, call);
     }
 }
 
@@ -115,14 +126,14 @@ static double less_transfer(CallSums sample, double time, double calls)
 }
 
 /* Whether the calls differ less in their transfer than in their share of waiting. */
-static gboolean has_steady_transfer(const CallSite *site, double usual)
+static gboolean has_steady_transfer(const CallSite *site)
 {
     CallSums rest = site->rest;
     double share = share_of(rest), mean = (rest.time - rest.wait) / rest.calls;
     double share_error = 0, transfer_error = 0;
     foreach(const SampledCall, call, site->calls) {
         double time = length_of(call) / call->chance;
-        double wait = call->stands_for + unseen_wait(call, usual);
+        double wait = call->stands_for + unseen_wait(site, call);
         share_error += (1 - call->chance) * pow(wait - share * time, 2);
         transfer_error += (1 - call->chance) * pow(time - wait - mean / call->chance, 2);
     }
@@ -137,15 +148,14 @@ static double by_analogy(CallSums similar, double time, double calls)
 
 static void estimate_sampled(CallSite *site)
 {
-    double usual = usual_transfer(site), time = site->time - site->stuck;
-    sum_up(site, usual);
+    double time = site->time - site->stuck;
+    sum_up(site);
     double sure = MIN(site->sure.wait, by_share(site->sure, time));
     time = MAX(time - site->sure.time, 0);
     double calls = MAX(site->count - site->sure.calls, 0);
-    double rest = site->rest.calls <= 0 ? by_analogy(site->sure, time, calls)
-                  : calls > 0 && has_steady_transfer(site, usual)
-                      ? less_transfer(site->rest, time, calls)
-                      : by_share(site->rest, time);
+    double rest = site->rest.calls <= 0                    ? by_analogy(site->sure, time, calls)
+                  : calls > 0 && has_steady_transfer(site) ? less_transfer(site->rest, time, calls)
+                                                           : by_share(site->rest, time);
     site->wait = sure + rest;
 
     double seen[2] = {0}, due[2] = {rest, sure};

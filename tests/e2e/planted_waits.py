@@ -39,10 +39,12 @@ class Rank:
         return next((stack for begin, _, stack in reversed(self.doings) if begin <= time), (MAIN,))
 
     def post(self, channel):
-        since = self.ends.get(channel, self.start)
+        """A channel is (direction, peer). Sightings go back to the last meeting with the peer."""
+        since = self.ends.get(channel[1], self.start)
         step = (self.now - since) / SIGHTINGS
         seen = [self.seen_at(since + (i + 0.5) * step) for i in range(SIGHTINGS) if step > US]
-        return {"channel": channel, "since": since, "posted": self.now, "seen": seen}
+        return {"channel": channel, "since": since, "posted": self.now, "seen": seen,
+                "previous": self.ends.get(channel, self.start)}
 
 
 class World:
@@ -72,8 +74,8 @@ class World:
         rank.sums[begin // S, MPI_CALLS, stack] += 1
         rank.spend(MPI_TIME, stack, last + transfer)
         for operation, post, fields in parts:
-            chance = min((rank.now - post["since"]) / self.period, 1)
-            rank.ends[post["channel"]] = rank.now
+            chance = min((rank.now - post["previous"]) / self.period, 1)
+            rank.ends[post["channel"]] = rank.ends[post["channel"][1]] = rank.now
             if operation["draw"] < chance:
                 rank.parts.append({
                     "key": operation["key"], "chance": chance, "thread": 1,
@@ -84,7 +86,7 @@ class World:
                     **fields, "kind": Enum(fields["kind"])})
 
     def collective(self, kind="ALL", transfer=5 * US, blocking=True):
-        operation, posts = self.operation(), [rank.post("world") for rank in self.ranks]
+        operation, posts = self.operation(), [rank.post(("in", "world")) for rank in self.ranks]
         times = [post["posted"] for post in posts]
         name = {"ALL": "MPI_Allreduce", "FROM_ROOT": "MPI_Bcast", "TO_ROOT": "MPI_Reduce"}[kind]
         for rank, post in zip(self.ranks, posts):

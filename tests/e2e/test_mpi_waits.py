@@ -91,6 +91,34 @@ def test_a_call_waits_for_the_latest_of_its_operations(work, job, period, error)
     assert delay_in(work, "refine") > 0.8 * waited(world)
 
 
+def test_transfers_that_vary_are_no_wait_for_unseen_operations(work, job):
+    world = World(job, 4, period=60 * MS)
+    for step in range(200):
+        world.halo(lambda: world.step({step % 4}, extra=20 * US), transfer=(1 + step % 7) * MS)
+    write(job, world)
+    assert total(work, "mpi-wait") < 0.02 * total(work, "mpi-time")
+
+
+@pytest.mark.parametrize("pattern", ["reply", "reduce and broadcast"])
+def test_the_work_before_two_operations_in_a_row(work, job, pattern):
+    world = World(job, 2 if pattern == "reply" else 3)
+
+    def meet():
+        if pattern == "reply":
+            world.message(0, 1)
+            world.message(1, 0)
+        else:
+            world.collective("TO_ROOT")
+            world.collective("FROM_ROOT")
+
+    take_turns(world, meet, steps=12)
+    write(job, world)
+    check_waits(work, world)
+    for rank in world.ranks:
+        assert delay_in(work, "refine", "--rank", rank.id) == pytest.approx(
+            waited(world) / len(world.ranks), rel=0.03)
+
+
 def test_rare_long_waits_among_short_calls(work, job):
     world = World(job, 2, period=10 * MS)
     for step in range(10_000):
