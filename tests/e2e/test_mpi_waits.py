@@ -2,8 +2,12 @@
 import pytest
 
 from harness import under
+from launchers import LAUNCHERS
 from planted import MAIN, MPI_TIME, MS, Call, Job, S
 from planted_waits import EXCHANGE, REFINE, US, WAITS, World
+from web_page import page_opener
+
+pytest_plugins = ["page_fixtures"]
 
 
 @pytest.fixture
@@ -182,6 +186,21 @@ def test_a_range_of_time(work, job):
         assert total(work, metric, "--time", "1s:2s") == pytest.approx(300 * MS, rel=1e-3)
 
 
+def test_the_page_knows_when_the_ranks_waited(work, job, browser):
+    world = World(job, 2, period=100 * MS)
+    for step in range(60):
+        late = {0} if 20 <= step < 40 else set()
+        world.step(late, work=(10 if late else 40) * MS, extra=30 * MS)
+        world.collective(transfer=10 * MS)
+    write(job, world)
+    with page_opener(work, browser, "waits") as show:
+        page = show("rec")
+        for metric in "mpi-wait", "mpi-delay":
+            for start, end, expected in (0.9, 2.1, 600 * MS), (2.1, 3, 0):
+                page.follow(view="functions", metric=metric, to=end, **{"from": start})
+                assert page.costs().get("main", (0, 0))[1] == pytest.approx(expected, rel=0.1)
+
+
 def test_a_call_that_never_returned_is_waiting(work, job):
     world = World(job, 2)
     world.collective()
@@ -257,3 +276,13 @@ def test_ranks_that_sleep_or_have_no_core(work, job, marker, code):
     found = findings(work)
     assert {"late-rank", "not-judged"} & set(found) == {code}
     assert ("blocked" if marker == "[sleep]" else "cores") in found[code]["advice"]
+
+
+@pytest.mark.parametrize("ranks, pattern", [(4, "halo"), (8, "allreduce")])
+def test_real_ranks_whose_work_is_sleep(work, ranks, pattern):
+    program = work.compile("parallel/late.c", compiler="mpicc.openmpi")
+    done = work.run(*LAUNCHERS["openmpi"], ranks, "assay", "run", "-q", "-o", "rec", program, pattern,
+                    env={"OMPI_MCA_mpi_yield_when_idle": "1"})
+    truth = sum(map(int, done.stdout.split()))
+    waits = work.stacks("--metric", "mpi-wait", "--ignore", "MPI_Allgather")
+    assert sum(waits.values()) == pytest.approx(truth, rel=0.1)
