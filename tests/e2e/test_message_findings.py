@@ -2,6 +2,7 @@
 import pytest
 from planted import (MAIN, MIB, MPI_BYTES, MPI_CALLS, MPI_MESSAGES, MPI_TIME, MS, S, Call, Job,
                      code)
+from planted_waits import EXCHANGE, US, World
 from test_findings_planted import (LIBGOMP, LIBMPI, WALL, library, own, ranks, serial, spend,
                                    spread, start, talking, team)
 
@@ -98,6 +99,10 @@ FOUND = {
     "puts": (
         job_of(call("MPI_Put", 0.5, MILLION, 8), call("MPI_Win_flush", 2.5, MILLION, at=WAITALL)),
         ["small-messages"], "halo", 20, 0.3, ["MPI_Win_flush", "whole blocks"]),
+    "gets": (
+        job_of(call("MPI_Get", 0.5, MILLION, 12, sends=False),
+               call("MPI_Win_unlock", 2.5, MILLION)),
+        ["small-messages"], "halo", 20, 0.3, ["1,000,000 transfers of at least 8 B", "MPI_Get"]),
     "one rank only sends": (
         job_of(call("MPI_Send", 3, 2 * MILLION, 8),
                second=[call("MPI_Recv", 3, 2 * MILLION, at=DUMP)]),
@@ -161,6 +166,35 @@ def test_one_rank_has_the_finding_too(work):
     document = report(work, FOUND["small"][0], "--rank", 1)
     assert [each["code"] for each in document["findings"]] == ["small-messages"]
     assert document["next"] == "assay report --view mpi --rank 1 rec"
+
+
+def played(extra, messages):
+    """The ranks take turns at being late for a reduction of 1 us. Each that the world plays stands
+    for `messages`."""
+    def plant(job):
+        world = World(job, 2)
+        for step in range(200):
+            world.step([step % 2], work=10 * MS, extra=extra)
+            world.collective(transfer=messages * US)
+        for rank in world.ranks:
+            for metric, each in [(MPI_CALLS, 1), (MPI_MESSAGES, 1), (MPI_BYTES, 8)]:
+                rank.file.flush(0, rank.now, metric,
+                                {(MAIN, EXCHANGE, Call("MPI_Allreduce")): 200 * messages * each})
+        world.finish()
+    return plant
+
+
+@pytest.mark.parametrize("extra, messages, codes, share", [
+    (4 * MS, 3000, ["small-messages"], 5 / 17), (20 * MS, 1, ["late-rank"], 1 / 3),
+    (20 * MS, 4000, ["late-rank"], 10 / 34),
+    (20 * MS, 20000, ["small-messages", "late-rank"], 20 / 50)])
+def test_short_waits_belong_to_the_messages_and_long_ones_do_not(work, extra, messages, codes,
+                                                                 share):
+    document = report(work, played(extra, messages))
+    found = [each for each in document["findings"] if each["code"] != "hot-spot"]
+    assert [each["code"] for each in found] == codes
+    assert found[0]["cost_share"] == pytest.approx(share, abs=0.02)
+    assert document["next"] == "assay report --view mpi rec"
 
 
 def factors(figures):

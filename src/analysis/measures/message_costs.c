@@ -21,7 +21,8 @@ typedef struct {
     MessageSize size;
     const char *family;
     double calls, messages, bytes, time, wait, unsure;
-    double weight; /* of the messages that share a node's time */
+    double fetched; /* by a get, which hands nothing over; rounded down */
+    double weight;  /* of the messages that share a node's time */
     guint32 slowest_stack;
     double slowest_time;
 } Tally;
@@ -108,6 +109,9 @@ static void gather_calls(MessageCosts *costs, Query *query, GHashTable *calls)
             double *sums[] = {&tally->calls, &tally->messages, &tally->bytes, &tally->time,
                               &tally->wait};
             *sums[i] += sample->value;
+            if (ids[i] == METRIC_MPI_CALLS && tally->family == windows && size != ANY_SIZE)
+                tally->fetched += (double)sample->value *
+                                  profile_label_number(query->profile, sample->labels, LABEL_SIZE);
         }
     }
 }
@@ -182,8 +186,9 @@ static MessageSource source_of(const Profile *profile, GHashTable *nodes, Tally 
                              : frame_is(call_of(profile, call.stack), TRAIT_MPI_COLLECTIVE)
                                  ? PATTERN_COLLECTIVE
                                  : PATTERN_POINT_TO_POINT;
-    MessageCost cost = {count, call.bytes * count / call.messages, call.time, call.time - call.wait,
-                        call.unsure};
+    MessageCost cost = {count,       call.bytes * count / call.messages,
+                        call.time,   call.time - call.wait,
+                        call.unsure, call.fetched > 0};
     return (MessageSource){call.stack, size_sent(&call),   pattern,
                            cost,       call.slowest_stack, call.slowest_time};
 }
@@ -213,7 +218,9 @@ MessageCosts *message_costs_new(Query *query)
         tally->wait = MIN(tally->wait, tally->time);
         if (!costs->knows_waits || tally->family == windows || frame_is(call, TRAIT_MPI_POLL))
             tally->unsure = tally->time - tally->wait;
-        if (frame_is(call, TRAIT_MPI_BARRIER))
+        tally->fetched = tally->messages ? 0 : tally->fetched;
+        tally->bytes += tally->fetched;
+        if (frame_is(call, TRAIT_MPI_BARRIER) || tally->fetched)
             tally->messages = tally->calls;
         if (tally->messages)
             offer_messages(profile, nodes, tally);
@@ -244,4 +251,5 @@ void message_cost_add(MessageCost *sum, MessageCost more)
     sum->time += more.time;
     sum->transfer += more.transfer;
     sum->unsure += more.unsure;
+    sum->is_rounded |= more.is_rounded;
 }

@@ -20,9 +20,10 @@ typedef enum {
 typedef struct {
     double count; /* of messages; for a collective, of the ranks' parts in it */
     double bytes;
-    double time;     /* in the calls that start, receive and complete them */
-    double transfer; /* of that, not waiting for a later rank */
-    double unsure;   /* of that again, in calls whose waiting cannot be told apart */
+    double time;         /* in the calls that start, receive and complete them */
+    double transfer;     /* of that, not waiting for a later rank */
+    double unsure;       /* of that again, in calls whose waiting cannot be told apart */
+    gboolean is_rounded; /* some of the bytes are those of gets, rounded down to a power of two */
 } MessageCost;
 
 /* The messages of one size that one stack hands to MPI. */

@@ -51,7 +51,7 @@ gboolean mean_rank_of(const Study *study, MeanRank *mean)
 
 gboolean are_waits_explained(const Study *study)
 {
-    return found_by(study, find_rank_imbalance) != NULL;
+    return found_by(study, find_rank_imbalance) || found_by(study, find_late_rank);
 }
 
 static double time_lost_to(const Study *study, const MessageSource *source)
@@ -166,11 +166,12 @@ static const char *say_figures(Study *study, MessageSize size, Loss loss, Messag
 {
     guint ranks = study->balance->ranks->len;
     double count = loss.cost.count / ranks, bytes = loss.cost.bytes / ranks;
-    gboolean is_collective = pattern == PATTERN_COLLECTIVE;
+    static const char *const verbs[] = {"sends", "has a part in", "starts"};
+    static const char *const nouns[] = {"message", "exchange", "transfer"};
     const char *text =
-        say(study, "On average a rank %s %s of %s", is_collective ? "has a part in" : "sends",
-            say_count(study, MAX(llround(count), 1), is_collective ? "exchange" : "message"),
-            say_size(study, llround(bytes / count)));
+        say(study, "On average a rank %s %s of %s%s", verbs[pattern],
+            say_count(study, MAX(llround(count), 1), nouns[pattern]),
+            loss.cost.is_rounded ? "at least " : "", say_size(study, llround(bytes / count)));
     if (loss.is_bound)
         return say(study, "%s, which would take %s or more on free cores.", text,
                    say_time(study, loss.lost));

@@ -85,13 +85,19 @@ static void put_finding(json_t *row, const Finding *finding, const ViewRequest *
     put_figure(row, "to_ns", finding->to_ns);
 }
 
-const char *put_findings(json_t *document, const ViewRequest *request, Study *study)
+static gboolean is_of_mpi(const Finding *finding)
+{
+    return g_strcmp0(finding->view, "mpi") == 0 ||
+           (finding->metric && finding->metric->type.flags & METRIC_IS_OF_MPI);
+}
+
+gboolean put_findings(json_t *document, const ViewRequest *request, Study *study)
 {
     g_autoptr(GArray) findings = findings_of(study);
     json_t *rows = put_array(document, "findings");
     foreach_value(const Finding, finding, findings)
         put_finding(append_object(rows), finding, request);
-    return findings->len ? g_array_index(findings, Finding, 0).view : NULL;
+    return findings->len && is_of_mpi(&g_array_index(findings, Finding, 0));
 }
 
 gboolean has_finding(const json_t *document, const char *code)

@@ -267,7 +267,7 @@ static void build_recording_summary(const ViewRequest *request, json_t *document
     Query *query = request->query;
     g_autoptr(Study) study = study_new(query);
     Totals totals = study->totals;
-    const char *first_view = put_findings(document, request, study);
+    gboolean mpi_is_first = put_findings(document, request, study);
     put_run(document, query);
     put_job(document, query);
     put_endings(document, query);
@@ -280,7 +280,7 @@ static void build_recording_summary(const ViewRequest *request, json_t *document
     note_interpreter(study);
     put_busiest_programs(document, query);
     SummaryHints hints = put_trouble(document, request, study->balance);
-    hints.mpi_is_first = g_strcmp0(first_view, "mpi") == 0;
+    hints.mpi_is_first = mpi_is_first;
     put_efficiency(document, study);
     put_metric(put_object(document, "off_cpu"), query, query_metric(query, METRIC_OFF_CPU));
     put_calls(document, query);

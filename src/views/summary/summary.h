@@ -12,8 +12,8 @@ void print_summary(const ViewRequest *request, const json_t *document, TextPrint
 /* "3.00 s (user ...)", or NULL. */
 const char *describe_cpu(TextPrinter *out, const json_t *document);
 
-/* `study` is of the request's query. Returns the view of the first finding, or NULL. */
-const char *put_findings(json_t *document, const ViewRequest *request, Study *study);
+/* `study` is of the request's query. Returns whether the first one rests on MPI's counts. */
+gboolean put_findings(json_t *document, const ViewRequest *request, Study *study);
 gboolean has_finding(const json_t *document, const char *code);
 /* With a limit, the lesser ones have only their titles. */
 void print_findings(const json_t *document, guint limit, TextPrinter *out);
