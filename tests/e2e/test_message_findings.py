@@ -112,7 +112,7 @@ FOUND = {
         ["large-messages", "small-messages"], "dump", 9, 0.4, ["MPI_Alltoall"]),
     "small on a busy machine": (
         job_of(call("MPI_Sendrecv", 6, 8 * MILLION, 8), no_core=0.5), ["small-messages"], "halo",
-        20, 0.5, ["at least 50%", "or more on free cores"]),
+        20, 0.5, ["On free cores that takes 2.01 s or more, or ~50% of the time"]),
     "medium": (
         job_of(call("MPI_Sendrecv", 4, 200000, 32768)), ["communication"], "halo", 20, 0.4,
         ["Most of it is the transfer"]),

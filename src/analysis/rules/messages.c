@@ -69,7 +69,7 @@ typedef struct {
     MessageCost cost; /* of all ranks */
     double lost;      /* by a mean rank */
     double share;
-    gboolean is_bound; /* cores were lacking, so these two are the least that it can be */
+    gboolean is_bound; /* cores were lacking, so these two are what free cores would leave */
 } Loss;
 
 static Loss loss_to(const Study *study, MessageSize size, MeanRank mean)
@@ -173,8 +173,8 @@ static const char *say_figures(Study *study, MessageSize size, Loss loss, Messag
             say_count(study, MAX(llround(count), 1), nouns[pattern]),
             loss.cost.is_rounded ? "at least " : "", say_size(study, llround(bytes / count)));
     if (loss.is_bound)
-        return say(study, "%s, which would take %s or more on free cores.", text,
-                   say_time(study, loss.lost));
+        return say(study, "%s. On free cores that takes %s or more, or ~%s of the time.", text,
+                   say_time(study, loss.lost), say_share(study, loss.share));
     return say(study, "%s, in ~%s: %s.", text, say_time(study, loss.lost),
                size == MESSAGES_SMALL
                    ? say(study, "%s each", say_time(study, llround(loss.lost / count)))
@@ -219,14 +219,15 @@ static gboolean find_messages(Study *study, Finding *finding, MessageSize size)
         all += source->size == size ? time_lost_to(study, source) : 0;
 
     finding->place = sender.place;
-    finding->title = say(study, "%s messages take %s%s of the ranks' time.",
+    finding->title = say(study, "%s messages take %s of the ranks' time.",
                          size == MESSAGES_SMALL ? "Many small" : "Large",
-                         loss.is_bound ? "at least " : "", say_share(study, loss.share));
+                         loss.is_bound ? "much" : say_share(study, loss.share));
     finding->evidence = say(study, "%s %s", say_figures(study, size, loss, sender.first->pattern),
                             say_sender(study, sender, sender.lost / MAX(all, 1)));
     finding->advice = advise(study, sender.first);
     finding->cost_share = loss.share;
-    finding->cost_ns = MIN(loss.lost, loss.share * (mean.busy + mean.in_mpi));
+    if (!loss.is_bound)
+        finding->cost_ns = MIN(loss.lost, loss.share * (mean.busy + mean.in_mpi));
     finding->view = "mpi";
     return TRUE;
 }
