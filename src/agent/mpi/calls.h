@@ -124,16 +124,6 @@ static inline Handle call_handle(const Call *call, unsigned position)
     return call->words[position - 1] & abi.handle_mask;
 }
 
-/* counting.c */
-
-/* The tally of the call's stack with these labels, or 0. */
-Ref counting_tally(const Call *call, CallLabels labels);
-/* Counts a call that has returned, with its labels as they are now, unless that is done. */
-void counting_settle(Call *call);
-/* Counts a message of `labels.size` bytes. */
-void counting_hand_over(const Call *call, CallLabels labels);
-void counting_add_call(const Caller *caller, Ref tally, uint64_t ticks);
-
 /*
  * Each family has a function that runs before the call, and one after it. Until the call has
  * succeeded, its arguments may be wrong, and they must not ask MPI about them.

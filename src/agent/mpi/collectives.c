@@ -1,5 +1,5 @@
 /* Collectives, which all members number alike; and accesses to windows and files. */
-#include "agent/mpi/calls.h"
+#include "agent/mpi/counting.h"
 
 typedef enum {
     SHARE_NONE,

@@ -19,10 +19,8 @@ static Communicator **link_to(ObjectKind kind, Handle handle)
     return link;
 }
 
-Communicator *communicators_find(ObjectKind kind, Handle handle)
+Communicator *communicators_search(ObjectKind kind, Handle handle)
 {
-    if (handle == abi.world && kind == OBJECT_COMMUNICATOR)
-        return mpi->world;
     mpi_lock();
     Communicator *comm = *link_to(kind, handle);
     mpi_unlock();

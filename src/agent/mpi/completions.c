@@ -1,5 +1,5 @@
 /* The calls that start, complete, cancel and free requests. */
-#include "agent/mpi/calls.h"
+#include "agent/mpi/counting.h"
 
 #define FIRST_ROOM 64
 #define ROOM_PER_REQUEST (sizeof(Request *) + LONGEST_STATUS)

@@ -4,7 +4,7 @@
  */
 #include "agent/core/tallies.h"
 #include "agent/core/threads.h"
-#include "agent/mpi/calls.h"
+#include "agent/mpi/ping_pong.h"
 
 #include <errno.h>
 
@@ -131,67 +131,9 @@ static inline void conclude(Call *call)
         communicators_forget(call->comm, call->comm_life);
 }
 
-static uint64_t poll_signature(const Call *call)
-{
-    const Caller *caller = call->caller;
-    const SharedOperation *probed = &call->exchanges->operation;
-    uint64_t signature = 0;
-    if (call->operation_count)
-        signature = probed->communicator + ((uint64_t)probed->peer << 32) + probed->tag;
-    for (size_t i = 0; i < caller->held_count; i++)
-        signature += (uintptr_t)caller->held[i];
-    return signature;
-}
-
-static inline void set_version(SharedCaller *shared, uint32_t version)
-{
-    atomic_thread_fence(memory_order_release);
-    atomic_store_explicit(&shared->version, version, memory_order_relaxed);
-    atomic_thread_fence(memory_order_release);
-}
-
-static inline void publish_needs(const Call *call)
-{
-    Caller *caller = call->caller;
-    SharedCaller *shared = caller->shared;
-    SharedNeeds *needs = &shared->needs;
-    /* Polls come too fast for the collector to read between them, so a series is written once. */
-    if (call->type->flag) {
-        uint64_t signature = poll_signature(call);
-        if (atomic_load_explicit(&shared->polled, memory_order_relaxed)) {
-            needs->is_partial |= signature != caller->poll_signature;
-            return;
-        }
-        caller->poll_signature = signature;
-    }
-    atomic_store_explicit(&shared->polled, 0, memory_order_relaxed);
-    uint32_t version = atomic_load_explicit(&shared->version, memory_order_relaxed);
-    set_version(shared, version + 1);
-    needs->tally = call->first_tally;
-    needs->is_poll = call->type->flag != 0;
-    needs->needs_only_one = call->type->index != 0;
-    needs->is_partial = call->is_partial;
-    needs->polled_since = 0;
-    needs->operation_count = call->operation_count;
-    for (unsigned i = 0; i < call->operation_count; i++)
-        needs->operations[i] = call->exchanges[i].operation;
-    uint32_t count = 0;
-    for (size_t i = 0; i < caller->held_count; i++) {
-        if (caller->held[i] && count < MOST_AWAITED)
-            needs->requests[count++] = caller->held[i]->ref;
-        else if (caller->held[i])
-            needs->is_partial = true;
-    }
-    needs->request_count = count;
-    set_version(shared, version + 2);
-}
-
-static inline void open_call(Call *call)
+INLINED void open_call(Call *call)
 {
     SharedCaller *shared = call->caller->shared;
-    call->first_labels = call->labels;
-    call->first_tally = counting_tally(call, call->labels);
-    publish_needs(call);
     atomic_store_explicit(&shared->tally, call->first_tally, memory_order_relaxed);
     atomic_store_explicit(&shared->is_unsettled, call->is_unsettled, memory_order_relaxed);
     call->caller->open = call;
@@ -200,24 +142,15 @@ static inline void open_call(Call *call)
     atomic_store_explicit(&shared->entered, call->entered, memory_order_release);
 }
 
-static inline void close_call(Caller *caller)
+INLINED void close_call(Caller *caller)
 {
     atomic_store_explicit(&caller->shared->entered, 0, memory_order_relaxed);
     caller->open = NULL;
     this_thread.open_frame = 0;
 }
 
-static inline void note_poll(const Call *call)
-{
-    SharedCaller *shared = call->caller->shared;
-    if (call->was_in_vain && !shared->needs.polled_since)
-        shared->needs.polled_since = call->entered;
-    atomic_store_explicit(&shared->polled, call->was_in_vain ? call->left : 0,
-                          memory_order_relaxed);
-}
-
 /* NULL if the thread has none that belongs to this image. */
-static inline Caller *known_caller(void)
+INLINED Caller *known_caller(void)
 {
     Caller *caller = this_thread.thread ? this_thread.thread->mpi : NULL;
     return caller && caller->owner == this_image->mpi && caller->record == this_thread.record
@@ -230,7 +163,7 @@ static void abandon(Caller *caller)
     uint64_t entered = caller->shared->entered;
     close_call(caller);
     caller->shared->polled = 0;
-    counting_add_call(caller, caller->shared->tally, mpi_now() - entered);
+    counting_add(caller, caller->shared->tally, MPI_TICKS, mpi_now() - entered);
     wait_abandon(caller);
 }
 
@@ -245,73 +178,98 @@ void hooks_abandon(void)
     agent_leave();
 }
 
-/* NULL if the call is not to be counted. Else the thread is marked busy. */
-static inline Caller *admit(const Call *call)
+/* For a thread's first call, and one within an open call. NULL if it is not to be counted. */
+__attribute__((noinline)) static Caller *admit_slowly(const Call *call)
 {
-    if (call->type->family == FAMILY_UNCOUNTED || !agent_enter())
-        return NULL;
+    int saved_errno = errno;
     Caller *caller = known_caller();
-    if (!LIKELY(caller)) {
+    if (!caller) {
         caller = state_meet_caller();
         this_thread.leave_frame = hooks_abandon;
     }
     /* Above the open call's frame, the thread has left that by some way that we do not see. */
     if (caller && caller->open && (uintptr_t)call >= (uintptr_t)caller->open)
         abandon(caller);
-    if (LIKELY(caller && !caller->open))
-        return caller;
-    agent_leave();
-    return NULL;
+    errno = saved_errno;
+    return caller && !caller->open ? caller : NULL;
+}
+
+__attribute__((noinline)) static bool begin_generally(Call *call)
+{
+    /* The call of MPI_Init may have gone past us. */
+    if (!LIKELY(mpi->is_decoding) && call->type->family != FAMILY_INIT)
+        state_start_world();
+    bool decodes = mpi->is_decoding;
+    call->labels = NO_LABELS;
+    call->comm = NULL;
+    if (LIKELY(decodes))
+        prepare(call);
+    call->first_tally = counting_tally(call, call->labels);
+    needs_publish(call);
+    if (call->type->family == FAMILY_FINALIZE)
+        mpi->shared->finalize_start = mpi_now();
+    return decodes;
+}
+
+__attribute__((noinline)) static void end_generally(Call *call, bool decodes)
+{
+    int *error = call->caller->error, saved_errno = *error;
+    call->first_labels = call->labels;
+    call->was_in_vain = false;
+    call->timed = 0;
+    if (LIKELY(decodes))
+        conclude(call);
+    else if (call->type->family == FAMILY_INIT)
+        state_start_world();
+    if (!call->timed)
+        counting_settle(call);
+    if (call->type->flag)
+        needs_note_poll(call);
+    *error = saved_errno;
 }
 
 int hooks_run(unsigned hook, Word *words, uintptr_t return_address)
 {
-    int *error = &errno, saved_errno = *error;
     Call call;
-    call.id = hook / HOOKS_PER_CALL;
-    call.type = &call_types[call.id];
-    Caller *caller = call.caller = admit(&call);
-    if (!LIKELY(caller)) {
-        *error = saved_errno;
+    MpiCallId id = call.id = hook / HOOKS_PER_CALL;
+    call.type = &call_types[id];
+    if (!LIKELY(call.type->family != FAMILY_UNCOUNTED && agent_enter()))
+        return pass_on(hook, words);
+    Caller *caller = known_caller();
+    if (!LIKELY(caller && !caller->open) && !(caller = admit_slowly(&call))) {
+        agent_leave();
         return pass_on(hook, words);
     }
+    int saved_errno = *caller->error;
+    call.caller = caller;
     call.is_large = hook & HOOK_IS_LARGE;
     call.words = words;
-    call.labels = NO_LABELS;
-    call.was_in_vain = call.is_unsettled = call.is_partial = false;
-    call.timed = call.operation_count = 0;
-    call.comm = NULL;
+    call.is_unsettled = call.is_partial = false;
+    call.operation_count = 0;
     call.place = callers_remembered_tally(TALLY_STACK, return_address);
-    /* The call of MPI_Init may have gone past us. */
-    if (!LIKELY(mpi->is_decoding) && call.type->family != FAMILY_INIT)
-        state_start_world();
-    bool decodes = mpi->is_decoding;
-    if (LIKELY(decodes))
-        prepare(&call);
+    bool is_quick_send = id == CALL_Send && !(hook & HOOK_IS_LARGE) && mpi->is_decoding &&
+                         send_before_quickly(&call, words);
+    bool decodes = is_quick_send || begin_generally(&call);
+    ReceiveGuess guess = id == CALL_Recv && decodes ? receive_guess(&call) : (ReceiveGuess){0};
+    *caller->error = saved_errno;
     open_call(&call);
-    if (call.type->family == FAMILY_FINALIZE)
-        mpi->shared->finalize_start = call.entered;
-    *error = saved_errno;
     agent_leave();
 
     int result = hook_call_guarded(hooks_next[hook], words);
 
+    uint64_t left = mpi_now();
     if (!LIKELY(agent_enter()))
         return result;
-    call.left = mpi_now();
     /* Not in the child of a fork, nor if the thread has switched stacks and called again. */
-    if (LIKELY(known_caller() == caller && caller->open == &call)) {
-        saved_errno = *error;
+    if (LIKELY(caller->owner == this_image->mpi && caller->open == &call)) {
         close_call(caller);
-        call.has_failed = result != 0;
-        if (LIKELY(decodes))
-            conclude(&call);
-        else if (call.type->family == FAMILY_INIT)
-            state_start_world();
-        counting_settle(&call);
-        if (call.type->flag)
-            note_poll(&call);
-        *error = saved_errno;
+        if (result != 0 || !receive_after_quickly(&call, guess, left)) {
+            call.left = left;
+            call.has_failed = result != 0;
+            if (is_quick_send)
+                send_catch_up(&call);
+            end_generally(&call, decodes);
+        }
     }
     agent_leave();
     return result;

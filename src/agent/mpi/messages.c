@@ -1,8 +1,6 @@
-/*
- * Sends, receives and probes. What lies between a receive's return and the next send's start delays
- * the partner too. So a receive does its work before it blocks, and a send after it has left.
- */
-#include "agent/mpi/calls.h"
+/* Sends, receives and probes. A receive does its work before it blocks, and a send after it has
+ * left. */
+#include "agent/mpi/counting.h"
 
 static inline void describe(const Call *call, Exchange *exchange, OperationKind kind, int rank,
                             int tag)
@@ -100,6 +98,7 @@ static void finish_receive(Call *call, Exchange *receive)
     message_read_status(call->caller, receive, call_pointer(call, type->status), type->only_looks);
     if (!type->peer)
         call->labels = (CallLabels){receive->operation.peer, receive->operation.bytes};
+    call->caller->last_received = receive->operation.bytes;
 }
 
 static void post(Call *call)

@@ -167,6 +167,24 @@ __attribute__((noinline)) static void keep(Caller *caller, const Exchange *excha
     mpi_unlock();
 }
 
+static uint64_t period_at(uint64_t time)
+{
+    uint64_t age = time - mpi->began, least = LEAST_AGE_MS * mpi->ticks_per_ms;
+    return ((age > least ? age : least) >> AGE_SHIFT) * mpi->thrift << mpi->pressure;
+}
+
+/* The gap that it must exceed. */
+static uint64_t hurdle_of(const Exchange *exchange, uint64_t period)
+{
+    return (unsigned __int128)exchange->draw * period >> 32;
+}
+
+uint64_t parts_earliest_win(const Exchange *exchange)
+{
+    return exchange->part ? exchange->previous + hurdle_of(exchange, period_at(exchange->previous))
+                          : UINT64_MAX;
+}
+
 void parts_complete(Caller *caller, Exchange *exchange, const Call *call, uint32_t operations)
 {
     const SharedOperation *operation = &exchange->operation;
@@ -181,9 +199,8 @@ void parts_complete(Caller *caller, Exchange *exchange, const Call *call, uint32
     uint64_t gap =
         (exchange->posted > exchange->previous ? exchange->posted - exchange->previous : 0) +
         (call ? now - call->entered : 0) + 1;
-    uint64_t age = now - mpi->began, least = LEAST_AGE_MS * mpi->ticks_per_ms;
-    uint64_t period = ((age > least ? age : least) >> AGE_SHIFT) * mpi->thrift << mpi->pressure;
-    if ((uint64_t)((unsigned __int128)exchange->draw * period >> 32) < gap)
+    uint64_t period = period_at(now);
+    if (hurdle_of(exchange, period) < gap)
         keep(caller, exchange, call, operations, gap, period);
     exchange->part = PART_NONE;
 }

@@ -4,6 +4,7 @@
 #include "agent/core/tallies.h"
 #include "agent/threads/lifetime.h"
 
+#include <errno.h>
 #include <sys/mman.h>
 
 #define CLOCK_SOURCE "/sys/devices/system/clocksource/clocksource0/current_clocksource"
@@ -37,6 +38,8 @@ static void start_clock(MpiState *state)
         last = clock_pair(true);
     state->ticks_per_ms =
         state->is_counter ? (last.ticks - first.ticks) * 1000000 / (last.ns - first.ns) : 1000000;
+    /* With a margin, since the collector has its own measure of the clock. */
+    state->longest_unsettled = UNSETTLED_MS * 9 / 10 * state->ticks_per_ms;
     state->shared->clock = first;
 }
 
@@ -74,6 +77,7 @@ Caller *state_meet_caller(void)
     caller->owner = mpi;
     caller->record = this_thread.record;
     caller->is_alone = threads_own_record(thread);
+    caller->error = &errno;
     caller->open = NULL;
     caller->held_count = 0;
     caller->shared = arena_at(shared);

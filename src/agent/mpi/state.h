@@ -89,6 +89,12 @@ typedef struct Request {
     Exchange exchange;
 } Request;
 
+typedef struct {
+    uint64_t key;
+    int32_t peer;
+    Ref tally;
+} KnownTally;
+
 #define TALLY_CACHE_BITS 10
 #define PEER_SLOTS 256
 
@@ -98,19 +104,17 @@ typedef struct Caller {
     Ref record;
     bool is_alone; /* in using that record */
     SharedCaller *shared;
+    int *error;       /* its errno */
     const Call *open; /* its outermost call; only compared, since a jump may have left it */
     uint64_t poll_signature;
+    uint64_t last_received; /* bytes */
 
     /* A Wait's requests by their place in its array, or NULL; then room for as many statuses. */
     Request **held;
     size_t held_count, held_room;
 
     uint64_t completed[PEER_SLOTS]; /* when its last operation with such a peer was */
-    struct {
-        uint64_t key;
-        int32_t peer;
-        Ref tally;
-    } tallies[1 << TALLY_CACHE_BITS];
+    KnownTally tallies[1 << TALLY_CACHE_BITS];
     History history;
 } Caller;
 
@@ -144,7 +148,7 @@ typedef struct MpiState {
     bool is_decoding; /* between Init and Finalize, with a known ABI */
     bool needs_lock;
     _Atomic bool lock;
-    uint64_t ticks_per_ms, began;
+    uint64_t ticks_per_ms, longest_unsettled, began;
     Communicator *world, *spare_communicators;
     uint32_t serials;
     Request *spare_requests;
@@ -232,7 +236,15 @@ int32_t library_world_rank(const Communicator *comm, int rank, bool is_remote);
 /* communicators.c */
 
 void communicators_start(void);
-Communicator *communicators_find(ObjectKind kind, Handle handle);
+Communicator *communicators_search(ObjectKind kind, Handle handle);
+
+/* NULL if it is not known, and so perhaps not valid. */
+static inline Communicator *communicators_find(ObjectKind kind, Handle handle)
+{
+    return handle == abi.world && kind == OBJECT_COMMUNICATOR ? mpi->world
+                                                              : communicators_search(kind, handle);
+}
+
 /* For a valid handle whose making was not seen. NULL if there is no room. */
 Communicator *communicators_adopt(ObjectKind kind, Handle handle);
 void communicators_forget(Communicator *comm, uint32_t life);
@@ -284,6 +296,8 @@ void parts_draw_collective(const Caller *caller, Exchange *exchange, PartKind ki
 void parts_post(Exchange *exchange, const Call *call);
 /* Gives back the number of a message that was cancelled. */
 void parts_withdraw(Exchange *exchange);
+/* For a blocking call: if it returns before this time, its part is not kept. */
+uint64_t parts_earliest_win(const Exchange *exchange);
 /* Keeps the part if it has won. `call` has been counted; it is NULL if no completion is seen. */
 void parts_complete(Caller *caller, Exchange *exchange, const Call *call, uint32_t operations);
 

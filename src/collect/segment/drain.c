@@ -261,6 +261,8 @@ static void hold_live_to_peak(Drain *drain)
     Counter *counter;
     g_hash_table_iter_init(&counters, drain->counters);
     while (g_hash_table_iter_next(&counters, (gpointer *)&counter, NULL)) {
+        if (counter->metric != TALLY_HEAP)
+            continue;
         live += counter->now[HEAP_LIVE];
         peak += counter->now[HEAP_AT_PEAK];
         gained += gain_since_peak(counter);
@@ -268,6 +270,8 @@ static void hold_live_to_peak(Drain *drain)
     guint64 excess = live - MIN(live, peak);
     g_hash_table_iter_init(&counters, drain->counters);
     while (excess && gained && g_hash_table_iter_next(&counters, (gpointer *)&counter, NULL)) {
+        if (counter->metric != TALLY_HEAP)
+            continue;
         guint64 gain = gain_since_peak(counter), part = (unsigned __int128)excess * gain / gained;
         counter->now[HEAP_LIVE] -= part;
         excess -= part;

@@ -5,6 +5,7 @@
 
 #define NOTABLE_HEAP (512 << 10)
 #define NOT_FOLLOWED "Assay could not follow the program"
+#define UNKNOWN_ABI "the program's MPI has none of the ABIs of Open MPI, MPICH and MPI 5"
 #define START_LOST "the start of the recording is lost"
 
 #define NOT_INSTRUMENTED                                                                           \
@@ -145,21 +146,36 @@ static void explain_calls(FileLoader *loader)
     }
 }
 
-static gboolean has_started_mpi(const Process *process)
+/* NULL if it was not seen to call MPI_Init. */
+static const MpiWorld *world_of(const Process *process)
 {
     foreach(const Image, image, process->images)
         if (image->mpi.is_started)
-            return TRUE;
-    return FALSE;
+            return &image->mpi;
+    return NULL;
+}
+
+static void explain_unknown_abi(Profile *profile, const Process *process)
+{
+    foreach(Metric, metric, profile->metrics)
+        if (metric->type.flags & METRIC_IS_OF_MPI && metric->id != METRIC_MPI_TIME &&
+            metric->id != METRIC_MPI_CALLS)
+            set_unmeasured(metric, process, UNKNOWN_ABI);
 }
 
 /* A rank's scripts and helpers make no MPI calls, and nothing of theirs is missing. */
 static void explain_mpi(FileLoader *loader)
 {
     const GPtrArray *processes = loader->collector->processes;
-    foreach(const Process, process, processes)
-        if (has_started_mpi(process))
-            return;
+    gboolean has_ranks = FALSE;
+    foreach(const Process, process, processes) {
+        const MpiWorld *world = world_of(process);
+        has_ranks |= world != NULL;
+        if (world && world->rank == NO_RANK)
+            explain_unknown_abi(loader->profile, process);
+    }
+    if (has_ranks)
+        return;
     const char *reason = !loader->has_run     ? START_LOST
                          : loader->why_no_mpi ? loader->why_no_mpi
                                               : "no call of MPI_Init was seen";
