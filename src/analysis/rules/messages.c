@@ -214,6 +214,8 @@ static gboolean find_messages(Study *study, Finding *finding, MessageSize size)
     if (loss.share < LEAST_SHARE || loss.lost < LEAST_LOSS_NS)
         return FALSE;
     Sender sender = costliest_sender(study, size);
+    if (!sender.first)
+        return FALSE;
     double all = 0;
     foreach_value(const MessageSource, source, study->messages->sources)
         all += source->size == size ? time_lost_to(study, source) : 0;
