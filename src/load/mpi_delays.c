@@ -35,6 +35,7 @@ typedef struct {
     guint32 thread, call;      /* a call of its own, or 0 */
     GArray *stacks;            /* of Whereabouts */
     double way[2], sighted[2]; /* the time up to the operations, and the part that has sightings */
+    double covered[2];         /* what those stand for: a short way is sighted only now and then */
     double caused;
     double jitter, late_start; /* parts of that; in the second it left the operation before late */
     double unsettled, kept;    /* `kept` stays with `call` */
@@ -117,6 +118,7 @@ static void add_way(Ledger *ledger, guint32 debt_id, int side, const Party *part
     double time = weight * way_of(party->part);
     debt->way[side] += time;
     debt->sighted[side] += count ? time : 0;
+    debt->covered[side] += count ? MAX(time, weight * party->part->sample_ns) : 0;
     for (guint i = 0; i < count; i++)
         whereabouts(ledger, debt_id, party->sightings[i].stack)->time[side] += time / count;
 }
@@ -200,25 +202,28 @@ static int by_function(gconstpointer left, gconstpointer right, gpointer profile
 /* By function first: two ranks that do the same are seldom seen at the same instruction. */
 static void share_out(Ledger *ledger, Debt *debt)
 {
-    if (debt->sighted[LATE] <= 0)
-        g_array_set_size(debt->stacks, 0);
     g_array_sort_with_data(debt->stacks, by_function, ledger->profile);
     Whereabouts *all = (Whereabouts *)debt->stacks->data;
-    double total = 0;
+    double total = 0, scale[2], unseen[2];
+    for (int side = LATE; side <= WAITER; side++) {
+        unseen[side] = MAX(debt->way[side] - debt->covered[side], 0);
+        scale[side] = (debt->way[side] - unseen[side]) / MAX(debt->sighted[side], 1);
+    }
     for (guint first = 0, end = 0; first < debt->stacks->len; first = end) {
         double net = 0, gross = 0;
         for (; end < debt->stacks->len && !by_function(all + first, all + end, ledger->profile);
              end++) {
-            double more = all[end].time[LATE] * debt->way[LATE] / MAX(debt->sighted[LATE], 1) -
-                          all[end].time[WAITER] * debt->way[WAITER] / MAX(debt->sighted[WAITER], 1);
+            double more = all[end].time[LATE] * scale[LATE] - all[end].time[WAITER] * scale[WAITER];
             net += more;
             gross += all[end].excess = MAX(more, 0);
         }
         for (guint i = first; i < end; i++)
             total += all[i].excess *= net > 0 ? net / gross : 0;
     }
-    if (total <= 0)
-        g_array_append_vals(debt->stacks, &(Whereabouts){ledger->unknown, .excess = total = 1}, 1);
+    Whereabouts elsewhere = {ledger->unknown,
+                             .excess = MAX(unseen[LATE] - unseen[WAITER], total <= 0)};
+    g_array_append_val(debt->stacks, elsewhere);
+    total += elsewhere.excess;
     foreach_value(Whereabouts, place, debt->stacks)
         place->excess /= total;
     debt->kept = debt->jitter;

@@ -76,6 +76,7 @@ typedef struct {
     guint64 key, bytes;
     /* Times are moved by estimates and scaled. `since_ns` is negative if it is not known. */
     double chance, since_ns, posted_ns, from_ns, to_ns;
+    double sample_ns; /* the CPU time between two sightings */
 } MpiPart;
 
 /* Where a thread was seen on its way to a part. */

@@ -4,7 +4,7 @@ import pytest
 from harness import under
 from launchers import LAUNCHERS
 from planted import MAIN, MPI_TIME, MS, Call, Job, S
-from planted_waits import EXCHANGE, REFINE, US, WAITS, World
+from planted_waits import ADVANCE, EXCHANGE, REFINE, US, WAITS, World
 from web_page import page_opener
 
 pytest_plugins = ["page_fixtures"]
@@ -198,7 +198,7 @@ def test_the_page_knows_when_the_ranks_waited(work, job, browser):
         for metric in "mpi-wait", "mpi-delay":
             for start, end, expected in (0.9, 2.1, 600 * MS), (2.1, 3, 0):
                 page.follow(view="functions", metric=metric, to=end, **{"from": start})
-                assert page.costs().get("main", (0, 0))[1] == pytest.approx(expected, rel=0.1)
+                assert page.costs().get("main", (0, 0))[1] == pytest.approx(expected, rel=0.1), metric
 
 
 def test_a_call_that_never_returned_is_waiting(work, job):
@@ -248,6 +248,27 @@ def test_ranks_that_take_turns(work, job):
     assert "exchange (halo.c:25)" in late["evidence"] and "refine (step.c:15)" in late["evidence"]
 
 
+def test_a_helper_of_the_common_work_is_not_named(work, job):
+    world = World(job, 2)
+    for step in range(40):
+        world.ranks[step % 2].work(30 * MS, REFINE, "spin")
+        for rank in world.ranks:
+            rank.work(3 * MS, ADVANCE, "spin")
+        world.collective()
+    write(job, world)
+    assert "kept by refine (step.c:15)" in findings(work)["late-rank"]["evidence"]
+
+
+def test_a_long_way_without_a_sighting_is_not_blamed_on_the_others(work, job):
+    world = World(job, 2)
+    take_turns(world, world.collective, extra=30 * MS)
+    for rank in world.ranks:
+        for part in rank.parts[20:]:
+            part["doing_stacks"] = []
+    write(job, world)
+    assert delay_in(work, "[unknown]") == pytest.approx(waited(world) / 2, rel=0.1)
+
+
 def test_short_waits_are_no_finding(work, job):
     world = World(job, 4)
     take_turns(world, world.collective, work=100 * MS, extra=15 * MS)
@@ -264,18 +285,20 @@ def test_one_rank_that_is_always_late_is_reported_once(work, job):
     assert {"rank-imbalance", "late-rank"} & set(findings(work)) == {"rank-imbalance"}
 
 
-@pytest.mark.parametrize("marker, code", [("[sleep]", "late-rank"), ("[no core]", "not-judged")])
-def test_ranks_that_sleep_or_have_no_core(work, job, marker, code):
+@pytest.mark.parametrize("marker, where, code, advice", [
+    ("[sleep]", None, "late-rank", "blocked"), (None, REFINE, "not-judged", "cores"),
+    (None, ADVANCE, "late-rank", "each step")])
+def test_ranks_that_sleep_or_have_no_core(work, job, marker, where, code, advice):
     world = World(job, 2)
     take_turns(world, world.collective, work=10 * MS, extra=30 * MS,
-               cause=(REFINE, marker) if marker == "[sleep]" else (REFINE,))
-    if marker == "[no core]":
+               cause=(REFINE, marker) if marker else (REFINE,))
+    if where:
         for rank in world.ranks:
-            rank.file.flush(0, rank.now, WAITS, {(MAIN, REFINE, marker): 600 * MS})
+            rank.file.flush(0, rank.now, WAITS, {(MAIN, where, "[no core]"): 600 * MS})
     write(job, world)
     found = findings(work)
     assert {"late-rank", "not-judged"} & set(found) == {code}
-    assert ("blocked" if marker == "[sleep]" else "cores") in found[code]["advice"]
+    assert advice in found[code]["advice"]
 
 
 @pytest.mark.parametrize("ranks, pattern", [(4, "halo"), (8, "allreduce")])

@@ -8,6 +8,9 @@
 #define LEAST_SHARE 0.15
 /* Of the waiting: the ranks that cause so much are the late ones. */
 #define MOST_OF_IT 0.8
+/* Of a function's time. */
+#define ONLY_CALLER 0.95
+#define MOST_CALLERS 4
 #define RANK_LIST_WIDTH 24
 
 typedef struct {
@@ -81,17 +84,63 @@ static GArray *late_ranks(const Causes *causes)
     return ranks;
 }
 
-/* At worst, all the others waited whenever one had no core. Sleep and I/O need none. */
-static guint64 caused_with_cores(const Study *study, const Causes *causes)
+/* One function's part of some stacks. */
+typedef struct {
+    const Frame *function;
+    guint64 total;
+    LineCosts *callers;
+} Calls;
+
+static void add_calls(G_GNUC_UNUSED guint32 stack, const GPtrArray *frames, Weight weight,
+                      gpointer data)
 {
-    if (study_no_core_share(study) <= MOST_NO_CORE && !study->balance->starved)
-        return causes->caused;
-    guint64 excused = 0;
-    foreach(const Thread, thread, study->query->threads)
-        if (study->loads[thread->index].works)
-            excused += study->loads[thread->index].no_core * (study->balance->ranks->len - 1);
-    return causes->caused - MIN(excused, causes->by_activity[ACTIVITY_COMPUTE] +
-                                             causes->by_activity[ACTIVITY_OPENMP_WAIT]);
+    Calls *calls = data;
+    for (guint i = 0; i < frames->len; i++) {
+        if (!same_function(frames->pdata[i], calls->function))
+            continue;
+        calls->total += weight.value;
+        line_costs_add(calls->callers, i ? frames->pdata[i - 1] : NULL, weight.value);
+        return;
+    }
+}
+
+static Calls calls_of(Study *study, const Frame *function, const MetricId *metrics, gsize count)
+{
+    Calls calls = {function, 0, line_costs_new()};
+    for (gsize i = 0; i < count; i++)
+        query_each_stack(study->query, study_metric(study, metrics[i]), add_calls, &calls);
+    return calls;
+}
+
+/* A helper that the common work calls too says little: the caller that is extra says more. */
+static FunctionCost telling_caller(Study *study, FunctionCost cause)
+{
+    static const MetricId delay[] = {METRIC_MPI_DELAY},
+                          time[] = {METRIC_CPU, METRIC_WAITS, METRIC_OFF_CPU};
+    for (int i = 0; cause.frame && i < MOST_CALLERS; i++) {
+        g_autoptr(LineCosts) late = calls_of(study, cause.frame, delay, 1).callers;
+        Calls all = calls_of(study, cause.frame, time, G_N_ELEMENTS(time));
+        g_autoptr(LineCosts) callers = all.callers;
+        FunctionCost caller = line_costs_take(late), usual = line_costs_take(callers);
+        if (!caller.frame || caller.frame->role != ROLE_USER || caller.value < cause.value / 2 ||
+            (same_function(caller.frame, usual.frame) && usual.value > ONLY_CALLER * all.total))
+            break;
+        cause = caller;
+    }
+    return cause;
+}
+
+/* At worst, all the others waited whenever a rank had no core in that function. */
+static guint64 caused_with_cores(Study *study, FunctionCost cause)
+{
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    g_autoptr(LineCosts) callers = line_costs_new();
+    Calls starved = {cause.frame, 0, callers};
+    foreach(const Sample, wait, study->waits)
+        if (wait_is(study, wait, MARKER_NO_CORE) &&
+            query_frames(study->query, study->work, wait->stack, frames))
+            add_calls(wait->stack, frames, weight_of(wait), &starved);
+    return cause.value - MIN(cause.value, starved.total * (study->balance->ranks->len - 1));
 }
 
 static gboolean is_notable(const Study *study, guint64 wait, guint64 whole)
@@ -163,7 +212,10 @@ gboolean find_late_rank(Study *study, Finding *finding)
         is_said_already(study, &causes, whole))
         return FALSE;
     double share = (double)wait / MAX(whole, wait);
-    if (!is_notable(study, caused_with_cores(study, &causes), whole))
+    FunctionCost cause = telling_caller(study, line_costs_take(causes.lines));
+    double no_core = study_no_core_share(study);
+    if ((no_core > MOST_NO_CORE || balance->starved) &&
+        !is_notable(study, caused_with_cores(study, cause), whole * (1 - no_core)))
         return leave_unjudged(study,
                               say(study,
                                   "The ranks wait for each other for %s of their time, but the "
@@ -176,7 +228,6 @@ gboolean find_late_rank(Study *study, Finding *finding)
     if (!late->len)
         return FALSE;
     gboolean in_turns = ranges_count(late) > balance->ranks->len / 2;
-    FunctionCost cause = line_costs_take(causes.lines);
     finding->place = cause.frame;
     finding->title = say(study, "The ranks wait in MPI for %s of their time: %s.",
                          say_share(study, share), say_who(study, late, in_turns));

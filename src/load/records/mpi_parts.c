@@ -53,6 +53,7 @@ void load_mpi_parts(FileLoader *loader, const Assay__MpiParts *record)
                         .bytes = PB_FIGURE(stored, bytes),
                         .chance = MIN(stored->chance, 1),
                         .since_ns = -1,
+                        .sample_ns = (double)loader->cpu_period_ns,
                         .posted_ns = (double)loader_time(loader, stored->posted_ns)};
         load_call(loader, stored, &part);
         load_approach(loader, stored, &part);
