@@ -77,13 +77,6 @@ static double usual_transfer(const CallSite *site)
     return transfer_of(waiters->pdata[(guint)(seen / 2)]);
 }
 
-static void add_call(CallSums *sums, const SampledCall *call, double share)
-{
-    sums->calls += share / call->chance;
-    sums->time += share * length_of(call) / call->chance;
-    sums->wait += share * call->stands_for;
-}
-
 /* The time that a call which was seen in part took beyond the usual is a wait for the others. */
 static double unseen_wait(const CallSite *site, const SampledCall *call)
 {
@@ -104,8 +97,9 @@ static void sum_up(CallSite *site)
     site->unseen_share = unseen > most ? most / unseen : 1;
     foreach(const SampledCall, call, site->calls) {
         CallSums *sums = call->chance >= 1 ? &site->sure : &site->rest;
-        add_call(sums, call, 1);
-        sums->wait += unseen_wait(site, call);
+        sums->calls += 1 / call->chance;
+        sums->time += length_of(call) / call->chance;
+        sums->wait += call->stands_for + unseen_wait(site, call);
     }
 }
 
@@ -246,7 +240,9 @@ static double guess_step(StepSharing *sharing, Interval interval, double time)
             break;
         if (call->to <= to)
             sharing->next_call = i + 1;
-        add_call(&sums, call, MAX(MIN(call->to, to) - MAX(call->from, from), 0) / length_of(call));
+        double start = MAX(call->from, from);
+        sums.time += MAX(MIN(call->to, to) - start, 0) / call->chance;
+        sums.wait += MAX(MIN(call->from + call->wait, to) - start, 0) / call->chance;
     }
     CallSums whole = {0, site->time - site->stuck, site->wait - site->stuck};
     return by_share(sums.time > 0 ? sums : whole, time);

@@ -286,7 +286,7 @@ def test_one_rank_that_is_always_late_is_reported_once(work, job):
 
 
 @pytest.mark.parametrize("marker, where, code, advice", [
-    ("[sleep]", None, "late-rank", "blocked"), (None, REFINE, "not-judged", "cores"),
+    ("[sleep]", None, "late-rank", "blocked"), (None, REFINE, "no-core", "cores"),
     (None, ADVANCE, "late-rank", "each step")])
 def test_ranks_that_sleep_or_have_no_core(work, job, marker, where, code, advice):
     world = World(job, 2)
@@ -297,7 +297,7 @@ def test_ranks_that_sleep_or_have_no_core(work, job, marker, where, code, advice
             rank.file.flush(0, rank.now, WAITS, {(MAIN, where, "[no core]"): 600 * MS})
     write(job, world)
     found = findings(work)
-    assert {"late-rank", "not-judged"} & set(found) == {code}
+    assert ("late-rank" in found) == (code == "late-rank")
     assert advice in found[code]["advice"]
 
 

@@ -130,22 +130,42 @@ static FunctionCost telling_caller(Study *study, FunctionCost cause)
     return cause;
 }
 
-/* At worst, all the others waited whenever a rank had no core in that function. */
-static guint64 caused_with_cores(Study *study, FunctionCost cause)
-{
-    g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    g_autoptr(LineCosts) callers = line_costs_new();
-    Calls starved = {cause.frame, 0, callers};
-    foreach(const Sample, wait, study->waits)
-        if (wait_is(study, wait, MARKER_NO_CORE) &&
-            query_frames(study->query, study->work, wait->stack, frames))
-            add_calls(wait->stack, frames, weight_of(wait), &starved);
-    return cause.value - MIN(cause.value, starved.total * (study->balance->ranks->len - 1));
-}
-
 static gboolean is_notable(const Study *study, guint64 wait, guint64 whole)
 {
     return wait >= LEAST_SHARE * whole && wait / study->balance->ranks->len >= LEAST_LOSS_NS;
+}
+
+/*
+ * At worst, all the others waited whenever a rank had no core in that function. Blocking needs no
+ * core, but waking does: so it counts only where the others waited for most of its length.
+ */
+static gboolean outlasts_the_lack_of_cores(Study *study, FunctionCost cause, guint64 whole)
+{
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    g_autoptr(LineCosts) callers = line_costs_new();
+    Calls starved = {cause.frame, 0, callers}, blocked = starved;
+    foreach(const Sample, wait, study->waits)
+        if (query_frames(study->query, study->work, wait->stack, frames))
+            add_calls(wait->stack, frames, weight_of(wait),
+                      wait_is(study, wait, MARKER_NO_CORE) ? &starved : &blocked);
+    guint64 others = study->balance->ranks->len - 1;
+    return is_notable(study, cause.value - MIN(cause.value, starved.total * others),
+                      (guint64)(whole * (1 - study_no_core_share(study)))) ||
+           (cause.value >= MOST_OF_IT * blocked.total &&
+            is_notable(study, MIN(cause.value, blocked.total * others), whole));
+}
+
+static gboolean blame_the_machine(Study *study, double share)
+{
+    if (found_by(study, find_no_core) || found_by(study, find_too_many_threads) ||
+        found_by(study, find_cpu_quota))
+        return FALSE;
+    return leave_unjudged(
+        study,
+        say(study,
+            "The ranks wait for each other for %s of their time, but the cause was not judged.",
+            say_share(study, share)),
+        "Ranks may have waited for one that had no core.", "Run it again on cores of its own.");
 }
 
 static const char *say_who(Study *study, GArray *late, gboolean in_turns)
@@ -213,16 +233,9 @@ gboolean find_late_rank(Study *study, Finding *finding)
         return FALSE;
     double share = (double)wait / MAX(whole, wait);
     FunctionCost cause = telling_caller(study, line_costs_take(causes.lines));
-    double no_core = study_no_core_share(study);
-    if ((no_core > MOST_NO_CORE || balance->starved) &&
-        !is_notable(study, caused_with_cores(study, cause), whole * (1 - no_core)))
-        return leave_unjudged(study,
-                              say(study,
-                                  "The ranks wait for each other for %s of their time, but the "
-                                  "cause was not judged.",
-                                  say_share(study, share)),
-                              "Ranks may have waited for one that had no core.",
-                              "Run it again on cores of its own.");
+    if ((study_no_core_share(study) > MOST_NO_CORE || balance->starved) &&
+        !outlasts_the_lack_of_cores(study, cause, whole))
+        return blame_the_machine(study, share);
 
     g_autoptr(GArray) late = late_ranks(&causes);
     if (!late->len)
