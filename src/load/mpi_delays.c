@@ -77,10 +77,12 @@ static double way_of(const MpiPart *part)
 }
 
 /*
- * The part that shows the thread's work before this one's call, of those whose way began and ended
- * after the two times. It is another where a receive is posted ahead, or a reply follows at once.
+ * The part that shows the thread's work before this one: another where a receive is posted ahead,
+ * or a reply follows at once. Its way begins after `since` and ends after `posted`, by the common
+ * clock, and ends by `until`, by its own.
  */
-static const Party *way_to_call(const Ledger *ledger, const Party *own, double since, double posted)
+static const Party *way_to_call(const Ledger *ledger, const Party *own, double since, double posted,
+                                double until)
 {
     Party **posts = (Party **)ledger->posts->pdata;
     const Party *longest = own;
@@ -89,11 +91,10 @@ static const Party *way_to_call(const Ledger *ledger, const Party *own, double s
     gsize place =
         (Party **)bsearch(&own, posts, ledger->posts->len, sizeof(Party *), by_post) - posts;
     gsize end = MIN(place + NEARBY_PARTS, ledger->posts->len);
-    gboolean is_early = own->part->posted_ns < own->part->from_ns;
     for (gsize i = place - MIN(place, NEARBY_PARTS); i < end; i++) {
         const MpiPart *part = posts[i]->part;
-        double margin = is_early && part->posted_ns > own->part->posted_ns ? 1 : 2;
-        if (part->poster == own->part->poster && part->posted_ns <= own->part->from_ns &&
+        double margin = part->posted_ns > own->part->posted_ns ? 1 : 2;
+        if (part->poster == own->part->poster && part->posted_ns <= until &&
             common_time(posts[i], part->since_ns) > since &&
             common_time(posts[i], part->posted_ns) > posted &&
             way_of(part) > margin * way_of(longest->part))
@@ -145,15 +146,14 @@ static void compare_ways(Ledger *ledger, guint32 debt_id, const SampledCall *cal
 {
     Debt *debt = ledger->debts->pdata[debt_id - 1];
     double weight = call->stands_for / call->wait, midway = call->last.time - call->wait / 2;
-    const Party *late = way_to_call(ledger, call->last.party, -INFINITY, midway);
+    const Party *late =
+        way_to_call(ledger, call->last.party, -INFINITY, midway, call->last.party->part->posted_ns);
     double start = common_time(late, late->part->posted_ns) - way_of(late->part);
-    const Party *own = way_to_call(ledger, call->own, start - call->wait / 2, start);
+    const Party *own =
+        way_to_call(ledger, call->own, start - call->wait / 2, start, call->own->part->from_ns);
     double behind = start - (common_time(own, own->part->posted_ns) - way_of(own->part));
     if (late->part->since_ns >= 0 && own->part->since_ns >= 0)
         debt->late_start += weight * CLAMP(behind, 0, call->wait);
-    /* Nothing is recorded of what a thread did after its last post. */
-    if (common_time(late, late->part->posted_ns) < midway)
-        return;
     if (own->part->from_ns - own->part->posted_ns > call->wait / 10)
         weight *= ONE_SIDED_WEIGHT;
     add_way(ledger, debt_id, LATE, late, weight);

@@ -68,10 +68,8 @@ static void join_message(Party *send, Party *receive, GArray *arrivals)
     if (ends_before(receive, posting_of(send)))
         return;
     need_one(receive, posting_of(send), arrivals);
-    /* A message that needs its receiver moves only when that is in MPI, however early it posted. */
-    Arrival taken = posting_of(receive);
-    taken.time = common_time(receive, receive->part->from_ns);
-    need_one(send, ends_before(send, taken) ? posting_of(receive) : taken, arrivals);
+    /* Not its later MPI_Wait: the receiver may take the message in any call before that. */
+    need_one(send, posting_of(receive), arrivals);
 }
 
 static int likeliest_first(gconstpointer left, gconstpointer right)

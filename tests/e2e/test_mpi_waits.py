@@ -85,6 +85,19 @@ def test_a_slow_transfer_is_no_wait(work, job):
     assert "late-rank" not in findings(work)
 
 
+def test_a_receiver_that_is_in_its_own_send_is_not_late(work, job):
+    world = World(job, 2)
+    operations = [world.operation(), world.operation()]
+    for rank in world.ranks:
+        receive = rank.post(("from", 1 - rank.id))
+        send = rank.post(("to", 1 - rank.id))
+        world.call(rank, "MPI_Send", [(operations[rank.id], send, {"kind": "SEND"})], [], 30 * MS)
+        world.call(rank, "MPI_Wait", [(operations[1 - rank.id], receive, {"kind": "RECEIVE"})], [],
+                   US)
+    write(job, world)
+    assert work.report("flat", "--metric", "mpi-wait")["total"] == 0
+
+
 @pytest.mark.parametrize("period, error", [(1, 0.001), (60 * MS, 0.1)])
 def test_a_call_waits_for_the_latest_of_its_operations(work, job, period, error):
     world = World(job, 4, period)
@@ -198,7 +211,8 @@ def test_the_page_knows_when_the_ranks_waited(work, job, browser):
         for metric in "mpi-wait", "mpi-delay":
             for start, end, expected in (0.9, 2.1, 600 * MS), (2.1, 3, 0):
                 page.follow(view="functions", metric=metric, to=end, **{"from": start})
-                assert page.costs().get("main", (0, 0))[1] == pytest.approx(expected, rel=0.1), metric
+                _, found = page.costs().get("main", (0, 0))
+                assert found == pytest.approx(expected, rel=0.1), metric
 
 
 def test_a_call_that_never_returned_is_waiting(work, job):
@@ -304,8 +318,8 @@ def test_ranks_that_sleep_or_have_no_core(work, job, marker, where, code, advice
 @pytest.mark.parametrize("ranks, pattern", [(4, "halo"), (8, "allreduce")])
 def test_real_ranks_whose_work_is_sleep(work, ranks, pattern):
     program = work.compile("parallel/late.c", compiler="mpicc.openmpi")
-    done = work.run(*LAUNCHERS["openmpi"], ranks, "assay", "run", "-q", "-o", "rec", program, pattern,
-                    env={"OMPI_MCA_mpi_yield_when_idle": "1"})
+    done = work.run(*LAUNCHERS["openmpi"], ranks, "assay", "run", "-q", "-o", "rec", program,
+                    pattern, env={"OMPI_MCA_mpi_yield_when_idle": "1"})
     truth = sum(map(int, done.stdout.split()))
     waits = work.stacks("--metric", "mpi-wait", "--ignore", "MPI_Allgather")
     assert sum(waits.values()) == pytest.approx(truth, rel=0.1)

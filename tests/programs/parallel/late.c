@@ -21,12 +21,12 @@ static double now(void)
     return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
 }
 
-__attribute__((noipa)) static void advance(void)
+__attribute__((noinline)) static void advance(void)
 {
     sink = nanosleep(&(struct timespec){0, 5 * MS}, NULL);
 }
 
-__attribute__((noipa)) static void refine(void)
+__attribute__((noinline)) static void refine(void)
 {
     sink = nanosleep(&(struct timespec){0, 30 * MS}, NULL);
 }
