@@ -35,6 +35,7 @@ typedef struct {
     guint32 thread, call;      /* a call of its own, or 0 */
     GArray *stacks;            /* of Whereabouts */
     double way[2], sighted[2]; /* the time up to the operations, and the part that has sightings */
+    double covered[2];         /* what those stand for: a short way is sighted only now and then */
     double caused;
     double jitter, late_start; /* parts of that; in the second it left the operation before late */
     double unsettled, kept;    /* `kept` stays with `call` */
@@ -76,10 +77,12 @@ static double way_of(const MpiPart *part)
 }
 
 /*
- * The part that shows the thread's work before this one's call, of those whose way began and ended
- * after the two times. It is another where a receive is posted ahead, or a reply follows at once.
+ * The part that shows the thread's work before this one: another where a receive is posted ahead,
+ * or a reply follows at once. Its way begins after `since` and ends after `posted`, by the common
+ * clock, and ends by `until`, by its own.
  */
-static const Party *way_to_call(const Ledger *ledger, const Party *own, double since, double posted)
+static const Party *way_to_call(const Ledger *ledger, const Party *own, double since, double posted,
+                                double until)
 {
     Party **posts = (Party **)ledger->posts->pdata;
     const Party *longest = own;
@@ -88,11 +91,10 @@ static const Party *way_to_call(const Ledger *ledger, const Party *own, double s
     gsize place =
         (Party **)bsearch(&own, posts, ledger->posts->len, sizeof(Party *), by_post) - posts;
     gsize end = MIN(place + NEARBY_PARTS, ledger->posts->len);
-    gboolean is_early = own->part->posted_ns < own->part->from_ns;
     for (gsize i = place - MIN(place, NEARBY_PARTS); i < end; i++) {
         const MpiPart *part = posts[i]->part;
-        double margin = is_early && part->posted_ns > own->part->posted_ns ? 1 : 2;
-        if (part->poster == own->part->poster && part->posted_ns <= own->part->from_ns &&
+        double margin = part->posted_ns > own->part->posted_ns ? 1 : 2;
+        if (part->poster == own->part->poster && part->posted_ns <= until &&
             common_time(posts[i], part->since_ns) > since &&
             common_time(posts[i], part->posted_ns) > posted &&
             way_of(part) > margin * way_of(longest->part))
@@ -117,6 +119,7 @@ static void add_way(Ledger *ledger, guint32 debt_id, int side, const Party *part
     double time = weight * way_of(party->part);
     debt->way[side] += time;
     debt->sighted[side] += count ? time : 0;
+    debt->covered[side] += count ? MAX(time, weight * party->part->sample_ns) : 0;
     for (guint i = 0; i < count; i++)
         whereabouts(ledger, debt_id, party->sightings[i].stack)->time[side] += time / count;
 }
@@ -143,15 +146,14 @@ static void compare_ways(Ledger *ledger, guint32 debt_id, const SampledCall *cal
 {
     Debt *debt = ledger->debts->pdata[debt_id - 1];
     double weight = call->stands_for / call->wait, midway = call->last.time - call->wait / 2;
-    const Party *late = way_to_call(ledger, call->last.party, -INFINITY, midway);
+    const Party *late =
+        way_to_call(ledger, call->last.party, -INFINITY, midway, call->last.party->part->posted_ns);
     double start = common_time(late, late->part->posted_ns) - way_of(late->part);
-    const Party *own = way_to_call(ledger, call->own, start - call->wait / 2, start);
+    const Party *own =
+        way_to_call(ledger, call->own, start - call->wait / 2, start, call->own->part->from_ns);
     double behind = start - (common_time(own, own->part->posted_ns) - way_of(own->part));
     if (late->part->since_ns >= 0 && own->part->since_ns >= 0)
         debt->late_start += weight * CLAMP(behind, 0, call->wait);
-    /* Nothing is recorded of what a thread did after its last post. */
-    if (common_time(late, late->part->posted_ns) < midway)
-        return;
     if (own->part->from_ns - own->part->posted_ns > call->wait / 10)
         weight *= ONE_SIDED_WEIGHT;
     add_way(ledger, debt_id, LATE, late, weight);
@@ -200,25 +202,28 @@ static int by_function(gconstpointer left, gconstpointer right, gpointer profile
 /* By function first: two ranks that do the same are seldom seen at the same instruction. */
 static void share_out(Ledger *ledger, Debt *debt)
 {
-    if (debt->sighted[LATE] <= 0)
-        g_array_set_size(debt->stacks, 0);
     g_array_sort_with_data(debt->stacks, by_function, ledger->profile);
     Whereabouts *all = (Whereabouts *)debt->stacks->data;
-    double total = 0;
+    double total = 0, scale[2], unseen[2];
+    for (int side = LATE; side <= WAITER; side++) {
+        unseen[side] = MAX(debt->way[side] - debt->covered[side], 0);
+        scale[side] = (debt->way[side] - unseen[side]) / MAX(debt->sighted[side], 1);
+    }
     for (guint first = 0, end = 0; first < debt->stacks->len; first = end) {
         double net = 0, gross = 0;
         for (; end < debt->stacks->len && !by_function(all + first, all + end, ledger->profile);
              end++) {
-            double more = all[end].time[LATE] * debt->way[LATE] / MAX(debt->sighted[LATE], 1) -
-                          all[end].time[WAITER] * debt->way[WAITER] / MAX(debt->sighted[WAITER], 1);
+            double more = all[end].time[LATE] * scale[LATE] - all[end].time[WAITER] * scale[WAITER];
             net += more;
             gross += all[end].excess = MAX(more, 0);
         }
         for (guint i = first; i < end; i++)
             total += all[i].excess *= net > 0 ? net / gross : 0;
     }
-    if (total <= 0)
-        g_array_append_vals(debt->stacks, &(Whereabouts){ledger->unknown, .excess = total = 1}, 1);
+    Whereabouts elsewhere = {ledger->unknown,
+                             .excess = MAX(unseen[LATE] - unseen[WAITER], total <= 0)};
+    g_array_append_val(debt->stacks, elsewhere);
+    total += elsewhere.excess;
     foreach_value(Whereabouts, place, debt->stacks)
         place->excess /= total;
     debt->kept = debt->jitter;
