@@ -234,6 +234,20 @@ def test_the_ranks_view_has_the_counted_times(work):
     assert "Efficiency 62% = load balance 83% x communication 75% " in text_of(work)
 
 
+def test_the_hooks_own_time_is_neither_work_nor_mpi(work):
+    def plant(job):
+        for rank in range(2):
+            file = join(job, rank)
+            call("MPI_Barrier", 2)(file, 0, WALL)
+            spend(file, {**spread(5), (*HALO, "[assay]"): 1,
+                         (*HALO, library("malloc"), "[assay]"): 1,
+                         (*HALO, library("mpi_barrier_", LIBMPI), "[assay]"): 1,
+                         (*HALO, library("MPI_Barrier", LIBMPI)): 2})
+    summary = report(work, plant)
+    assert factors(summary["efficiency"]) == [0.75, 1, 0.75]
+    assert summary["balance"]["mpi_share"] == pytest.approx(0.25, abs=0.002)
+
+
 def test_samples_count_where_calls_bypass_the_hooks(work):
     def plant(job):
         for rank in range(2):

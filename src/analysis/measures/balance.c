@@ -217,7 +217,7 @@ static void choose_threads(BalanceBuilder *builder, RankTimes *rank, const GPtrA
             rank->in_finalize += sums->in_finalize;
         }
         Worker worker = {sums->thread, builder->fits[sums->thread->index].is_counted, sums->busy,
-                         sums->useful};
+                         sums->useful, builder->fits[sums->thread->index].in_hooks};
         if (!sums_index || sums->is_in_team)
             g_array_append_val(rank->workers, worker);
         gboolean works = leads || sums->calling || sums->is_in_team ||

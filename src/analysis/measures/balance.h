@@ -10,6 +10,7 @@ typedef struct {
     gboolean is_counted; /* its time in MPI is exact */
     guint64 busy;        /* outside MPI */
     guint64 useful;      /* of that, not waiting in OpenMP */
+    guint64 in_hooks;    /* Assay's own time around the counted calls, and no part of `busy` */
 } Worker;
 
 /* A job without ranks is one rank, NO_RANK. */
@@ -94,9 +95,9 @@ GArray *waiting_ranks(const Balance *balance);
 guint64 thread_time_within(const Profile *profile, const Thread *thread, guint64 from_ns,
                            guint64 to_ns);
 
-/* For balance.c. */
 #define SAMPLE_NS 4e6
 
+/* For balance.c. */
 static inline gboolean is_unplaced(const StackState *state)
 {
     return state->activity == ACTIVITY_NO_CORE && !state->user;
@@ -111,13 +112,14 @@ typedef struct {
 /* What makes a thread's samples outside MPI add up to the time that its counted calls leave. */
 typedef struct {
     gboolean is_counted;
-    guint64 outside;
-    guint samples; /* see fitted_sample() */
+    guint64 outside, in_hooks; /* the second is no part of the first */
+    guint samples;             /* see fitted_sample() */
     /* Private. */
     double on_core, off_core; /* factors */
     const Sample **sampled, **counted;
     guint sampled_count;
     const StackState *states;
+    const Profile *profile;
 } CountedFit;
 
 /* `sampled` has CPU time and waiting, and `counted` has mpi-time. */

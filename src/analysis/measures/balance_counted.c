@@ -17,6 +17,17 @@ guint64 thread_time_within(const Profile *profile, const Thread *thread, guint64
     return end - MIN(end, start);
 }
 
+/* The hooks do most of their work outside the time that they count, even under a binding. */
+static gboolean is_in_hooks(const CountedFit *fit, guint32 stack)
+{
+    const Frame *leaf = fit->states[stack].leaf;
+    if (!leaf || !frame_is_marker(leaf, MARKER_ASSAY))
+        return FALSE;
+    while (stack && profile_leaf(fit->profile, stack)->frames->role == ROLE_MARKER)
+        stack = profile_node(fit->profile, stack).parent;
+    return stack && !frame_is(profile_leaf(fit->profile, stack)->frames, TRAIT_MEMORY_CALL);
+}
+
 CountedFit fit_to_counts(const Query *query, const Thread *thread, const ThreadTimes *sampled,
                          const ThreadTimes *counted)
 {
@@ -25,8 +36,10 @@ CountedFit fit_to_counts(const Query *query, const Thread *thread, const ThreadT
                       .sampled = sampled->samples + starts[0],
                       .counted = counted->samples + calls[0],
                       .sampled_count = starts[1] - starts[0],
-                      .states = sampled->states};
+                      .states = sampled->states,
+                      .profile = query->profile};
     double in_mpi = 0, seen_in_mpi = 0, on_core = 0, off_core = 0, all_off_core = 0, all = 0;
+    double hooks_on_core = 0, hooks_off_core = 0;
     for (guint i = 0; i < calls[1] - calls[0]; i++)
         in_mpi += fit.counted[i]->value;
     /* Blocked time is not kept by label, so it could not be set against time in MPI. */
@@ -37,7 +50,10 @@ CountedFit fit_to_counts(const Query *query, const Thread *thread, const ThreadT
         const StackState *state = &fit.states[sample->stack];
         all += sample->value;
         all_off_core += sample->count || state->activity == ACTIVITY_MPI_SETUP ? 0 : sample->value;
-        if (state->mpi_call)
+        gboolean in_hooks = is_in_hooks(&fit, sample->stack);
+        if (in_hooks)
+            *(sample->count ? &hooks_on_core : &hooks_off_core) += sample->value;
+        if (state->mpi_call && !in_hooks)
             seen_in_mpi += sample->count ? sample->value : 0;
         else if (!is_unplaced(state))
             *(sample->count ? &on_core : &off_core) += sample->value;
@@ -51,10 +67,11 @@ CountedFit fit_to_counts(const Query *query, const Thread *thread, const ThreadT
     double outside = MAX(all - in_mpi, 0);
     double fitted = off_core ? CLAMP(outside - on_core, 0, all_off_core) : 0;
     fit.is_counted = TRUE;
-    fit.outside = outside;
     fit.samples += calls[1] - calls[0];
     fit.on_core = outside / MAX(on_core + fitted, 1);
     fit.off_core = fit.on_core * fitted / MAX(off_core, 1);
+    fit.in_hooks = MIN(fit.on_core * hooks_on_core + fit.off_core * hooks_off_core, outside);
+    fit.outside = outside - fit.in_hooks;
     return fit;
 }
 
@@ -65,7 +82,7 @@ Sample fitted_sample(const CountedFit *fit, guint index)
     Sample sample = *fit->sampled[index];
     const StackState *state = &fit->states[sample.stack];
     if (fit->is_counted)
-        sample.value = state->mpi_call || is_unplaced(state)
+        sample.value = state->mpi_call || is_unplaced(state) || is_in_hooks(fit, sample.stack)
                            ? 0
                            : sample.value * (sample.count ? fit->on_core : fit->off_core);
     return sample;

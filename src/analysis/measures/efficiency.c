@@ -48,6 +48,7 @@ static void add_rank(Efficiency *efficiency, JobTimes *job, const Profile *profi
         const MpiWorld *world = &lead->thread->image->mpi;
         span =
             thread_time_within(profile, lead->thread, world->init_end_ns, world->finalize_start_ns);
+        span = MAX(less(span, lead->in_hooks), MIN(span, rank->in_mpi));
     } else if (!rank->in_mpi) {
         foreach_value(const Worker, worker, rank->workers)
             span = MAX(span, worker->busy);

@@ -12,6 +12,8 @@
 /* Of the threads' time. */
 #define NOTABLE_WAIT 0.05
 #define NOTABLE_EXCESS 0.15
+/* Ranks that hardly compute differ by a few samples. */
+#define LEAST_EXCESS_NS (5 * SAMPLE_NS)
 
 /* The figures of a rank that have a distribution: its activities, and then these. */
 enum {
@@ -244,7 +246,7 @@ const char *describe_ranks(TextPrinter *out, const json_t *document)
         return printer_format(out, "Rank %s is slowest for want of a core, not for its work.%s",
                               starved, mpi);
     guint64 excess = get_figure(verdict, "max_compute_ns") - get_figure(verdict, "mean_compute_ns");
-    if (!last && excess > NOTABLE_EXCESS * get_figure(verdict, "max_busy_ns"))
+    if (!last && excess > MAX(NOTABLE_EXCESS * get_figure(verdict, "max_busy_ns"), LEAST_EXCESS_NS))
         return printer_format(out,
                               "No rank is clearly longer outside MPI, but rank %s computes for %s "
                               "against a mean of %s.%s",
