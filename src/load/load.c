@@ -10,6 +10,7 @@
 #include "load/inputs.h"
 #include "load/names.h"
 #include "load/passes.h"
+#include "load/records/file.h"
 #include "recording/reader.h"
 
 #include <stdlib.h>
@@ -181,6 +182,7 @@ gboolean profile_complete(Profile *profile, const LoadOptions *options, GError *
     profile_resolve_names(profile, &options->names);
     mask_commands(profile);
     profile_assign_traits(profile);
+    explain_uncounted_mpi(profile);
     call_stacks_settle(profile);
     defects_suppress(profile);
     derive_leaked(profile);

@@ -56,3 +56,6 @@ Location *profile_jit_location(Profile *profile, const char *name);
 #define HEAP_UNSEEN                                                                                \
     "Assay could not watch the program's allocator (it may be static or setuid, or have lost the " \
     "agent)"
+
+/* Adds a note if samples are in an MPI whose calls went past the hooks. Needs names and roles. */
+void explain_uncounted_mpi(Profile *profile);
