@@ -102,8 +102,9 @@ void collective_after(Call *call)
     const CallType *type = call->type;
     Exchange *exchange = call->exchanges;
     if (call->has_failed) {
-        /* Bad arguments are refused before anything begins. What fails on a file fails in all. */
-        if (exchange->operation.number && exchange_communicator(exchange))
+        /* Bad arguments are refused before anything begins; an access to a file fails later. */
+        if (exchange->operation.number && exchange_communicator(exchange) &&
+            type->object != OBJECT_FILE)
             call->comm->shared.collectives--;
         return;
     }

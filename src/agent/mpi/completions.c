@@ -132,7 +132,9 @@ static void read_status(Call *call, Request *request, int turn)
     if (statuses == abi.status_ignore)
         return;
     const void *status = (const char *)statuses + (size_t)turn * abi.status_size;
-    if (request->is_cancelled && library_was_cancelled(status)) {
+    /* A thread that cancels it while we hold it does not find it. */
+    bool may_be_cancelled = request->is_cancelled || (mpi->needs_lock && is_receive(request));
+    if (may_be_cancelled && library_was_cancelled(status)) {
         parts_withdraw(&request->exchange);
     } else if (request->exchange.operation.call == CALL_Isendrecv ||
                request->exchange.operation.call == CALL_Isendrecv_replace) {

@@ -84,9 +84,10 @@ static Handle find_variable(const char *name)
 bool library_is_running(void)
 {
     static int (*is_initialised)(int *), (*is_finalised)(int *);
+    static _Atomic bool was_sought;
     Dl_info info;
     /* A plugin's MPI is not in the global scope. */
-    if (!library && dladdr(library_anchor, &info) &&
+    if (!atomic_exchange(&was_sought, true) && dladdr(library_anchor, &info) &&
         (library = dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD))) {
         library_path = info.dli_fname;
         is_initialised = find("PMPI_Initialized");

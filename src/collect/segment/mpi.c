@@ -30,14 +30,15 @@ static void write_world(Drain *drain, const SharedMpi *shared)
     g_autofree char *masked = secrets_mask_text(launch);
     Assay__MpiWorld record = ASSAY__MPI_WORLD__INIT;
     PB_SET(&record, image, drain->image);
-    if (shared->size > 0) {
+    if (shared->init_end && shared->size > 0) {
         PB_SET(&record, rank, shared->rank);
         PB_SET(&record, size, shared->size);
         PB_SET(&record, is_thread_multiple, shared->is_thread_multiple != 0);
     }
     record.library = *library ? g_strstrip(g_strdelimit(library, "\t", ' ')) : NULL;
     record.launch = *masked ? masked : NULL;
-    PB_SET(&record, init_end_ns, mpi_time(drain, shared->init_end));
+    if (shared->init_end)
+        PB_SET(&record, init_end_ns, mpi_time(drain, shared->init_end));
     if (shared->finalize_start)
         PB_SET(&record, finalize_start_ns, mpi_time(drain, shared->finalize_start));
     WRITER_ADD(journal_writer(drain->journal), MPI_WORLD, mpi_world, &record);
@@ -59,7 +60,8 @@ static void find_new_callers(Drain *drain, Ref newest)
 
 gboolean mpi_begin(Drain *drain)
 {
-    if (!drain->mpi.ref) {
+    gboolean is_new = !drain->mpi.ref;
+    if (is_new) {
         if (!(drain->mpi.ref = segment_view_header(drain->view)->mpi))
             return FALSE;
         drain->mpi.scale.origin = mpi_header(drain).clock;
@@ -71,8 +73,8 @@ gboolean mpi_begin(Drain *drain)
     drain->mpi.scale = scale_from(drain->mpi.scale.origin);
     SharedMpi shared = mpi_header(drain);
     find_new_callers(drain, shared.callers);
-    if (shared.init_end && (shared.init_end != drain->mpi.init_end ||
-                            shared.finalize_start != drain->mpi.finalize_start))
+    if (is_new || shared.init_end != drain->mpi.init_end ||
+        shared.finalize_start != drain->mpi.finalize_start)
         write_world(drain, &shared);
     return TRUE;
 }

@@ -6,6 +6,7 @@
 #define NOTABLE_HEAP (512 << 10)
 #define NOT_FOLLOWED "Assay could not follow the program"
 #define UNKNOWN_ABI "the program's MPI has none of the ABIs of Open MPI, MPICH and MPI 5"
+#define NO_MPI_SEEN "no call of MPI_Init was seen"
 #define START_LOST "the start of the recording is lost"
 
 #define NOT_INSTRUMENTED                                                                           \
@@ -155,34 +156,75 @@ static const MpiWorld *world_of(const Process *process)
     return NULL;
 }
 
-static void explain_unknown_abi(Profile *profile, const Process *process)
+static const char *why_no_world(const FileLoader *loader)
 {
-    foreach(Metric, metric, profile->metrics)
-        if (metric->type.flags & METRIC_IS_OF_MPI && metric->id != METRIC_MPI_TIME &&
-            metric->id != METRIC_MPI_CALLS)
-            set_unmeasured(metric, process, UNKNOWN_ABI);
+    const Collector *collector = loader->collector;
+    return !loader->has_run       ? START_LOST
+           : collector->is_joined ? "the program was joined with -p, after its start"
+           : loader->sought || collector->engine != ENGINE_NATIVE ? "a check does not count MPI"
+           : loader->why_no_mpi                                   ? loader->why_no_mpi
+                                                                  : NO_MPI_SEEN;
 }
 
-/* A rank's scripts and helpers make no MPI calls, and nothing of theirs is missing. */
+static const char *why_only_calls(const MpiWorld *world)
+{
+    return world->rank != NO_RANK               ? NULL
+           : world->init_end_ns == NOT_MEASURED ? "no call of MPI_Init returned"
+                                                : UNKNOWN_ABI;
+}
+
+/* A rank's scripts and helpers make no MPI calls, so they lack only what every rank lacks. */
 static void explain_mpi(FileLoader *loader)
 {
     const GPtrArray *processes = loader->collector->processes;
-    gboolean has_ranks = FALSE;
+    const MpiWorld *best = NULL;
+    foreach(const Process, process, processes)
+        if ((!best || best->rank == NO_RANK) && world_of(process))
+            best = world_of(process);
     foreach(const Process, process, processes) {
-        const MpiWorld *world = world_of(process);
-        has_ranks |= world != NULL;
-        if (world && world->rank == NO_RANK)
-            explain_unknown_abi(loader->profile, process);
+        const MpiWorld *world = world_of(process) ? world_of(process) : best;
+        foreach(Metric, metric, loader->profile->metrics) {
+            gboolean needs_abi = metric->id != METRIC_MPI_TIME && metric->id != METRIC_MPI_CALLS;
+            if (metric->type.flags & METRIC_IS_OF_MPI && (!world || needs_abi))
+                set_unmeasured(metric, process,
+                               world ? why_only_calls(world) : why_no_world(loader));
+        }
     }
-    if (has_ranks)
+}
+
+static gboolean names_mpi_call(const Location *location)
+{
+    for (guint32 i = 0; i < location->frame_count; i++)
+        if (location->frames[i].mpi_call)
+            return TRUE;
+    return FALSE;
+}
+
+void explain_uncounted_mpi(Profile *profile)
+{
+    gboolean has_mpi = FALSE;
+    foreach(const Location, location, profile->locations)
+        has_mpi |= names_mpi_call(location);
+    if (!has_mpi || notes_have(profile->notes, "sanitizer-mpi"))
         return;
-    const char *reason = !loader->has_run     ? START_LOST
-                         : loader->why_no_mpi ? loader->why_no_mpi
-                                              : "no call of MPI_Init was seen";
-    foreach(Metric, metric, loader->profile->metrics)
-        if (metric->type.flags & METRIC_IS_OF_MPI)
-            foreach(const Process, process, processes)
-                set_unmeasured(metric, process, reason);
+    g_autofree guint8 *is_in_call = g_new0(guint8, profile->nodes->len);
+    for (guint32 stack = 1; stack < profile->nodes->len; stack++)
+        is_in_call[stack] = is_in_call[profile_node(profile, stack).parent] ||
+                            names_mpi_call(profile_leaf(profile, stack));
+    const Metric *cpu = profile->metrics->pdata[METRIC_CPU],
+                 *calls = profile->metrics->pdata[METRIC_MPI_CALLS];
+    for (guint i = 0; i < cpu->samples->len; i++) {
+        const Sample *sample = &g_array_index(cpu->samples, Sample, i);
+        if (is_in_call[sample->stack] &&
+            !g_strcmp0(g_hash_table_lookup(calls->unmeasured, profile_process_of(profile, sample)),
+                       NO_MPI_SEEN)) {
+            profile_note(profile, "uncounted-mpi",
+                         "The program spent CPU time in MPI, but its calls were not counted: its "
+                         "MPI is linked statically, is called through dlsym, or ran without "
+                         "Assay's agent.");
+            return;
+        }
+    }
 }
 
 void explain_file(FileLoader *loader)
