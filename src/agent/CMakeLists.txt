@@ -32,6 +32,13 @@ add_dependencies(agent checker counter)
 # Each block passes through five of these files. Clang would need a plugin for the linker.
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
   set_target_properties(checker PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+  # So does each call of MPI through the portable files of mpi/.
+  file(GLOB mpi mpi/*.c)
+  list(FILTER mpi EXCLUDE REGEX "${CMAKE_SYSTEM_PROCESSOR}\\.c$")
+  set_source_files_properties(${mpi} PROPERTIES COMPILE_OPTIONS "-flto;-flto-partition=one")
+  foreach(build agent counter checker)
+    target_link_options(${build} PRIVATE -flto-partition=one)
+  endforeach()
 endif()
 # Or the compiler would turn our own malloc and memset into a call of our own calloc.
 set_source_files_properties(${allocator} check/malloc.c check/new.c PROPERTIES

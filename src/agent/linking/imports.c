@@ -11,6 +11,7 @@
 typedef struct {
     uintptr_t bias, start, end;
     uintptr_t read_only_start, read_only_end; /* the pages that the loader protected */
+    uintptr_t data_start;                     /* of its first writable segment */
     Linkage linkage;
 } ImportTables;
 
@@ -49,6 +50,8 @@ static ImportTables read_tables(const struct dl_phdr_info *module)
         } else if (header->p_type == PT_LOAD && header->p_flags & PF_X) {
             tables.start = start < tables.start ? start : tables.start;
             tables.end = end;
+        } else if (header->p_type == PT_LOAD && header->p_flags & PF_W && !tables.data_start) {
+            tables.data_start = start;
         }
     }
     return tables;
@@ -134,13 +137,22 @@ void imports_redirect(const struct dl_phdr_info *module, ImportHook *imports)
         redirect_entries(&tables, linkage->other, linkage->other_count, imports);
 }
 
+/* A pointer among the module's variables that the loader has filled in, as in a dispatch table. */
+static bool is_for_pointer(const ImportTables *tables, const ElfW(Rela) * relocation)
+{
+    return ELF64_R_TYPE(relocation->r_info) == ARCH_RELOCATION_WORD && !relocation->r_addend &&
+           relocation->r_offset % sizeof(void *) == 0 && tables->data_start &&
+           tables->bias + relocation->r_offset >= tables->data_start;
+}
+
 static void redirect_chosen(const ImportTables *tables, const ElfW(Rela) * relocations,
                             size_t length, HookChooser *choose, void *data)
 {
     for (const ElfW(Rela) *relocation = relocations; relocation < relocations + length;
          relocation++) {
         const ElfW(Sym) *symbol = &tables->linkage.symbols[ELF64_R_SYM(relocation->r_info)];
-        if (!is_for_function(relocation) || symbol->st_shndx != SHN_UNDEF)
+        if (!(is_for_function(relocation) || is_for_pointer(tables, relocation)) ||
+            symbol->st_shndx != SHN_UNDEF)
             continue;
         GotEntry entry = entry_of(tables, relocation, NULL);
         bool is_unbound = leads_to_own_code(tables, entry);

@@ -27,17 +27,35 @@ Communicator *communicators_search(ObjectKind kind, Handle handle)
     return comm;
 }
 
+static void spare_if_unused(Communicator *comm)
+{
+    if (comm->shared.is_freed && !comm->wildcards) {
+        comm->chain = mpi->spare_communicators;
+        mpi->spare_communicators = comm;
+    }
+}
+
+void communicators_release(Communicator *comm)
+{
+    mpi_lock();
+    Handle group = --comm->wildcards ? 0 : comm->kept_group;
+    if (group)
+        comm->kept_group = 0;
+    spare_if_unused(comm);
+    mpi_unlock();
+    library_free_group(group);
+}
+
 static void retire(Communicator **link)
 {
     Communicator *comm = *link;
     *link = comm->chain;
     comm->life++;
     comm->shared.is_freed = true;
-    comm->chain = mpi->spare_communicators;
-    mpi->spare_communicators = comm;
+    spare_if_unused(comm);
 }
 
-void communicators_forget(Communicator *comm, uint32_t life)
+__attribute__((noinline)) void communicators_forget(Communicator *comm, uint32_t life)
 {
     mpi_lock();
     if (comm->life == life && comm != mpi->world)
@@ -101,14 +119,14 @@ void communicators_start(void)
     mpi->world = add(&world, WORLD_ID, "COMM_WORLD");
 }
 
-Communicator *communicators_adopt(ObjectKind kind, Handle handle)
+__attribute__((noinline)) Communicator *communicators_adopt(ObjectKind kind, Handle handle)
 {
     Communicator draft = {.kind = kind, .handle = handle};
     library_measure(&draft);
     return add(&draft, 0, "");
 }
 
-int32_t communicators_translate(const Communicator *comm, int rank)
+__attribute__((noinline)) int32_t communicators_translate(const Communicator *comm, int rank)
 {
     uint64_t key = (uint64_t)comm->serial << 32 | (uint32_t)rank, found;
     CacheEntry *entry = &mpi->ranks[(comm->serial * 1021 + rank) % (1 << RANK_CACHE_BITS)];
@@ -155,7 +173,7 @@ static uint64_t id_of(const Call *call, const Communicator *made, const SharedOp
                type->naming == NAMED_BY_LEADER ? mark_of(made, 1) : tag);
 }
 
-void communicators_add_made(const Call *call, const Exchange *parent)
+__attribute__((noinline)) void communicators_add_made(const Call *call, const Exchange *parent)
 {
     const CallType *type = call->type;
     const void *place = call_pointer(call, type->made);

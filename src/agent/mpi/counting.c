@@ -14,7 +14,7 @@ static const char *in_decimal(uint64_t number, char room[DIGITS])
     return start;
 }
 
-Ref counting_find_tally(const Call *call, int32_t peer, unsigned size)
+__attribute__((noinline)) Ref counting_find_tally(const Call *call, int32_t peer, unsigned size)
 {
     char peer_text[DIGITS], size_text[DIGITS];
     LabelValues values = {0};

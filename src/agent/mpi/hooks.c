@@ -27,6 +27,8 @@ static inline void find_communicator(Call *call)
     call->comm = communicators_find(type->object,
                                     type->object == OBJECT_FILE ? word : word & abi.handle_mask);
     call->comm_life = call->comm ? call->comm->life : 0;
+    if (type->frees && call->comm && call->comm->wildcards)
+        library_keep_group(call->comm);
 }
 
 /* A call that is not counted may still free a handle, which MPI then gives out again. */
@@ -194,7 +196,7 @@ __attribute__((noinline)) static Caller *admit_slowly(const Call *call)
     return caller && !caller->open ? caller : NULL;
 }
 
-__attribute__((noinline)) static bool begin_generally(Call *call)
+__attribute__((noinline, flatten)) static bool begin_generally(Call *call)
 {
     /* The call of MPI_Init may have gone past us. */
     if (!LIKELY(mpi->is_decoding) && call->type->family != FAMILY_INIT)
@@ -211,7 +213,7 @@ __attribute__((noinline)) static bool begin_generally(Call *call)
     return decodes;
 }
 
-__attribute__((noinline)) static void end_generally(Call *call, bool decodes)
+__attribute__((noinline, flatten)) static void end_generally(Call *call, bool decodes)
 {
     int *error = call->caller->error, saved_errno = *error;
     call->first_labels = call->labels;

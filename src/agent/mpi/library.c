@@ -171,7 +171,7 @@ void library_identify(SharedMpi *shared)
     ask.Comm_size(abi.world, &shared->size);
 }
 
-uint64_t library_ask_type_size(Handle type)
+__attribute__((noinline)) uint64_t library_ask_type_size(Handle type)
 {
     int64_t size = 0;
     if (ask.Type_size_x(type, &size) != 0 || size < 0)
@@ -224,7 +224,7 @@ void library_measure(Communicator *comm)
     comm->shared.members = comm->size + (is_inter ? comm->peers : 0);
 }
 
-void library_count_neighbours(Communicator *comm)
+__attribute__((noinline)) void library_count_neighbours(Communicator *comm)
 {
     int topology = 0, count = 0, unused;
     ask.Topo_test(comm->handle, &topology);
@@ -246,19 +246,38 @@ void library_count_neighbours(Communicator *comm)
     comm->neighbours = count;
 }
 
-/* No group is kept, since some libraries complain of those that are left at the end. */
+static bool ask_group(const Communicator *comm, bool is_remote, Handle *group)
+{
+    return (comm->kind == OBJECT_WINDOW ? ask.Win_get_group
+            : is_remote                 ? ask.Comm_remote_group
+                                        : ask.Comm_group)(comm->handle, group) == 0;
+}
+
+void library_keep_group(Communicator *comm)
+{
+    if (!comm->kept_group)
+        ask_group(comm, comm->shared.is_inter, &comm->kept_group);
+}
+
+void library_free_group(Handle group)
+{
+    if (group)
+        ask.Group_free(&group);
+}
+
+/* As a rule no group is kept, since some libraries complain of those that are left at the end. */
 int32_t library_world_rank(const Communicator *comm, int rank, bool is_remote)
 {
-    Handle group = 0, world = 0;
+    Handle group = comm->kept_group, world = 0;
     int translated = NO_PEER;
-    if ((comm->kind == OBJECT_WINDOW ? ask.Win_get_group
-         : is_remote                 ? ask.Comm_remote_group
-                                     : ask.Comm_group)(comm->handle, &group) != 0)
+    bool is_kept = group;
+    if (!is_kept && (comm->shared.is_freed || !ask_group(comm, is_remote, &group)))
         return NO_PEER;
     if (ask.Comm_group(abi.world, &world) == 0) {
         ask.Group_translate_ranks(group, 1, &rank, world, &translated);
         ask.Group_free(&world);
     }
-    ask.Group_free(&group);
+    if (!is_kept)
+        ask.Group_free(&group);
     return translated < 0 ? NO_PEER : translated;
 }

@@ -80,8 +80,11 @@ void message_read_status(Caller *caller, Exchange *receive, const void *status, 
     if (!receive->has_wildcard)
         return;
     const int *envelope = (const int *)((const char *)status + abi.source_at);
+    /* A request keeps the record of its communicator, even if that is freed. */
+    bool is_request = call_types[operation->call].request;
     if (operation->peer == NO_PEER)
-        operation->peer = communicators_peer(exchange_communicator(receive), envelope[0]);
+        operation->peer = communicators_peer(
+            is_request ? receive->comm : exchange_communicator(receive), envelope[0]);
     operation->tag = envelope[1];
     if (operation->peer != NO_PEER)
         parts_draw_message(caller, receive, only_looks);

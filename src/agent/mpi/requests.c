@@ -82,6 +82,7 @@ void requests_add(const Call *call, const void *address, const Exchange *exchang
         set_pending(other, false);
         other = find(key = mix(key, (uintptr_t)address));
     }
+    bool other_was_from_any = other && other->is_from_any;
     if (other) {
         displaced = other->exchange;
         unlist(other);
@@ -91,6 +92,10 @@ void requests_add(const Call *call, const void *address, const Exchange *exchang
     if (request) {
         request->key = key;
         request->address = address;
+        request->is_from_any = exchange->has_wildcard && exchange->operation.peer == NO_PEER &&
+                               exchange_communicator(exchange);
+        if (request->is_from_any)
+            exchange->comm->wildcards++;
         request->is_twin = is_twin;
         request->is_persistent = is_persistent;
         request->is_active = request->is_held = request->is_cancelled = false;
@@ -107,6 +112,8 @@ void requests_add(const Call *call, const void *address, const Exchange *exchang
     mpi_unlock();
     if (other)
         give_up(call->caller, &displaced);
+    if (other_was_from_any)
+        communicators_release(displaced.comm);
     if (!request) {
         mpi->shared->has_untracked_requests = true;
         displaced = *exchange;
@@ -136,9 +143,12 @@ Request *requests_hold(const void *address)
 
 void requests_remove(Request *request)
 {
+    Communicator *comm = request->is_from_any ? request->exchange.comm : NULL;
     mpi_lock();
     unlist(request);
     mpi_unlock();
+    if (comm)
+        communicators_release(comm);
 }
 
 void requests_complete(Request *request)

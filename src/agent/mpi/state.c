@@ -58,7 +58,7 @@ static bool start_state(void)
     return this_image->mpi;
 }
 
-Caller *state_meet_caller(void)
+__attribute__((noinline)) Caller *state_meet_caller(void)
 {
     threads_adopt();
     AgentThread *thread = this_thread.thread;
@@ -100,7 +100,7 @@ static Ref copy_launch(void)
     return 0;
 }
 
-void state_start_world(void)
+__attribute__((noinline)) void state_start_world(void)
 {
     if (has_started_world || !library_is_running() || atomic_exchange(&has_started_world, true))
         return;

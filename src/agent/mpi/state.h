@@ -44,6 +44,9 @@ typedef struct Communicator {
     uint32_t life;   /* rises when it is freed */
     uint32_t serial; /* no other has had it */
     int rank, size, peers;
+    /* Requests for any source. They may outlive it, and then need its peers' group. */
+    uint32_t wildcards;
+    Handle kept_group;
     int neighbours; /* that it sends to; -1 until it is needed */
     uint64_t missing_neighbours;
     bool is_like_world;       /* its ranks are the world's */
@@ -84,6 +87,7 @@ typedef struct Request {
     Ref ref;
     uint64_t key;
     const void *address; /* to which its handle was written */
+    bool is_from_any;    /* it counts among its communicator's wildcards */
     bool is_twin, is_persistent, is_active, is_held, is_cancelled, hands_over;
     int32_t peer; /* for labels */
     Exchange exchange;
@@ -230,6 +234,8 @@ bool library_was_cancelled(const void *status);
 /* Fills in the rank, the sizes and `is_inter`. */
 void library_measure(Communicator *comm);
 void library_count_neighbours(Communicator *comm);
+void library_keep_group(Communicator *comm);
+void library_free_group(Handle group);
 /* NO_PEER for one outside our world. */
 int32_t library_world_rank(const Communicator *comm, int rank, bool is_remote);
 
@@ -248,6 +254,8 @@ static inline Communicator *communicators_find(ObjectKind kind, Handle handle)
 /* For a valid handle whose making was not seen. NULL if there is no room. */
 Communicator *communicators_adopt(ObjectKind kind, Handle handle);
 void communicators_forget(Communicator *comm, uint32_t life);
+/* Takes one off its wildcards. */
+void communicators_release(Communicator *comm);
 void communicators_name(Communicator *comm, const char *prefix, const char *name);
 int32_t communicators_translate(const Communicator *comm, int rank);
 
