@@ -13,7 +13,8 @@
 #define VALUES_OF_CHOSEN_METRIC 240000
 #define VALUES_OF_OTHER_METRICS 240000
 #define VALUES_OF_HEAP_HISTORY 80000
-#define TIME_PARTS 64
+#define VALUES_OF_AN_MPI_METRIC 30000
+#define MANY_LANES 1024
 #define MOST_FUNCTIONS 10000
 #define MOST_LABEL_VALUES 200
 
@@ -27,12 +28,7 @@ typedef struct {
 
 static gboolean has_steps(const PartsBuilder *builder, const Metric *metric)
 {
-    guint64 stepped = 0, whole = 0;
-    for (guint i = 0; i < metric->steps->len; i++)
-        stepped += g_array_index(metric->steps, FlowStep, i).value;
-    for (guint i = 0; i < metric->samples->len; i++)
-        whole += g_array_index(metric->samples, Sample, i).value;
-    return builder->intervals && stepped && stepped == whole;
+    return builder->intervals && metric_has_steps(metric);
 }
 
 /* With `states`, a value has an activity in the place of its path. */
@@ -58,15 +54,11 @@ static PageValues *gather(const PartsBuilder *builder, const Metric *metric, gbo
     return values;
 }
 
-static void put_table(const PartsBuilder *builder, json_t *names, const PageValues *values,
-                      Resolution resolution, gboolean *is_pruned)
+/* The page draws the other two over time for each rank. */
+static gboolean is_minor_in_mpi(const Metric *metric)
 {
-    g_autofree char *name = g_strdup_printf("table%zu", json_object_size(builder->parts));
-    *is_pruned |= page_values_put_table(values, resolution, put_object(builder->parts, name));
-    json_t *row = append_object(names);
-    put_text(row, "part", name);
-    put_flag(row, "by_lane", resolution.by_lane);
-    put_flag(row, "by_time", resolution.by_time);
+    return metric->type.flags & METRIC_IS_OF_MPI && metric->id != METRIC_MPI_TIME &&
+           metric->id != METRIC_MPI_WAIT;
 }
 
 /*
@@ -83,13 +75,17 @@ static gboolean put_tables(const PartsBuilder *builder, json_t *names, const Met
     g_autoptr(PageValues) values = gather(builder, metric, by_time, NULL);
     if (values->count > room && values->lanes->len > 1) {
         room /= by_time ? 3 : 2;
-        put_table(builder, names, values, (Resolution){FALSE, by_time, TIME_PARTS, room},
-                  &is_pruned);
+        is_pruned |= page_values_put_part(values, (Resolution){FALSE, by_time, TIME_PARTS, room},
+                                          builder->parts, names);
         if (by_time)
-            put_table(builder, names, values, (Resolution){TRUE, FALSE, 0, room}, &is_pruned);
+            is_pruned |= page_values_put_part(values, (Resolution){TRUE, FALSE, 0, room},
+                                              builder->parts, names);
+        if (by_time && values->lanes->len > MANY_LANES && is_minor_in_mpi(metric))
+            return is_pruned;
     }
-    put_table(builder, names, values, (Resolution){TRUE, by_time, 0, room}, &is_pruned);
-    return is_pruned;
+    return page_values_put_part(values, (Resolution){TRUE, by_time, 0, room}, builder->parts,
+                                names) ||
+           is_pruned;
 }
 
 static void append_row(json_t *rows, const guint64 *figures, gsize count)
@@ -224,8 +220,15 @@ static void put_metrics(const PartsBuilder *builder, json_t *rows)
             g_ptr_array_add(others, metric);
     if (!query_unmeasured(query, query->metric))
         append_metric(builder, rows, query->metric, VALUES_OF_CHOSEN_METRIC);
+    /* Those of MPI must not take the room of the rest. */
+    guint sharing = 0;
     foreach(const Metric, metric, others)
-        append_metric(builder, rows, metric, VALUES_OF_OTHER_METRICS / others->len);
+        sharing += !(metric->type.flags & METRIC_IS_OF_MPI);
+    foreach(const Metric, metric, others)
+        append_metric(builder, rows, metric,
+                      metric->type.flags & METRIC_IS_OF_MPI
+                          ? VALUES_OF_AN_MPI_METRIC
+                          : VALUES_OF_OTHER_METRICS / MAX(sharing, 1));
 }
 
 static void put_activities(const PartsBuilder *builder, const char *part, const PageValues *values,
@@ -313,8 +316,9 @@ static void put_heap_history(const PartsBuilder *builder)
     put_nonzero(table, "time_parts", resolution.time_parts);
 }
 
-void put_metric_parts(json_t *parts, Query *query, gboolean over_time, gboolean with_source)
+void put_metric_parts(json_t *parts, const ViewRequest *request, gboolean over_time)
 {
+    Query *query = request->query;
     const GArray *own = query->profile->intervals;
     json_t *code = put_object(parts, "code");
     g_autoptr(Dimensions) dimensions = dimensions_new(query, put_object(parts, "dimensions"));
@@ -325,12 +329,13 @@ void put_metric_parts(json_t *parts, Query *query, gboolean over_time, gboolean 
 
     PartsBuilder builder = {query, dimensions, paths, parts, intervals};
     put_metrics(&builder, put_array(parts, "metrics"));
+    put_mpi_part(parts, request, dimensions, intervals);
     if (over_time) {
         put_activity(&builder);
         if (query->filter->by < BY_LABEL)
             put_heap_history(&builder);
     }
-    if (with_source) {
+    if (!request->omits_source) {
         g_autoptr(GPtrArray) lines = paths_published_lines(paths);
         put_excerpts(put_object(parts, "sources"), query, lines);
     }

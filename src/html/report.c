@@ -138,7 +138,10 @@ gboolean html_save_report(const ViewRequest *request, const char *path, GError *
         query_note(query, "no-timeline", "the page has no timeline: %s", timeless);
     else if (has_resources)
         put_resources(put_object(parts, resources_view.name), request);
-    put_metric_parts(parts, query, has_run && !timeless, !request->omits_source);
+    ViewRequest for_page = *request;
+    for_page.medium = MEDIUM_WEB_PAGE;
+    for_page.limit = 0;
+    put_metric_parts(parts, &for_page, has_run && !timeless);
     put_notes(page, query->notes);
     return page_file_save(parts, path, error);
 }

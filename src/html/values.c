@@ -41,6 +41,16 @@ void page_values_add(PageValues *values, guint32 thread, PageValue value)
     values->weight += fabs((double)value.amount);
 }
 
+gboolean metric_has_steps(const Metric *metric)
+{
+    guint64 stepped = 0, whole = 0;
+    for (guint i = 0; i < metric->steps->len; i++)
+        stepped += g_array_index(metric->steps, FlowStep, i).value;
+    for (guint i = 0; i < metric->samples->len; i++)
+        whole += g_array_index(metric->samples, Sample, i).value;
+    return stepped && stepped == whole;
+}
+
 /* Adds up the values that differ in nothing but their amounts. */
 typedef struct {
     IdTable runs, indices;
@@ -209,6 +219,15 @@ static void append_runs(json_t *runs, const PageValues *values, guint number, GA
     }
 }
 
+gsize page_values_count(const PageValues *values, Resolution resolution)
+{
+    g_autoptr(GPtrArray) lanes = project(values, resolution);
+    gsize count = 0;
+    foreach(const GArray, lane, lanes)
+        count += lane->len;
+    return count;
+}
+
 gboolean page_values_put_table(const PageValues *values, Resolution resolution, json_t *table)
 {
     g_autoptr(GPtrArray) lanes = project(values, resolution);
@@ -217,4 +236,15 @@ gboolean page_values_put_table(const PageValues *values, Resolution resolution, 
     foreach(GArray, lane, lanes)
         append_runs(runs, values, lane_index, lane);
     return is_pruned;
+}
+
+gboolean page_values_put_part(const PageValues *values, Resolution resolution, json_t *parts,
+                              json_t *names)
+{
+    g_autofree char *name = g_strdup_printf("table%zu", json_object_size(parts));
+    json_t *row = append_object(names);
+    put_text(row, "part", name);
+    put_flag(row, "by_lane", resolution.by_lane);
+    put_flag(row, "by_time", resolution.by_time);
+    return page_values_put_table(values, resolution, put_object(parts, name));
 }

@@ -2,7 +2,7 @@
 import { timeChart } from "./chart.js";
 import { page } from "./data.js";
 import { cssPart, el, styled } from "./dom.js";
-import { asCores, asDuration, counted, highestOf } from "./format.js";
+import { asCores, asDuration, asPercent, counted, highestOf } from "./format.js";
 import { positionOf } from "./range.js";
 import { tipLine } from "./tooltip.js";
 
@@ -19,12 +19,12 @@ const HEAT_HEIGHT = 512;
 const TALLEST_ROW = 30;
 const LABEL_HEIGHT = 16;
 /** One hue, told apart by strength alone. It shows on light and dark. */
-const HEAT_COLOUR = [38, 128, 224];
+export const HEAT_COLOUR = [38, 128, 224];
 /** A short interval with a sample too many must not set the scale. */
 const SCALE_QUANTILE = 0.98;
 
-/** The busy cores in each column. @param {HeatRow} row */
-function heatsOf(row) {
+/** The busy cores in each column. @param {Pick<HeatRow, "spells">} row */
+export function heatsOf(row) {
     const heats = new Float32Array(HEAT_COLUMNS),
         width = (page.to_ns - page.from_ns) / HEAT_COLUMNS;
     for (const [from, to, ns] of row.spells) {
@@ -38,11 +38,11 @@ function heatsOf(row) {
     return heats;
 }
 
-/** A whole number of cores. @param {Float32Array[]} heats */
-function fullHeat(heats) {
+/** A whole number of steps. @param {Float32Array[]} heats @param {number} step */
+function fullHeat(heats, step) {
     const highOf = (/** @type {Float32Array} */ row) =>
         row.slice().sort()[Math.floor(SCALE_QUANTILE * HEAT_COLUMNS)];
-    return Math.max(1, Math.round(highestOf(heats, highOf)));
+    return step * Math.max(1, Math.round(highestOf(heats, highOf) / step));
 }
 
 /** @param {Float32Array[]} heats @param {number} full */
@@ -61,10 +61,15 @@ function heatCanvas(heats, full) {
     return canvas;
 }
 
-/** @param {HeatRow[]} rows @param {string} what is counted */
-export function heatMap(rows, what) {
+/**
+ * @param {HeatRow[]} rows @param {string} what is counted
+ * @param {boolean} isShare of the time, and not a number of cores
+ */
+export function heatMap(rows, what, isShare = false) {
     const heats = rows.map(heatsOf),
-        full = fullHeat(heats);
+        full = fullHeat(heats, isShare ? 0.05 : 1),
+        format = isShare ? asPercent : asCores,
+        top = isShare ? `${Math.round(100 * full)}%` : counted(full, "core");
     const room = HEAT_HEIGHT / rows.length;
     const height = Math.min(TALLEST_ROW, Math.floor(room) || room);
     const every =
@@ -85,7 +90,7 @@ export function heatMap(rows, what) {
             const y = indexAt(down, rows.length);
             return [
                 el("strong", {}, `${rows[y].name} at ${asDuration(ns)}`),
-                tipLine(what, asCores(heats[y][indexAt(positionOf(ns), HEAT_COLUMNS)])),
+                tipLine(what, format(heats[y][indexAt(positionOf(ns), HEAT_COLUMNS)])),
             ];
         },
         click: ({ down }) => rows[indexAt(down, rows.length)].pick(),
@@ -93,6 +98,6 @@ export function heatMap(rows, what) {
     const ramp = el("i", { class: "ramp", style: { "--colour": `rgb(${HEAT_COLOUR})` } });
     return {
         map: styled(map, { "--height": `${height * rows.length}px` }),
-        scale: el("div", { class: "legend" }, `${what}: 0`, ramp, counted(full, "core")),
+        scale: el("div", { class: "legend" }, `${what}: 0`, ramp, top),
     };
 }

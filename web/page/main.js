@@ -8,6 +8,7 @@ import { errorsSection } from "./errors.js";
 import { filterBar, filterRemarks, lackingMetric } from "./filters.js";
 import { escaped, printable } from "./format.js";
 import { functionsSection, revealDetail } from "./functions.js";
+import { mpiSection } from "./mpi.js";
 import { overviewSection } from "./overview.js";
 import { processesSection } from "./processes.js";
 import { shadeOutside } from "./range.js";
@@ -52,6 +53,7 @@ function reportSections() {
             sectionOf("flame", "Flame graph", flameSection, ofStacks),
         hasCosts && sectionOf("functions", listTitle, functionsSection, ofStacks),
         hasWorkers && sectionOf("ranks", hasRanks() ? "Ranks" : "Threads", ranksSection, ofLanes),
+        hasPart("mpi") && sectionOf("mpi", "MPI", mpiSection, ofLanes),
         hasPart("timers") && sectionOf("timers", "Timers", timersSection, [...ofLanes, "strip"]),
         !hasTime && hasPart("marks") && sectionOf("marks", "Marks", () => [marksPanel()]),
         hasPart("syscalls") && sectionOf("syscalls", "System calls", syscallsSection),

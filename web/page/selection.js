@@ -226,11 +226,10 @@ export function select(metric, byLane = false) {
         ["heap-live", "heap-peak"].includes(metric.metric) &&
         !chosen("region") &&
         hasPart("heap");
-    const isTimed = range && metric.tables.some((each) => each.by_time);
     const needsLanes = byLane || isHeap || lanes.includes(false);
-    const source = metric.tables.find(
-        (each) => (each.by_lane || !needsLanes) && (each.by_time || !isTimed),
-    );
+    const able = metric.tables.filter((each) => each.by_lane || !needsLanes);
+    const isTimed = range && able.some((each) => each.by_time);
+    const source = able.find((each) => each.by_time || !isTimed);
     const runs = source ? part(source.part).runs : [];
     const wanted = (/** @type {Run} */ run) => lanes[run[0]] && regions[run[1]];
     const found = isHeap

@@ -44,7 +44,7 @@ function levelsOf(key) {
 }
 
 /** @param {number[]} values one for each of some equal parts of the time @returns {Point[]} */
-function asSteps(values) {
+export function asSteps(values) {
     const edge = (/** @type {number} */ i) =>
         page.from_ns + (i * (page.to_ns - page.from_ns)) / values.length;
     return values.flatMap((value, i) => [

@@ -8,7 +8,7 @@
  * @typedef {{ page: Page, metrics: Metric[], code: Code, dimensions: Dimensions,
  *   sources: Record<string, Source>, heap: Table & { time_parts: Figure },
  *   activity: Activities, thread_times: Activities, summary: Summary, resources: Resources,
- *   mpi_times: Table & { names: string[] },
+ *   mpi_times: Table & { names: string[] }, mpi: Mpi,
  *   ranks: Ranks, processes: Processes, timers: Timers, marks: Marks,
  *   syscalls: Syscalls, errors: Errors, diff: Diff, tree: DiffTree,
  *   [name: `table${number}`]: Table, [name: `graph${number}`]: Graph }} Parts
@@ -30,8 +30,7 @@
  *   samples: Figure }} MetricTotal
  * @typedef {MetricTotal & { first_scan_ns?: number, last_scan_ns?: number, sums_peaks: boolean,
  *   pruned: boolean, unmeasured: Record<number, string>, labels: string[],
- *   tables: { part: `table${number}`, by_lane: boolean, by_time: boolean }[],
- *   by_label: { label: string, rows: { name: string, value: number }[],
+ *   tables: TableName[], by_label: { label: string, rows: { name: string, value: number }[],
  *   omitted: number }[], graph?: `graph${number}` }} Metric
  */
 /**
@@ -53,6 +52,7 @@
  * `values` has a path, its value, the next path, and so on.
  * @typedef {[lane: number, region: number, from: number, to: number, values: number[]]} Run
  * @typedef {{ runs: Run[] }} Table
+ * @typedef {{ part: `table${number}`, by_lane: boolean, by_time: boolean }} TableName
  * @typedef {Table & { names: Activity[] }} Activities with a name's number in place of a path
  * @typedef {{ functions: [routine: number, self: number, total: number, calls: Figure][],
  *   omitted: number, edges?: [caller: number, callee: number, value: number, calls: Figure][],
@@ -122,6 +122,19 @@
  *   & { error_counts: Record<string, number> }} SyscallTotals
  * @typedef {{ calls: (SyscallTotals & { name: string, time_share: Figure })[], list: Text,
  *   files: (SyscallTotals & { path: string })[], omitted_files: number }} Syscalls
+ */
+/**
+ * src/html/mpi.c says what stands in place of a path in each of the `tables`.
+ * @typedef {"time_ns" | "wait_ns" | "calls" | "messages" | "bytes"} MpiFigure
+ * @typedef {Record<MpiFigure, Figure>} MpiSums
+ * @typedef {Site & { rank: number, delay_ns: number, share: Figure }} MpiDelay
+ * @typedef {{ library: Text, world_size: Figure, ranks: string, rank_count: number,
+ *   total: MpiSums, setup: MpiSums, calls: (MpiSums & RankSpread & { call: string })[],
+ *   lines: (MpiSums & RankSpread & Site & { call: string })[],
+ *   pairs: Record<"from" | "to" | "messages" | "bytes", number>[], omitted_pairs: number,
+ *   late_ranks: MpiDelay[], omitted_late_ranks: number, late_functions: MpiDelay[],
+ *   block: number, tables: Record<"lines" | "sizes" | "pairs" | "delays", TableName[]> }
+ *   & Record<`${"bytes" | "wait" | "delay"}_not_measured`, Text>} Mpi
  */
 /**
  * A row's figures are never null.

@@ -21,6 +21,11 @@ static guint32 rank_of(const Image *image)
     return image->mpi.size ? image->mpi.rank : MAX(image->process->rank, 0);
 }
 
+guint32 mpi_block_size(const MpiAccount *account, guint32 side)
+{
+    return account->world_size > side ? 1u << g_bit_storage((account->world_size - 1) / side) : 1;
+}
+
 guint32 mpi_size_class(const Profile *profile, const Sample *sample)
 {
     guint64 size = profile_label_number(profile, sample->labels, LABEL_SIZE);

@@ -66,6 +66,9 @@ MpiAccount *mpi_account_new(Query *query);
 void mpi_account_free(MpiAccount *account);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MpiAccount, mpi_account_free)
 
+/* For a picture of the matrix: the least power of two of ranks that makes at most `side` blocks. */
+guint32 mpi_block_size(const MpiAccount *account, guint32 side);
+
 /* MPI_NO_ROW if the sample has no size. */
 guint32 mpi_size_class(const Profile *profile, const Sample *sample);
 /* Fills in the ranks. FALSE if the sample has no peer in its world. */

@@ -104,7 +104,7 @@ static void put_pairs(json_t *document, const GArray *pairs, guint limit)
 /* For the text: the bytes between blocks of ranks, in a row for each block that sends. */
 static void put_picture(json_t *picture, const MpiAccount *account)
 {
-    guint32 block = (MAX(account->world_size, 1) - 1) / PICTURE_SIDE + 1;
+    guint32 block = mpi_block_size(account, PICTURE_SIDE);
     guint32 side = (MAX(account->world_size, 1) - 1) / block + 1;
     guint64 cells[PICTURE_SIDE][PICTURE_SIDE] = {0};
     gboolean sends[PICTURE_SIDE] = {0};
