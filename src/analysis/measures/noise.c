@@ -18,7 +18,8 @@ static Precision precision_of(const Profile *profile, const Metric *metric)
     foreach(const Recording, recording, profile->recordings)
         if (recording->format && (metric->estimated || !(recording->contents & HOLDS_EVERY_EVENT)))
             return PRECISION_UNKNOWN;
-    if (metric->id == METRIC_OFF_CPU)
+    if (metric->id == METRIC_OFF_CPU ||
+        (metric->estimated && metric->type.flags & METRIC_IS_OF_MPI))
         return PRECISION_UNKNOWN;
     return metric->estimated ? PRECISION_SAMPLED_HEAP : PRECISION_EXACT;
 }
