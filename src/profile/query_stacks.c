@@ -30,6 +30,10 @@ static FrameGroup describe(const Filter *filter, const Frame *frame, GString *na
     const Module *module = location->module;
     const char *function = filter->full_names ? frame->full_name : frame->name;
     g_string_assign(name, function);
+    if (!module && frame->role == ROLE_MPI && (filter->by == BY_FILE || filter->by == BY_MODULE)) {
+        g_string_assign(name, "[MPI]");
+        return (FrameGroup){0};
+    }
     if (!module)
         return (FrameGroup){.function = filter->by < BY_LABEL ? function : NULL};
     /* An import may not say which module code is in. */

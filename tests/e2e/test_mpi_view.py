@@ -116,7 +116,16 @@ def test_a_binding_does_not_show_the_call_twice(ring):
     ("peer", {"0": 160_000, "3": 120_000, "2": 80_000, "1": 40_000, "[none]": 160}),
     ("size", {"2048": 280_000, "1024": 80_000, "512": 40_000, "8": 160}),
     ("function", {"MPI_Send": 400_000, "MPI_Allreduce": 160}),
+    ("module", {"[MPI]": 400_160}),
 ])
 def test_bytes_by_label(ring, by, rows):
     document = ring.report("flat", "--metric", "mpi-bytes", "--by", by)
     assert {row["name"]: row["self"] for row in document["rows"] if row["self"]} == rows
+
+
+def test_exports_keep_peers_and_sizes(ring):
+    ring.assay("export", "--format", "pprof", "-o", "ring.pb.gz", "rec")
+    for by in "peer", "size":
+        ours, back = (ring.report("flat", "--metric", "mpi-bytes", "--by", by, of=name)["rows"]
+                      for name in ("rec", "ring.pb.gz"))
+        assert columns(back, "name", "self") == columns(ours, "name", "self")
