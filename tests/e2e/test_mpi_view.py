@@ -65,7 +65,8 @@ def test_filters(ring, flags, calls, pairs):
 
 def test_the_text(ring):
     text = ring.assay("report", "--view", "mpi", "rec").stdout
-    for line in [r"Sent +391 KiB in 183 messages", r"Init\+Final +400 ms, or 100 ms for each rank.*",
+    for line in [r"Sent +391 KiB in 183 messages",
+                 r"Init\+Final +400 ms, or 100 ms for each rank.*",
                  r" *400 ms .* MPI_Send +halo.f90:12 exchange", r" *2-4 KiB +80 +#{9} +273 KiB +#+",
                  r"0 \|  \+     \|", r"3 \|#       \|", r" *3 +0 +156 KiB +41"]:
         assert re.search(f"^{line}$", text, re.MULTILINE), line

@@ -408,6 +408,7 @@ function pairsPanel() {
 
 export function mpiSection() {
     const { library, bytes_not_measured: noBytes, wait_not_measured: noWait } = part("mpi");
+    const noDelay = chosen("region") ? "it is not kept by region" : part("mpi").delay_not_measured;
     const byLine = chosen("calls") !== "name",
         calls = chosenCalls(byLine);
     if (!calls.count) return [el("p", { class: "empty" }, "No rank of MPI matches the filters.")];
@@ -417,7 +418,9 @@ export function mpiSection() {
             calls.unmet,
             ...calls.cut,
             noBytes && `Bytes and messages were not measured: ${noBytes}.`,
-            noWait && `Waiting was not measured: ${noWait}.`,
+            noWait
+                ? `Waiting was not measured: ${noWait}.`
+                : noDelay && `Who was late was not measured: ${noDelay}.`,
         ]),
         mpiCallsPanel(calls, byLine),
         waitingPanel(),
