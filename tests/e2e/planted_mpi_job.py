@@ -2,6 +2,7 @@
 from planted import (
     CPU, MAIN, MPI_BYTES, MPI_CALLS, MPI_MESSAGES, MPI_TIME, MS, S, Call, Job, code, exited,
 )
+from planted_waits import REFINE, World
 
 BINDING = {"path": "/opt/gone/libmpi_mpifh.so.40", "build_id": "ee04" * 10}
 HALO = (MAIN, code(("exchange", "/src/halo.f90", 12)),
@@ -47,4 +48,16 @@ def plant_ring(folder):
             count(file, 3, REPORT, 1, rank * MS, 0, peer=0)
         count(file, 3, REDUCE, 5, 20 * MS, 8)
         file.end(4 * S)
+    job.write()
+
+
+def plant_late(folder):
+    """Three ranks meet 40 times. Rank 2 is 60 ms late at the first 30, and rank 1 at the rest."""
+    job = Job(folder)
+    world = World(job, 3)
+    for step in range(40):
+        world.step({2 if step < 30 else 1}, 0, 60 * MS,
+                   (REFINE if step < 30 else code(("remesh", "/src/mesh.c", 9)), WORK[1]))
+        world.collective()
+    world.finish()
     job.write()

@@ -4,7 +4,7 @@ import re
 import pytest
 from harness import notes
 from planted import CPU, MS, S, Job
-from planted_mpi_job import RECEIVE, WORK, add_rank, count, plant_ring
+from planted_mpi_job import RECEIVE, WORK, add_rank, count, plant_late, plant_ring
 
 
 @pytest.fixture(scope="module")
@@ -98,6 +98,21 @@ def test_an_unknown_abi_has_only_calls_and_times(work):
         (14, None, None, 1)]
     text = work.assay("report", "--view", "mpi", "rec").stdout
     assert re.search("^Sent +not measured: .*ABI", text, re.MULTILINE) and "Pairs" not in text
+
+
+def test_who_was_late_and_what_it_did(work):
+    plant_late(work.path / "rec")
+    document = work.report("mpi")
+    assert document["total"]["wait_ns"] == pytest.approx(40 * 2 * 60 * MS, rel=0.01)
+    for key in "late_ranks", "late_functions":
+        assert columns(document[key], "rank", "function", "caller", "share") == [
+            (2, "relax", "refine", pytest.approx(0.75, abs=0.01)),
+            (1, "relax", "remesh", pytest.approx(0.25, abs=0.01))]
+    assert not work.report("mpi", "--rank", 0)["late_ranks"]
+    text = work.assay("report", "--view", "mpi", "rec").stdout
+    assert re.search(r"^~3.60 s +75.0% +2 +relax.c:20 relax, under refine$", text, re.MULTILINE)
+    text = work.assay("report", "--view", "flat", "--metric", "mpi-wait", "rec").stdout
+    assert "~4.80 s (~ marks an estimate from sampled messages)" in text
 
 
 def test_two_launches_are_added_up_and_say_so(ring):

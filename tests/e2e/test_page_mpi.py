@@ -1,7 +1,7 @@
 """The page's section on MPI has the figures of `assay report --view mpi`, and stays small."""
 import pytest
 from planted import MPI_BYTES, MPI_MESSAGES, MS, S, Job
-from planted_mpi_job import HALO, add_rank, count, plant_ring
+from planted_mpi_job import HALO, add_rank, count, plant_late, plant_ring
 
 pytest_plugins = ["page_fixtures"]
 
@@ -62,6 +62,22 @@ def test_a_cell_of_the_matrix_tells_its_figures_and_chooses_its_sender(show):
     assert page.each(".matrix canvas", painted) == [[1, 4, 6, 8, 11, 12]]
     page.browser.click(*tip_at(page, 0.1, 0.9)[0])
     assert page.state()["rank"] == "3"
+
+
+def test_waiting_and_who_caused_it(job, show):
+    plant_late(job.path / "late")
+    page = show("late", at="#view=mpi")
+    assert page.each("[aria-label='Waiting over time'] .band") == ["rank 0", "rank 1", "rank 2"]
+    for state, flags in [({}, []), ({"rank": 1}, ["--rank", 1])]:
+        page.follow(view="mpi", **state)
+        document = job.report("mpi", *flags, of="late")
+        assert_same_figures(page, document)
+        for key in "late_ranks", "late_functions":
+            assert figures_in(page, key.replace("_", "-")) == sorted(
+                [row["delay_ns"]] for row in document[key])
+    assert page.rows("#late-functions")[0][0] == "relax relax.c, under remesh"
+    page.follow(view="mpi", to=1)
+    assert [row[0] for row in page.rows("#late-ranks")] == ["rank 2"]
 
 
 def test_the_flame_graph_names_the_call_once(show):

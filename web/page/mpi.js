@@ -1,7 +1,7 @@
 // The section MPI: calls, waiting, sizes and pairs of ranks, under the reader's filters.
 /** @import { Column } from "./table.js" */
 /** @import { FilterName } from "./selection.js" */
-/** @import { Metric, Mpi, MpiFigure, MpiSums, RankSpread, Site } from "./types.js" */
+/** @import { Metric, Mpi, MpiDelay, MpiFigure, MpiSums, RankSpread, Site } from "./types.js" */
 import { seriesChart } from "./chart.js";
 import { isByLabel, metrics, part } from "./data.js";
 import { cssPart, el, figure, legend, panel, remarks } from "./dom.js";
@@ -302,18 +302,18 @@ function latePanels() {
     const who = table(
         "late-ranks",
         rankRows,
-        [{ title: "Rank", key: "rank", kind: "wide", show: link }, ...caused],
+        [{ title: "Rank", key: "rank", show: link }, ...caused],
         options,
     );
     // The costliest line is that of the whole job.
-    const show = siteCell("mpi-delay", isWhole);
+    const site = siteCell("mpi-delay", isWhole);
+    const show = (/** @type {MpiDelay} */ row) => [
+        ...(site(row) || []),
+        printable(row.call ? `, in ${row.call}` : row.caller ? `, under ${row.caller}` : ""),
+    ];
     const what = table(
         "late-functions",
-        [...ofFunctions].map(([index, ns]) => ({
-            ...functions[index],
-            function: functions[index].function ?? "[unknown]",
-            ...delay(ns),
-        })),
+        [...ofFunctions].map(([index, ns]) => ({ ...functions[index], ...delay(ns) })),
         [
             { title: "Function", key: "function", kind: "wide name", show },
             ...caused,
@@ -323,7 +323,7 @@ function latePanels() {
     const omitted = remarks([!hasRanks && leftOut(more, "ranks")]);
     return el(
         "div",
-        { class: "pair" },
+        { class: "pair late" },
         rankRows.length > 0 && panel("Who was late", null, who, omitted),
         whole > 0 && panel("What the late ranks did meanwhile", null, remarks([unmet]), what),
     );

@@ -127,7 +127,8 @@
  * src/html/mpi.c says what stands in place of a path in each of the `tables`.
  * @typedef {"time_ns" | "wait_ns" | "calls" | "messages" | "bytes"} MpiFigure
  * @typedef {Record<MpiFigure, Figure>} MpiSums
- * @typedef {Site & { rank: number, delay_ns: number, share: Figure }} MpiDelay
+ * @typedef {Site & { caller: Text, call: Text, rank: number, delay_ns: number, share: Figure }}
+ *   MpiDelay
  * @typedef {{ library: Text, world_size: Figure, ranks: string, rank_count: number,
  *   total: MpiSums, setup: MpiSums, calls: (MpiSums & RankSpread & { call: string })[],
  *   lines: (MpiSums & RankSpread & Site & { call: string })[],

@@ -62,10 +62,10 @@ static void find_ranks(MpiAccount *account)
     account->has_many_worlds = images > account->rank_count;
 }
 
-static const Frame *own_frame_of(Query *query, MetricId id, guint32 stack)
+static const Frame *calling_line_of(Query *query, guint32 stack)
 {
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    CallPath path = path_of(query, query_metric(query, id), stack, frames);
+    CallPath path = path_of(query, query_metric(query, METRIC_MPI_TIME), stack, frames);
     return own_frame(&path);
 }
 
@@ -201,7 +201,7 @@ static gpointer *sum_calls(const MpiAccount *account, GPtrArray *rows, gboolean 
                 const Frame *leaf = profile_leaf(profile, sample->stack)->frames;
                 MpiCallRow wanted = {
                     .call = leaf->name,
-                    .frame = by_line ? own_frame_of(query, METRIC_MPI_TIME, sample->stack) : NULL,
+                    .frame = by_line ? calling_line_of(query, sample->stack) : NULL,
                     .is_setup = frame_is(leaf, TRAIT_MPI_SETUP),
                     .most_rank = NO_RANK,
                 };
@@ -257,16 +257,42 @@ static void sum_volumes(MpiAccount *account)
     g_array_sort(account->pairs, heaviest_first);
 }
 
-static guint hash_function(gconstpointer delay)
+static MpiDelay late_place_of(Query *query, guint32 stack)
 {
-    const Frame *frame = ((const MpiDelay *)delay)->frame;
-    return frame ? wide_hash(frame->name) : 0;
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    CallPath path = path_of(query, query_metric(query, METRIC_MPI_DELAY), stack, frames);
+    guint outside = depth_outside_mpi(&path);
+    MpiDelay place = {.rank = NO_RANK,
+                      .frame = own_frame(&path),
+                      .call = outside < path.depth ? path.frames[outside]->mpi_call : NULL};
+    if (!place.frame) {
+        place.frame = path.frames[path.depth - 1];
+        return place;
+    }
+    path.depth = 0;
+    while (!same_function(path.frames[path.depth], place.frame))
+        path.depth++;
+    place.caller = place.call ? NULL : own_frame(&path);
+    return place;
+}
+
+static guint hash_place(gconstpointer place)
+{
+    return g_str_hash(((const MpiDelay *)place)->frame->name);
 }
 
 static gboolean same_place(gconstpointer left, gconstpointer right)
 {
     const MpiDelay *a = left, *b = right;
-    return a->frame == b->frame || same_function(a->frame, b->frame);
+    return same_function(a->frame, b->frame) && g_strcmp0(a->call, b->call) == 0 &&
+           (a->caller == b->caller || same_function(a->caller, b->caller));
+}
+
+static int by_late_place(const MpiDelay *a, const MpiDelay *b)
+{
+    int order = by_place(a->frame, b->frame);
+    order = order ? order : g_strcmp0(a->call, b->call);
+    return order ? order : by_place(a->caller, b->caller);
 }
 
 static int latest_first(gconstpointer left, gconstpointer right)
@@ -274,19 +300,18 @@ static int latest_first(gconstpointer left, gconstpointer right)
     const MpiDelay *a = *(MpiDelay *const *)left, *b = *(MpiDelay *const *)right;
     return a->delay_ns != b->delay_ns ? COMPARE(b->delay_ns, a->delay_ns)
            : a->rank != b->rank       ? COMPARE(a->rank, b->rank)
-                                      : by_place(a->frame, b->frame);
+                                      : by_late_place(a, b);
 }
 
 static int largest_part_first(gconstpointer left, gconstpointer right)
 {
     const RankPart *a = *(RankPart *const *)left, *b = *(RankPart *const *)right;
     return a->value != b->value ? COMPARE(b->value, a->value)
-           : a->rank != b->rank
-               ? COMPARE(a->rank, b->rank)
-               : by_place(((MpiDelay *)a->row)->frame, ((MpiDelay *)b->row)->frame);
+           : a->rank != b->rank ? COMPARE(a->rank, b->rank)
+                                : by_late_place(a->row, b->row);
 }
 
-/* Gives each function its latest rank, and each rank its costliest function. */
+/* Gives each place its latest rank, and each rank its costliest place. */
 static void sum_late_ranks(MpiAccount *account, GPtrArray *parts)
 {
     g_autoptr(GHashTable) ranks = g_hash_table_new(NULL, NULL);
@@ -297,7 +322,7 @@ static void sum_late_ranks(MpiAccount *account, GPtrArray *parts)
         place->rank = place->rank == NO_RANK ? part->rank : place->rank;
         if (!rank) {
             rank = APPEND_NEW(MpiDelay, account->late_ranks);
-            *rank = (MpiDelay){0, part->rank, place->frame};
+            *rank = (MpiDelay){0, part->rank, place->frame, place->caller, place->call};
             g_hash_table_insert(ranks, GUINT_TO_POINTER(part->rank), rank);
         }
         rank->delay_ns += part->value;
@@ -311,31 +336,28 @@ static void sum_delays(MpiAccount *account)
     const Profile *profile = query->profile;
     g_autofree gpointer *by_stack = g_new0(gpointer, profile->nodes->len);
     g_autofree const Frame **frames = g_new0(const Frame *, profile->nodes->len);
-    g_autoptr(GHashTable) known = g_hash_table_new(hash_function, same_place);
-    g_autoptr(LineCosts) lines = line_costs_new();
+    g_autoptr(GHashTable) known = g_hash_table_new(hash_place, same_place);
+    g_autoptr(GHashTable) lines = /* by place */
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
     g_auto(RankParts) parts = rank_parts_new();
     g_autoptr(GPtrArray) samples = samples_of(query, METRIC_MPI_DELAY);
     foreach(const Sample, sample, samples) {
         if (!by_stack[sample->stack]) {
-            frames[sample->stack] = own_frame_of(query, METRIC_MPI_DELAY, sample->stack);
-            MpiDelay wanted = {0, NO_RANK, frames[sample->stack]};
+            MpiDelay wanted = late_place_of(query, sample->stack);
+            frames[sample->stack] = wanted.frame;
             by_stack[sample->stack] =
                 find_or_add(known, account->late_places, &wanted, sizeof wanted);
         }
         MpiDelay *place = by_stack[sample->stack];
         place->delay_ns += sample->value;
-        line_costs_add(lines, frames[sample->stack], sample->value);
+        if (!g_hash_table_contains(lines, place))
+            g_hash_table_insert(lines, place, line_costs_new());
+        line_costs_add(g_hash_table_lookup(lines, place), frames[sample->stack], sample->value);
         rank_parts_add(&parts, place, rank_of(image_of(profile, sample)), sample->value);
     }
-    g_autoptr(GList) costs = g_hash_table_get_values(lines);
-    for (const GList *link = costs; link; link = link->next) {
-        const FunctionCost *line = link->data;
-        MpiDelay *place = g_hash_table_lookup(known, &(MpiDelay){.frame = line->frame});
-        const FunctionCost *best = g_hash_table_lookup(lines, place->frame);
-        if (line->value > best->value ||
-            (line->value == best->value && line->frame->line < best->frame->line))
-            place->frame = line->frame;
-    }
+    foreach(MpiDelay, place, account->late_places)
+        if (place->delay_ns)
+            place->frame = line_costs_take(g_hash_table_lookup(lines, place)).frame;
     sum_late_ranks(account, parts.all);
     g_ptr_array_sort(account->late_places, latest_first);
     account->late_place_of = index_stacks(profile, by_stack, account->late_places);

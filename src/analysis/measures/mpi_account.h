@@ -33,11 +33,13 @@ typedef struct {
     MpiVolume volume;
 } MpiPair;
 
-/* Waiting that a rank, or a function of all ranks, caused. */
+/* Waiting that was caused by one rank, at its costliest place; or by all ranks at one place. */
 typedef struct {
     guint64 delay_ns;
-    gint64 rank;        /* of a function: the one with the most */
-    const Frame *frame; /* the function with the most, at its costliest line; or NULL */
+    gint64 rank;         /* of a place: the one with the most */
+    const Frame *frame;  /* the user's function at its costliest line; failing that, the leaf */
+    const Frame *caller; /* or NULL. It tells apart the uses of a kernel that all work shares */
+    const char *call;    /* of MPI, if the rank was in one; else NULL */
 } MpiDelay;
 
 /* Class 0 is for empty messages, and class n for those of 2^(n-1) bytes up to twice that. */

@@ -136,6 +136,8 @@ static void put_delays(json_t *document, const MpiAccount *account, gboolean by_
         json_t *row = append_object(rows);
         put_figure(row, "rank", (guint64)delay->rank);
         put_site(row, account->query, delay->frame);
+        put_text(row, "caller", delay->caller ? shown_name(account->query, delay->caller) : NULL);
+        put_text(row, "call", delay->call);
         put_figure(row, "delay_ns", delay->delay_ns);
         put_share(row, "share", delay->delay_ns, whole);
     }

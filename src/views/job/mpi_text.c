@@ -4,7 +4,8 @@
 
 #define CALL_WIDTH 26
 #define BAR_WIDTH 20
-#define COLUMNS_BETWEEN_LABELS 4
+/* The table of pairs says all that a smaller picture would. */
+#define SMALLEST_PICTURE 4
 
 static const char *show_counted(TextPrinter *out, const json_t *object, const char *key,
                                 const char *noun)
@@ -178,8 +179,7 @@ static void print_picture(const json_t *picture, TextPrinter *out)
     const json_t *rows = get_member(picture, "rows");
     guint64 block = get_figure(picture, "block"), most = 0;
     gsize side = get_length(json_array_get(rows, 0), "bytes");
-    /* The table of pairs says all that a smaller picture would. */
-    if (json_array_size(rows) < 2 || side < COLUMNS_BETWEEN_LABELS)
+    if (json_array_size(rows) < 2 || side < SMALLEST_PICTURE)
         return;
     foreach_row(row, rows)
         foreach_row(cell, get_member(row, "bytes"))
@@ -192,9 +192,9 @@ static void print_picture(const json_t *picture, TextPrinter *out)
     int margin = strlen(printer_format(out, "%" G_GUINT64_FORMAT, side * block));
     g_autoptr(GString) line = g_string_new(NULL);
     g_string_printf(line, "%*s", margin + 2, "");
-    for (gsize to = 0; to < side; to += COLUMNS_BETWEEN_LABELS)
-        g_string_append_printf(line, "%-*" G_GUINT64_FORMAT, 2 * COLUMNS_BETWEEN_LABELS,
-                               to * block);
+    int every = margin < 2 ? 1 : margin < 4 ? 2 : 4;
+    for (gsize to = 0; to < side; to += every)
+        g_string_append_printf(line, "%-*" G_GUINT64_FORMAT, 2 * every, to * block);
     printer_line(out, g_strchomp(line->str));
     foreach_row(row, rows) {
         g_string_printf(line, "%*s |", margin, show_id(out, row, "from"));
@@ -220,20 +220,30 @@ static void print_pairs(const json_t *document, TextPrinter *out)
                   columns, out);
 }
 
+/* "step.c:21 spin, under refine" or "halo.c:42 exchange, in MPI_Wait" */
+static const char *show_doing(TextPrinter *out, const json_t *row, const char *key)
+{
+    const char *place = show_caller(out, row, key);
+    const char *call = get_text(row, "call"), *caller = get_text(row, "caller");
+    return call     ? printer_format(out, "%s, in %s", place, call)
+           : caller ? printer_format(out, "%s, under %s", place, caller)
+                    : place;
+}
+
 static void print_delays(const json_t *document, TextPrinter *out)
 {
     static const Column ranks[] = {
         {"Caused", "delay_ns", show_estimated_duration, FALSE, 0},
         {"%", "share", show_share, FALSE, 0},
         {"Rank", "rank", show_id, FALSE, 0},
-        {"Most of all in", "function", show_caller, TRUE, 0},
+        {"Most of all in", "function", show_doing, TRUE, 0},
         {0},
     };
     const Column functions[] = {
         ranks[0],
         ranks[1],
         {"Most in rank", "rank", show_id, FALSE, 0},
-        {"Function", "function", show_caller, TRUE, 0},
+        {"Function", "function", show_doing, TRUE, 0},
         {0},
     };
     const char *reason = get_text(document, "delay_not_measured");
