@@ -17,6 +17,7 @@
 #define MOST_VALUES 60000
 /* Single ranks are kept up to here: 256 that all talk, or 10,000 with six neighbours each. */
 #define MOST_PAIRS 65536
+#define MOST_VALUES_BY_LANE (2 * (gsize)MOST_PAIRS)
 /* So that a key fits 32 bits. */
 #define LONGEST_SIDE 46340
 /* As many as the page draws. */
@@ -85,7 +86,7 @@ static void gather(const Builder *builder, PageValues *values, const Metric *met
 
 /* One table if it fits. Else one by lane and one by time, as far as those do; else bare sums. */
 static void put_tables(const Builder *builder, json_t *names, RowOf row_of, const MetricId *ids,
-                       guint figures, gsize room_by_lane)
+                       guint figures)
 {
     const Query *query = builder->account->query;
     gboolean by_time = builder->intervals != NULL;
@@ -99,7 +100,7 @@ static void put_tables(const Builder *builder, json_t *names, RowOf row_of, cons
 
     const Resolution choices[] = {
         {TRUE, by_time, 0, MOST_VALUES},
-        {TRUE, FALSE, 0, room_by_lane},
+        {TRUE, FALSE, 0, MOST_VALUES_BY_LANE},
         {FALSE, by_time, TIME_PARTS, MOST_VALUES},
     };
     for (gsize i = 0; i < G_N_ELEMENTS(choices); i++) {
@@ -135,9 +136,8 @@ void put_mpi_part(json_t *parts, const ViewRequest *request, Dimensions *dimensi
     Builder builder = {account, dimensions, intervals, parts, block, last / block + 1};
     put_figure(part, "block", block);
     json_t *tables = put_object(part, "tables");
-    put_tables(&builder, put_array(tables, "lines"), line_of, mpi_figure_metrics, MPI_FIGURE_COUNT,
-               2 * (gsize)MOST_VALUES);
-    put_tables(&builder, put_array(tables, "sizes"), size_of, volumes, 2, MOST_VALUES);
-    put_tables(&builder, put_array(tables, "pairs"), cell_of, volumes, 2, 2 * (gsize)MOST_PAIRS);
-    put_tables(&builder, put_array(tables, "delays"), late_place_of, &delay, 1, MOST_VALUES);
+    put_tables(&builder, put_array(tables, "lines"), line_of, mpi_figure_metrics, MPI_FIGURE_COUNT);
+    put_tables(&builder, put_array(tables, "sizes"), size_of, volumes, 2);
+    put_tables(&builder, put_array(tables, "pairs"), cell_of, volumes, 2);
+    put_tables(&builder, put_array(tables, "delays"), late_place_of, &delay, 1);
 }

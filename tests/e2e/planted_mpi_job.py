@@ -46,7 +46,7 @@ def plant_ring(folder):
             count(file, second, RECEIVE, 10, 50 * MS, peer=(rank - 1) % 4)
         if rank:
             count(file, 3, REPORT, 1, rank * MS, 0, peer=0)
-        count(file, 3, REDUCE, 5, 20 * MS, 8)
+        count(file, 3, REDUCE, 5, 20 * MS, 8, region="check")
         file.end(4 * S)
     job.write()
 

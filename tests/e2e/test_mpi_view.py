@@ -54,6 +54,7 @@ def test_sizes_have_collectives_and_pairs_do_not(ring):
     ("--rank 0 --time 1s:3s", 40, [(0, 1, 20_000)]),
     ("--label peer=^1$", 80, [(0, 1, 40_000)]),
     ("--label size=^8$", 20, []),
+    ("--region check", 20, []),
     ("--focus report", 3, [(1, 0, 0), (2, 0, 0), (3, 0, 0)]),
     ("--hide MPI_ --focus norm", 20, []),
 ])

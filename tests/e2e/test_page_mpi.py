@@ -41,6 +41,7 @@ def tip_at(page, across, down):
 def test_it_agrees_with_the_text_under_its_filters(job, show):
     page = show("rec", at="#view=mpi")
     for state, flags in [({}, ""), ({"rank": 3}, "--rank 3"), ({"to": 2}, "--time :2s"),
+                         ({"region": "check"}, "--region check"),
                          ({"rank": "0-1", "from": 2}, "--rank 0-1 --time 2s:")]:
         document = job.report("mpi", *flags.split())
         for calls, key in [("", "lines"), ("name", "calls")]:
