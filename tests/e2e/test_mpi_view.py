@@ -4,7 +4,7 @@ import re
 import pytest
 from harness import notes
 from planted import CPU, MS, S, Job
-from planted_mpi_job import RECEIVE, WORK, add_rank, count, plant_ring
+from planted_mpi_job import RECEIVE, WORK, add_rank, count, plant_late, plant_ring
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +54,7 @@ def test_sizes_have_collectives_and_pairs_do_not(ring):
     ("--rank 0 --time 1s:3s", 40, [(0, 1, 20_000)]),
     ("--label peer=^1$", 80, [(0, 1, 40_000)]),
     ("--label size=^8$", 20, []),
+    ("--region check", 20, []),
     ("--focus report", 3, [(1, 0, 0), (2, 0, 0), (3, 0, 0)]),
     ("--hide MPI_ --focus norm", 20, []),
 ])
@@ -65,7 +66,8 @@ def test_filters(ring, flags, calls, pairs):
 
 def test_the_text(ring):
     text = ring.assay("report", "--view", "mpi", "rec").stdout
-    for line in [r"Sent +391 KiB in 183 messages", r"Init\+Final +400 ms, or 100 ms for each rank.*",
+    for line in [r"Sent +391 KiB in 183 messages",
+                 r"Init\+Final +400 ms, or 100 ms for each rank.*",
                  r" *400 ms .* MPI_Send +halo.f90:12 exchange", r" *2-4 KiB +80 +#{9} +273 KiB +#+",
                  r"0 \|  \+     \|", r"3 \|#       \|", r" *3 +0 +156 KiB +41"]:
         assert re.search(f"^{line}$", text, re.MULTILINE), line
@@ -99,6 +101,21 @@ def test_an_unknown_abi_has_only_calls_and_times(work):
     assert re.search("^Sent +not measured: .*ABI", text, re.MULTILINE) and "Pairs" not in text
 
 
+def test_who_was_late_and_what_it_did(work):
+    plant_late(work.path / "rec")
+    document = work.report("mpi")
+    assert document["total"]["wait_ns"] == pytest.approx(40 * 2 * 60 * MS, rel=0.01)
+    for key in "late_ranks", "late_functions":
+        assert columns(document[key], "rank", "function", "caller", "share") == [
+            (2, "relax", "refine", pytest.approx(0.75, abs=0.01)),
+            (1, "relax", "remesh", pytest.approx(0.25, abs=0.01))]
+    assert not work.report("mpi", "--rank", 0)["late_ranks"]
+    text = work.assay("report", "--view", "mpi", "rec").stdout
+    assert re.search(r"^~3.60 s +75.0% +2 +relax.c:20 relax, under refine$", text, re.MULTILINE)
+    text = work.assay("report", "--view", "flat", "--metric", "mpi-wait", "rec").stdout
+    assert "~4.80 s (~ marks an estimate from sampled messages)" in text
+
+
 def test_two_launches_are_added_up_and_say_so(ring):
     plant_ring(ring.path / "again")
     assert "several-worlds" not in notes(ring.report("mpi"))
@@ -116,7 +133,16 @@ def test_a_binding_does_not_show_the_call_twice(ring):
     ("peer", {"0": 160_000, "3": 120_000, "2": 80_000, "1": 40_000, "[none]": 160}),
     ("size", {"2048": 280_000, "1024": 80_000, "512": 40_000, "8": 160}),
     ("function", {"MPI_Send": 400_000, "MPI_Allreduce": 160}),
+    ("module", {"[MPI]": 400_160}),
 ])
 def test_bytes_by_label(ring, by, rows):
     document = ring.report("flat", "--metric", "mpi-bytes", "--by", by)
     assert {row["name"]: row["self"] for row in document["rows"] if row["self"]} == rows
+
+
+def test_exports_keep_peers_and_sizes(ring):
+    ring.assay("export", "--format", "pprof", "-o", "ring.pb.gz", "rec")
+    for by in "peer", "size":
+        ours, back = (ring.report("flat", "--metric", "mpi-bytes", "--by", by, of=name)["rows"]
+                      for name in ("rec", "ring.pb.gz"))
+        assert columns(back, "name", "self") == columns(ours, "name", "self")

@@ -104,7 +104,7 @@ static void put_pairs(json_t *document, const GArray *pairs, guint limit)
 /* For the text: the bytes between blocks of ranks, in a row for each block that sends. */
 static void put_picture(json_t *picture, const MpiAccount *account)
 {
-    guint32 block = (MAX(account->world_size, 1) - 1) / PICTURE_SIDE + 1;
+    guint32 block = mpi_block_size(account, PICTURE_SIDE);
     guint32 side = (MAX(account->world_size, 1) - 1) / block + 1;
     guint64 cells[PICTURE_SIDE][PICTURE_SIDE] = {0};
     gboolean sends[PICTURE_SIDE] = {0};
@@ -136,6 +136,8 @@ static void put_delays(json_t *document, const MpiAccount *account, gboolean by_
         json_t *row = append_object(rows);
         put_figure(row, "rank", (guint64)delay->rank);
         put_site(row, account->query, delay->frame);
+        put_text(row, "caller", delay->caller ? shown_name(account->query, delay->caller) : NULL);
+        put_text(row, "call", delay->call);
         put_figure(row, "delay_ns", delay->delay_ns);
         put_share(row, "share", delay->delay_ns, whole);
     }
