@@ -35,7 +35,7 @@ if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
   # So does each call of MPI through the portable files of mpi/.
   file(GLOB mpi mpi/*.c)
   list(FILTER mpi EXCLUDE REGEX "${CMAKE_SYSTEM_PROCESSOR}\\.c$")
-  set_source_files_properties(${mpi} PROPERTIES COMPILE_OPTIONS "-flto;-flto-partition=one")
+  set_source_files_properties(${mpi} PROPERTIES COMPILE_OPTIONS -flto)
   foreach(build agent counter checker)
     target_link_options(${build} PRIVATE -flto-partition=one)
   endforeach()

@@ -204,6 +204,7 @@ __attribute__((noinline, flatten)) static bool begin_generally(Call *call)
     bool decodes = mpi->is_decoding;
     call->labels = NO_LABELS;
     call->comm = NULL;
+    call->exchanges->channel = NULL;
     if (LIKELY(decodes))
         prepare(call);
     call->first_tally = counting_tally(call, call->labels);
@@ -252,7 +253,7 @@ int hooks_run(unsigned hook, Word *words, uintptr_t return_address)
     bool is_quick_send = id == CALL_Send && !(hook & HOOK_IS_LARGE) && mpi->is_decoding &&
                          send_before_quickly(&call, words);
     bool decodes = is_quick_send || begin_generally(&call);
-    ReceiveGuess guess = id == CALL_Recv && decodes ? receive_guess(&call) : (ReceiveGuess){0};
+    ReceiveGuess guess = id == CALL_Recv ? receive_guess(&call) : (ReceiveGuess){0};
     *caller->error = saved_errno;
     open_call(&call);
     agent_leave();

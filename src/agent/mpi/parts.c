@@ -159,7 +159,9 @@ __attribute__((noinline)) static void keep(Caller *caller, const Exchange *excha
         recall_doings(caller, &part);
     SharedMpi *shared = mpi->shared;
     mpi_lock();
-    if (shared->parts || (shared->parts = arena_allocate(PART_RING_SIZE * sizeof part))) {
+    if (!shared->parts)
+        shared->parts = arena_allocate(PART_RING_SIZE * sizeof part);
+    if (shared->parts) {
         ((SharedPart *)arena_at(shared->parts))[shared->part_count % PART_RING_SIZE] = part;
         shared->part_count++;
     }

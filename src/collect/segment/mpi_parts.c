@@ -99,8 +99,9 @@ void mpi_drain_parts(Drain *drain)
             break;
         SharedPart part = ring[number % PART_RING_SIZE];
         __atomic_thread_fence(__ATOMIC_ACQUIRE);
-        if (number >= ring_oldest(mpi_header(drain).part_count, PART_RING_SIZE) &&
-            part.kind >= PART_SEND && part.kind <= PART_TO_ROOT)
+        SharedMpi later = mpi_header(drain);
+        if (number >= ring_oldest(later.part_count, PART_RING_SIZE) && part.kind >= PART_SEND &&
+            part.kind <= PART_TO_ROOT)
             g_ptr_array_add(parts, new_part(drain, &part));
     }
     drain->mpi.taken_parts = number;
