@@ -81,6 +81,13 @@ static Handle find_variable(const char *name)
     return (Handle)(global ? global : find(name));
 }
 
+/* Not through our GOT. UCX may have put its hook there, which would undo our hooks of mmap. */
+static void *open_loaded(const char *path)
+{
+    __typeof__(dlopen) *open_library = next_lookup(RTLD_NEXT, "dlopen");
+    return open_library ? open_library(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+}
+
 bool library_is_running(void)
 {
     static int (*is_initialised)(int *), (*is_finalised)(int *);
@@ -88,7 +95,7 @@ bool library_is_running(void)
     Dl_info info;
     /* A plugin's MPI is not in the global scope. */
     if (!atomic_exchange(&was_sought, true) && dladdr(library_anchor, &info) &&
-        (library = dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD))) {
+        (library = open_loaded(info.dli_fname))) {
         library_path = info.dli_fname;
         is_initialised = find("PMPI_Initialized");
         is_finalised = find("PMPI_Finalized");
