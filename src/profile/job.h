@@ -90,6 +90,7 @@ typedef struct {
     guint64 start_ticks;     /* by which /proc tells it from a later one of that pid */
     guint32 cpus, page_size; /* 0 if unknown */
     guint64 last_ns;         /* up to which there is data */
+    guint64 drained_ns;      /* its last look into the segments, up to a stop or the range's end */
     guint64 resolution_ns;   /* see query_resolution() */
     gint64 clock_ahead_ns;   /* of the other ranks' clocks; its times are corrected by this */
     Ending ending;
@@ -164,6 +165,7 @@ typedef struct Image {
     const char *refusal;       /* why the agent was kept from it, or NULL */
     const char *child_refusal; /* the same for a child that may have no process here */
     MpiWorld mpi;
+    struct MpiState *mpi_state; /* or NULL; see mpi_state.h */
 } Image;
 
 typedef struct {

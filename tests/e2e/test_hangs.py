@@ -1,217 +1,285 @@
-"""`assay stacks`, --timeout and the scheduler's SIGTERM."""
-import contextlib
+"""Each rank's MPI call at a job's end, and what is and is not called a deadlock."""
 import json
-import os
-import re
-import signal
-import subprocess
-import threading
-import time
-from pathlib import Path
 
 import pytest
 
-from harness import line_of, places, wait_until
+import schema
+from harness import line_of
 from launchers import LAUNCHERS, launch
+from planted import (CPU, MAIN, MPI_CALLS, MPI_MESSAGES, MS, S, Call, Enum, Job, code, exited,
+                     signalled)
 
-SOURCE, MPI_SOURCE = "parallel/blocked.c", "parallel/trouble.c"
-
-
-@pytest.fixture(scope="module")
-def blocked(shared_work):
-    return shared_work.compile(SOURCE)
-
-
-@pytest.fixture(scope="module", params=LAUNCHERS)
-def trouble(request, shared_work):
-    mpi = request.param
-    return mpi, shared_work.compile(MPI_SOURCE, name=mpi, compiler=f"mpicc.{mpi}")
+WORLD, ROW, COLUMN = 1, 2, 3
+END, SINCE = 3600 * S, 3590 * S
+EXCHANGE = code(("exchange", "/src/halo.c", 42))
+REFINE = code(("refine", "/src/mesh.c", 7))
 
 
-@pytest.fixture
-def may_trace():
-    scope = Path("/proc/sys/kernel/yama/ptrace_scope")
-    if scope.exists() and int(scope.read_text()):
-        pytest.skip("Yama lets a user trace only descendants")
+def send(peer, tag=7, on=WORLD, call="MPI_Send", size=8):
+    return {"kind": Enum("SEND"), "call": call, "peer": peer, "tag": tag, "communicator": on,
+            "bytes": size}
 
 
-def stacks(work, *words):
-    return json.loads(work.assay("stacks", "--json", *words).stdout)["stacks"]
+def receive(peer, tag=7, on=WORLD, call="MPI_Recv"):
+    return {"kind": Enum("RECEIVE"), "call": call, "peer": peer, "tag": tag, "communicator": on}
 
 
-@contextlib.contextmanager
-def counting_delays():
-    """Lists the seconds by which a busy machine holds up a thread that only sleeps."""
-    delays, done = [], threading.Event()
-
-    def sleep():
-        while not done.is_set():
-            start = time.monotonic()
-            time.sleep(0.05)
-            delays.append(time.monotonic() - start - 0.05)
-
-    sleeper = threading.Thread(target=sleep)
-    sleeper.start()
-    try:
-        yield delays
-    finally:
-        done.set()
-        sleeper.join()
+def irecv(peer, **fields):
+    return receive(peer, call="MPI_Irecv", **fields)
 
 
-def threads_at(groups, function, mark):
-    place = (function, line_of(SOURCE, mark))
-    return [len(group["threads"]) for group in groups if place in places(group["frames"])]
+def isend(peer, **fields):
+    return send(peer, call="MPI_Isend", **fields)
 
 
-def shows_hang(groups):
-    return (threads_at(groups, "wait_for_lock", "lock") == [3]
-            and threads_at(groups, "wait_for_input", "input") == [1]
-            and any(group["frames"][0]["function"] == "keep_busy"
-                    for group in groups if group["frames"]))
+def collective(call="MPI_Barrier", number=1, on=WORLD, root=None):
+    return {"kind": Enum("COLLECTIVE"), "call": call, "number": number, "communicator": on,
+            "peer": root}
 
 
-def shows_stuck_rank(groups):
-    return [(group["ranks"], places(group["frames"])[:2]) for group in groups[:2]] == [
-        ("1", [("MPI_Recv", None), ("await_halo", line_of(MPI_SOURCE, "stuck"))]),
-        ("0,2-3", [("MPI_Barrier", None), ("main", line_of(MPI_SOURCE, "others"))]),
-    ]
+class Rank:
+    """In a call that waits for `operations`, or else outside MPI at `stack`."""
+
+    def __init__(self, *operations, call=None, since=SINCE, pending=(), begun=None, groups=None,
+                 stack=(MAIN, REFINE), finalize=None, ending=None, other_thread=None, counts=(),
+                 state=None, seen=None, **flags):
+        self.__dict__.update(locals())
 
 
-def test_a_process_tree_is_read_and_runs_on_undisturbed(work, blocked, may_trace):
-    job = work.start("sh", "-c", f"{blocked} hang; true", stdin=subprocess.PIPE)
-    assert job.stdout.readline() == "ready\n"
-    wait_until(lambda: shows_hang(stacks(work, job.pid)))
-    for _ in range(20):
-        groups = stacks(work, job.pid)
-        assert shows_hang(groups) and [len(group["threads"]) for group in groups[-2:]] == [3, 1]
-    assert job.communicate("\n")[0] == "done\n"
-    assert not list(work.path.glob("assay-*"))
+def state_of(file, id, rank, size):
+    def stored(operations):
+        return [{**operation, "call": file.text(operation["call"])} for operation in operations]
+
+    begun = dict(rank.begun or {})
+    for operation in [*rank.operations, *rank.pending]:
+        if "number" in operation:
+            begun[operation["communicator"]] = operation["number"]
+    calls = []
+    if rank.operations:
+        stack = MAIN, EXCHANGE, Call(rank.call or rank.operations[0]["call"])
+        calls = [{"thread": id, "stack": file.stack(stack), "since_ns": rank.since,
+                  "operations": stored(rank.operations), **rank.flags}]
+    return {"image": id, "time_ns": rank.since, "calls": calls, "pending": stored(rank.pending),
+            "threads": 1, **(rank.state or {}), "communicators": [
+                {"id": group, "name": "MPI_COMM_WORLD" if group == WORLD else "MPI_Comm_split",
+                 "members": members, "collectives": begun.get(group, 0)}
+                for group, members in {WORLD: size, **(rank.groups or {})}.items()]}
 
 
-def test_no_write_is_cut_short(work, blocked, may_trace):
-    job = work.start(blocked, "stream")
-    assert job.stdout.readline() == "ready\n"
-    for _ in range(15):
-        assert sum(len(group["threads"]) for group in stacks(work, job.pid)) == 2
-    job.terminate()
-    assert job.communicate()[0] == "" and job.returncode == -signal.SIGTERM
+def plant(work, ranks, stop="TIMED_OUT", afterwards=None):
+    """A job of an hour. A rank that is None is missing."""
+    job = Job(work.path / "rec")
+    file = job.collector(mpi=True)
+    last_stacks = []
+    for number, rank in enumerate(ranks):
+        if rank is None:
+            continue
+        id = number + 1
+        end_ns = rank.since if rank.ending else None
+        file.program(id=id, pid=100 + id, rank=number, ending=rank.ending, end_ns=end_ns)
+        if rank.ending:
+            file.add(image={"id": id, "process": id, "end_ns": end_ns})
+        file.add(mpi_world={"image": id, "rank": number, "size": len(ranks), "init_end_ns": S,
+                            "finalize_start_ns": rank.finalize,
+                            "is_thread_multiple": bool(rank.other_thread)})
+        for metric, call, peer, count in rank.counts:
+            file.flush(0, S, metric, {(MAIN, Call(call)): count}, thread=id, peer=peer)
+        file.add(mpi_state=state_of(file, id, rank, len(ranks)))
+        last_stacks.append({"thread": id, "stack": file.stack(rank.stack),
+                            "time_ns": rank.seen or rank.since})
+        if rank.other_thread:
+            file.add(thread={"id": 10**6 + id, "image": id, "tid": 10**6 + id})
+            last_stacks.append({"thread": 10**6 + id, "stack": file.stack(rank.other_thread),
+                                "time_ns": SINCE})
+    file.flush(0, SINCE, CPU, {(MAIN, REFINE): 1000}, total=SINCE)
+    file.add(flush={"from_ns": SINCE, "to_ns": END, "last_stacks": last_stacks})
+    if stop:
+        file.add(stop={"time_ns": END, "reason": Enum(stop)})
+    if afterwards:
+        afterwards(file)
+    if stop:
+        file.end(END + S, signalled(15))
+    job.write()
 
 
-@pytest.mark.parametrize("send", [os.kill, os.killpg], ids=["program", "job"])
-def test_time_that_a_job_is_stopped_is_not_blocked_time(work, send):
-    script = "echo $$; while ! test -e done; do :; done"
-    job = work.start("assay", "run", "-o", "rec", "--off-cpu", "sh", "-c", script)
-    program = int(job.stdout.readline())
-    wait_until(lambda: list(work.path.glob("rec/*")) and stacks(work, "rec"))
-    target = program if send is os.kill else job.pid
-    send(target, signal.SIGSTOP)
-    time.sleep(1)
-    if send is os.kill:
-        wait_until(lambda: ": stopped" in work.assay("stacks", "rec").stdout)
-    send(target, signal.SIGCONT)
-    time.sleep(0.2)
-    (work.path / "done").touch()
-    job.communicate()
-    assert work.report("summary")["off_cpu"]["total"] < 3e8
+def fatal(work, *flags):
+    return [finding for finding in work.report("summary", *flags)["findings"]
+            if finding["severity"] == "fatal"]
 
 
-def test_a_recording_in_progress(work, blocked):
-    job = work.start("assay", "run", "-o", "rec", blocked, "hang", stdin=subprocess.PIPE)
-    assert job.stdout.readline() == "ready\n"
-    wait_until(lambda: list(work.path.glob("rec/*")) and shows_hang(stacks(work, "rec")))
-    assert "still running" in work.assay("stacks", "rec").stdout
-    job.communicate("\n")
+def words(finding):
+    return " ".join(finding[key] for key in ("title", "evidence", "advice"))
 
 
-def test_what_cannot_be_read_is_an_error_with_a_cure(work):
-    ended = work.start("true")
-    ended.communicate()
-    assert "there is no process" in work.assay("stacks", ended.pid, status=1).stderr
-    script = "import ctypes; ctypes.CDLL(None).prctl(4, 0); print(flush=True); input()"
-    closed = work.start("/usr/bin/python3", "-c", script, stdin=subprocess.PIPE)
-    closed.stdout.readline()
-    assert "under 'assay run'" in work.assay("stacks", closed.pid, status=1).stderr
-    closed.communicate("\n")
+def stacks(work, *flags, of="rec"):
+    return schema.checked(work.assay("stacks", "--json", *flags, of).stdout)
 
 
-@pytest.mark.parametrize("flags", [[], ["--cpu", "off"]], ids=["sampled", "unsampled"])
-def test_timeout(work, blocked, flags):
-    never, writer = os.pipe()
-    with counting_delays() as delays:
-        said = work.record(blocked, "hang", flags=["--timeout", "1s", *flags], status=124,
-                           stdin=never).stderr
-    os.close(never), os.close(writer)
-    assert 1 <= float(re.search(r"by --timeout after ([\d.]+) s", said)[1]) < 2 + 10 * sum(delays)
-    assert "Last stack" in said and "assay stacks rec" in said
-    assert shows_hang(stacks(work, "rec")) and shows_hang(work.report("summary")["stacks"])
+WAITALL = {"call": "MPI_Waitall"}
+WAITANY = {"call": "MPI_Waitany", "needs_only_one": True}
+BOTH = {ROW: 2, COLUMN: 2}
 
 
-def test_timeout_kills_all_that_ignore_it(work, blocked):
-    done = work.record(blocked, "stubborn", flags=["--timeout", "0.5s"], status=124)
-    assert [Path("/proc", pid).exists() for pid in done.stdout.split()] == [False, False]
-    assert "Killed  " not in done.stderr
+def halo(sent):
+    """Rank 0 has posted 5 receives from rank 1, which has sent so many. Rank 2 computes."""
+    return [Rank(irecv(1), irecv(2), **WAITALL, counts=[(MPI_CALLS, "MPI_Irecv", 1, 5)]),
+            Rank(receive(0), counts=[(MPI_MESSAGES, "MPI_Isend", 0, sent)]), Rank()]
 
 
-def test_a_job_that_ends_in_time_keeps_its_status(work):
-    said = work.record("sh", "-c", "exit 3", flags=["--timeout", "01:00:00"], status=3).stderr
-    assert "Last stack" not in said
-    for text in "0", "90", "soon":
-        work.record("true", flags=["--timeout", text], status=2)
+DEADLOCKS = {
+    "sends": ([Rank(send(1)), Rank(send(0))],
+              "0 -> 1 -> 0", "Rank 1 is in MPI_Send to rank 0, tag 7, on MPI_COMM_WORLD, in "
+              "exchange (halo.c:42).", "for the last 10.0 s", "MPI_Sendrecv"),
+    "a tail and a bystander": (
+        [Rank(receive(1)), Rank(receive(2)), Rank(receive(1)), Rank()],
+        "2 ranks are deadlocked, each waiting for the next: 1 -> 2 -> 1.", "Of 4 ranks, 3 stood"),
+    "itself": ([Rank(send(0, call="MPI_Ssend")), Rank()], "waits for itself"),
+    "waitall": ([Rank(isend(1, tag=1), irecv(2), **WAITALL), Rank(irecv(0, tag=1), irecv(2),
+                                                                  **WAITALL), Rank(receive(0))],
+                "0 -> 2 -> 0", "MPI_Waitall for MPI_Irecv from rank 2"),
+    "waitall, by the counts": (halo(4), "0 -> 1 -> 0"),
+    "waitany": ([Rank(irecv(1), irecv(2), **WAITANY), Rank(receive(0)), Rank(receive(0))],
+                "0 -> 1 -> 0", "All ranks"),
+    "any source": ([Rank(receive(None)), Rank(receive(0)), Rank(finalize=SINCE)],
+                   "rank 0 waits for any rank, and none can send"),
+    "any source, in a group": ([Rank(receive(None, on=ROW), groups={ROW: 2}),
+                                Rank(receive(0), groups={ROW: 2}), Rank()], "none can send"),
+    "tag": ([Rank(send(1, tag=7)), Rank(receive(0, tag=8))], "differ in their tags", "tag 8"),
+    "tag, pending": ([Rank(collective(), pending=[isend(1)]), Rank(receive(0, tag=8))],
+                     "differs in its tag from one in rank 0: MPI_Isend to rank 1, tag 7"),
+    "communicator": ([Rank(send(1), groups=BOTH), Rank(receive(0, on=ROW), groups=BOTH)],
+                     "differ in their communicators", "on a communicator from MPI_Comm_split"),
+    "calls": ([Rank(collective("MPI_Allreduce", 9))] + [Rank(collective(number=9))] * 3,
+              "rank 0 calls MPI_Allreduce where rank 1 calls MPI_Barrier",
+              "Ranks 1-3 are in MPI_Barrier, collective 9 on MPI_COMM_WORLD"),
+    "roots": ([Rank(collective("MPI_Bcast", root=1)), Rank(collective("MPI_Bcast", root=0))],
+              "give MPI_Bcast different roots"),
+    "skipped barrier": ([Rank(collective()), Rank(receive(0)), Rank()],
+                        "0 -> 1 -> 0", "A collective waits for a rank"),
+    "passed barrier": ([Rank(collective()), Rank(finalize=SINCE, begun={WORLD: 1})],
+                       "that others have passed"),
+    "two communicators": ([Rank(collective(on=ROW), groups=BOTH),
+                           Rank(collective(on=COLUMN), groups=BOTH), Rank()], "in the same order"),
+    "finalize": ([Rank(collective()), Rank(finalize=SINCE)],
+                 "rank 0 still needs rank 1, which has called MPI_Finalize"),
+    "exit": ([Rank(receive(1)), Rank(ending=exited(0))], "rank 1, which has exited"),
+    "idle threads": ([Rank(send(1), other_thread=(REFINE, "[lock]")), Rank(send(0))], "0 -> 1"),
+}
+
+NEAR_MISSES = {
+    "young": ([Rank(send(1)), Rank(send(0), since=END - 100 * MS)], "rank 1, which was in MPI_Send"),
+    "computing": ([Rank(receive(1)), Rank(receive(2)), Rank()],
+                  "ranks 0-1 had waited up to 10.0 s for rank 2, which was computing in refine "
+                  "(mesh.c:7)."),
+    "asleep": ([Rank(collective()), Rank(stack=(MAIN, REFINE, "[sleep]"))], "was asleep in refine"),
+    "dead": ([Rank(receive(1)), Rank(ending=signalled(9))], "rank 1, which had died of signal 9"),
+    "failed": ([Rank(receive(1)), Rank(ending=exited(3))], "had exited with status 3"),
+    "missing": ([Rank(receive(1)), None], "rank 1, which has no state"),
+    "transfer": ([Rank(send(1, size=2**34)), Rank(receive(0))], "the transfer was under way"),
+    "wildcards": ([Rank(send(1)), Rank(receive(None, tag=None))], "the transfer was under way"),
+    "pending receive": ([Rank(send(1)), Rank(receive(0, tag=8), pending=[irecv(0)])], "under way"),
+    "unknown requests": ([Rank(send(1)), Rank(send(0), state={"is_pending_partial": True})],
+                         "not all known"),
+    "waitall, of which one is done": (halo(5), "rank 2, which was computing"),
+    "waitall with a transfer": (
+        [Rank(isend(1, tag=1, size=2**34), irecv(1), **WAITALL),
+         Rank(irecv(0, tag=1), irecv(0), **WAITALL)], "under way"),
+    "waitall of unknowns": ([Rank(irecv(1), **WAITALL, is_partial=True), Rank(receive(0))],
+                            "not all known"),
+    "waitany": ([Rank(irecv(1), irecv(2), **WAITANY, counts=[(MPI_CALLS, "MPI_Irecv", 1, 1)]),
+                 Rank(receive(0)), Rank()], "rank 2, which was computing"),
+    "any source": ([Rank(receive(None)), Rank(receive(0)), Rank()], "rank 2, which was computing"),
+    "any source, one missing": ([Rank(receive(None)), Rank(receive(0)), None], "not all known"),
+    "poll": ([Rank(irecv(1), call="MPI_Test", is_poll=True), Rank(receive(0))], "It polls"),
+    "work after a poll": ([Rank(irecv(1), call="MPI_Test", is_poll=True, seen=END),
+                           Rank(receive(0))], "rank 0, which was computing in refine"),
+    "thread": ([Rank(send(1), other_thread=(REFINE,)), Rank(send(0))], "Another of its threads"),
+    "all arrived": ([Rank(collective("MPI_Alltoall"))] * 2, "under way"),
+    "one collective behind": (
+        [Rank(collective(number=2)), Rank(collective("MPI_Reduce", root=1)),
+         Rank(begun={WORLD: 0})], "rank 2, which was computing"),
+    "slow root": ([Rank(collective("MPI_Bcast", root=2)), Rank(receive(0)), Rank()],
+                  "rank 2, which was computing"),
+    "long gather": ([Rank(collective("MPI_Gather", root=0)),
+                     Rank(finalize=SINCE, begun={WORLD: 1})], "under way"),
+    "separate groups": ([Rank(collective(on=ROW), groups={ROW: 2}), Rank(groups={ROW: 2}),
+                         Rank(collective("MPI_Allreduce", on=COLUMN), groups={COLUMN: 2}),
+                         Rank(groups={COLUMN: 2})], "for ranks 1,3; rank 1 was computing"),
+    "just finalized": ([Rank(receive(1)), Rank(finalize=END - 100 * MS)], "MPI_Recv from rank 1"),
+}
 
 
-@pytest.mark.parametrize("send", [os.kill, os.killpg])
-def test_clean_up_after_sigterm_does_not_hide_the_hang(work, blocked, send):
-    job = work.start("assay", "run", "-o", "rec", blocked, "clean_up")
-    assert job.stdout.readline() == "ready\n"
-    wait_until(lambda: list(work.path.glob("rec/*")) and stacks(work, "rec"))
-    send(job.pid, signal.SIGTERM)
-    said = job.communicate()[1]
-    assert job.returncode == signal.SIGTERM and "by SIGTERM" in said
-    assert threads_at(stacks(work, "rec"), "wait_for_input", "input") == [1]
-    assert f"wait_for_input at blocked.c:{line_of(SOURCE, 'input')}" in said
+@pytest.mark.parametrize("case", DEADLOCKS)
+def test_deadlock(work, case):
+    ranks, *expected = DEADLOCKS[case]
+    plant(work, ranks)
+    (finding,) = fatal(work)
+    assert (finding["code"], finding["function"], finding["line"]) == ("deadlock", "exchange", 42)
+    for text in expected:
+        assert text in words(finding)
 
 
-@pytest.mark.parametrize("style", ["outside", "inside"])
-def test_timeout_names_the_stuck_rank(work, trouble, style):
-    mpi, program = trouble
-    said, recording = launch(work, mpi, 4, style, program, "stuck", flags=["--timeout", "4s"],
-                             status=124)
-    assert shows_stuck_rank(stacks(work, recording))
-    assert said.count("Wall time") == 1
-    # The line on balance may name the same ranks.
-    shown = said[said.index("Last stack"):]
-    assert shown.index("rank 1 on ") < shown.index("await_halo at") < shown.index("ranks 0,2-3")
+@pytest.mark.parametrize("case", NEAR_MISSES)
+def test_near_miss(work, case):
+    ranks, expected = NEAR_MISSES[case]
+    plant(work, ranks)
+    (finding,) = fatal(work)
+    assert finding["code"] == "timed-out" and expected in words(finding)
 
 
-def test_the_stuck_rank_of_a_job_that_assay_did_not_start(work, trouble, may_trace):
-    mpi, program = trouble
-    job = work.start(*LAUNCHERS[mpi], 4, program, "stuck")
-    try:
-        assert job.stdout.readline().strip() == "stuck"
-        wait_until(lambda: shows_stuck_rank(stacks(work, job.pid)))
-        inside = stacks(work, "--all-frames", "--rank", 1, job.pid)[0]["frames"]
-        assert inside[0]["function"] != "MPI_Recv" and inside[-1]["function"] == "_start"
-    finally:
-        job.terminate()
-        job.communicate()
+def test_a_job_that_gets_on_has_no_hang(work):
+    plant(work, [Rank(send(1), since=END - MS), Rank(send(0), since=END - MS)])
+    assert [finding["title"] for finding in fatal(work)] == ["The job ran out of time."]
+    assert "hang" not in stacks(work)
 
 
-def test_the_stuck_rank_after_the_launcher_is_terminated(work, trouble):
-    mpi, program = trouble
-    job = work.start(*LAUNCHERS[mpi], 4, "assay", "run", "-o", "rec", program, "stuck")
-    try:
-        assert job.stdout.readline().strip() == "stuck"
-        wait_until(lambda: shows_stuck_rank(stacks(work, "rec")))
-    finally:
-        job.terminate()
-        job.communicate()
-    assert shows_stuck_rank(work.report("summary")["stacks"])
+def test_without_an_end_and_before_the_hang(work):
+    plant(work, DEADLOCKS["a tail and a bystander"][0], stop=None)
+    assert [finding["code"] for finding in fatal(work)] == ["deadlock"]
+    assert [finding["rank"] for finding in fatal(work, "--rank", "0")] == [1]
+    assert not fatal(work, "--rank", "3") and not fatal(work, "--time", "0s:3000s")
 
 
-@pytest.mark.parametrize("style", ["outside", "inside"])
-def test_the_killed_rank_is_named(work, trouble, style):
-    mpi, program = trouble
-    _, recording = launch(work, mpi, 3, style, program, "kill", status=None)
-    endings = work.report("summary", of=recording)["endings"]
-    assert any(row["ranks"] == "1" and row["signal"] == signal.SIGKILL for row in endings)
+def test_the_state_is_that_of_the_stop(work):
+    def leave(file):
+        file.add(mpi_state={"image": 1, "time_ns": END + MS})
+        file.add(mpi_world={"image": 1, "rank": 0, "size": 2, "finalize_start_ns": END + MS})
+
+    plant(work, DEADLOCKS["sends"][0], stop="TERMINATED", afterwards=leave)
+    assert "0 -> 1 -> 0" in fatal(work)[0]["title"]
+
+
+@pytest.mark.parametrize("stop", ["TERMINATED", None])
+def test_the_finding_on_a_kill_names_the_slow_rank(work, stop):
+    plant(work, NEAR_MISSES["computing"][0], stop=stop)
+    (finding,) = [row for row in work.report("summary")["findings"] if row["kind"] == "crash"]
+    assert finding["severity"] == ("fatal" if stop else "warning")
+    assert (finding["code"], finding["rank"], finding["function"]) == ("stopped", 2, "refine")
+    assert "Waiting      In MPI, ranks 0-1 had waited" in work.assay("stacks", "rec").stdout
+
+
+def test_a_long_ring_stays_short(work):
+    size = 1000
+    plant(work, [Rank(receive((rank + 1) % size)) for rank in range(size)])
+    view = stacks(work)
+    assert "1,000 ranks are deadlocked, each waiting for the next: 0 -> 1 -> ... -> 999 -> 0." \
+        in view["hang"]["text"]
+    (group,) = view["stacks"]
+    assert [frame["function"] for frame in group["frames"]] == ["MPI_Recv", "exchange", "main"]
+    assert group["mpi"] == {"waited_ns": 10 * S, "polls": False, "partial": False, "operations": [{
+        "ranks": "0-999", "kind": "receive", "call": "MPI_Recv", "peers": "0-999", "peer_offset": 1,
+        "tags": "7", "communicator": "MPI_COMM_WORLD", "number": None, "last_number": None,
+        "text": "MPI_Recv from rank+1, tag 7, on MPI_COMM_WORLD"}]}
+    assert len(work.assay("stacks", "rec").stdout.splitlines()) < 20
+
+
+@pytest.mark.parametrize("size, peer, lines", [
+    (2, lambda rank: rank ^ 1, ["rank 0: MPI_Send to rank 1, tag 0,", "rank 1: MPI_Send to rank 0"]),
+    (40, lambda rank: 0, ["\n  MPI_Send to rank 0, tags 0-39, on MPI_COMM_WORLD\n"]),
+    (40, lambda rank: rank ^ 1, ["(20 in all): MPI_Send to rank+1,", "MPI_Send to rank-1,"]),
+    (40, lambda rank: 39 - rank, ["\n  MPI_Send to ranks 0-39, tags 0-39,"]),
+])
+def test_peers_are_grouped(work, size, peer, lines):
+    plant(work, [Rank(send(peer(rank), tag=rank)) for rank in range(size)])
+    text = work.assay("stacks", "rec").stdout
+    assert "in MPI for at least 10.0 s" in text and all(line in text for line in lines)

@@ -8,6 +8,8 @@ import { isFiltered } from "./selection.js";
 const LONGEST_CYCLE = 8;
 const FEWEST_REPEATS = 3;
 const NAMED_THREADS = 8;
+const MOST_OPERATIONS = 12;
+const LONGEST_RANK_LIST = 40;
 
 /** @param {Frame} frame @param {number | null} number null where the depth is not known */
 function frameItem(frame, number) {
@@ -94,8 +96,10 @@ function crashPanel(crash) {
 }
 
 /** @param {LastStack} group */
-function stateOf({ kind, frames, blocked_ns: blocked }) {
+function stateOf({ kind, frames, blocked_ns: blocked, mpi }) {
     if (kind === "crashed") return null;
+    if (mpi && frames[0]?.function !== "[stopped]")
+        return `${mpi.polls ? "polling" : "in MPI"} for at least ${asDuration(mpi.waited_ns)}`;
     if (blocked !== null)
         return blocked < SECOND ? "blocked" : `blocked for at least ${asDuration(blocked)}`;
     const leaf = frames[0]?.function;
@@ -113,6 +117,20 @@ function threadName({ rank, host, pid, tid, thread_name: name }) {
     return parts.filter(Boolean).join(", ");
 }
 
+/** What the threads wait for in MPI, as rows of facts. @param {LastStack} group */
+function operationFacts({ mpi, ranks: all }) {
+    if (!mpi) return [];
+    const lines = mpi.operations.slice(0, MOST_OPERATIONS).map(({ ranks, text }) => {
+        if (!ranks || ranks === all) return text;
+        const cut = ranks.indexOf(",", LONGEST_RANK_LIST);
+        return `${text} (${ofRankList(cut < 0 ? ranks : `${ranks.slice(0, cut)},...`).trim()})`;
+    });
+    if (mpi.operations.length > lines.length)
+        lines.push(`${mpi.operations.length - lines.length} more`);
+    if (mpi.partial) lines.push("requests that are not known");
+    return lines.map((line, index) => [index ? "and" : "Waits for", printable(line)]);
+}
+
 /** @param {LastStack} group */
 function lastStackPanel(group) {
     const { threads, command } = group;
@@ -123,6 +141,7 @@ function lastStackPanel(group) {
             ofRankList(group.ranks),
         stateOf(group),
         facts([
+            ...operationFacts(group),
             ["Where", escaped(names.join("; "))],
             [threads.length > 1 ? "First command" : "Command", printable(command?.join(" ") ?? "")],
         ]),

@@ -19,5 +19,6 @@ gboolean find_failure(Study *study, Finding *finding)
     finding->title = "The program reported a failure.";
     finding->evidence = say(study, "Its exit status is %d.", collector->ending.code);
     finding->advice = "Read what it printed last: that names the cause.";
+    add_last_waits(study, finding, TRUE);
     return TRUE;
 }

@@ -1,6 +1,7 @@
 /* --timeout ended the job, which was either slow or stuck. */
 #include "analysis/measures/endings.h"
 #include "analysis/rules/rules.h"
+#include "profile/mpi_state.h"
 
 /* Of every rank's time. Some rank of a job that gets on is computing. */
 #define MOSTLY_IN_MPI 0.9
@@ -23,7 +24,9 @@ gboolean find_timed_out(Study *study, Finding *finding)
     const Collector *collector = first_collector(study->query, has_timed_out);
     if (!collector || is_end_explained(study))
         return FALSE;
-    gboolean is_deadlock = study->balance && all_ranks_wait(study->balance);
+    /* Without the ranks' calls, all that is left is a guess from the whole run. */
+    gboolean is_deadlock =
+        !has_mpi_states(study->query->profile) && study->balance && all_ranks_wait(study->balance);
     finding->severity = SEVERITY_FATAL;
     finding->cost_share = 1;
     finding->title = is_deadlock ? "The job ran out of time while every rank waited in MPI."
@@ -32,5 +35,6 @@ gboolean find_timed_out(Study *study, Finding *finding)
         say(study, "--timeout ended it after %s.", say_time(study, collector->stop_ns));
     finding->advice = is_deadlock ? "Look for calls that do not match in its last stacks."
                                   : "Its last stacks show whether it was stuck.";
+    add_last_waits(study, finding, FALSE);
     return TRUE;
 }

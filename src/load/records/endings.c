@@ -1,12 +1,20 @@
 /* Where threads were last seen, why a job was stopped, and what crashed. */
 #include "base/containers.h"
+#include "base/units.h"
 #include "load/records/loader.h"
 #include <signal.h>
+
+/* After a Stop, the collector stores no last stacks for so long. */
+#define STACKS_HELD_NS (60 * NS_PER_SECOND)
 
 G_STATIC_ASSERT((int)CAUSE_NODE_FAILURE == ASSAY__STOP__CAUSE__NODE_FAILURE);
 
 void load_last_stacks(FileLoader *loader, const Assay__Flush *flush)
 {
+    /* A flush that covers no time has only levels. */
+    if (flush->from_ns != flush->to_ns && !loader->collector->stop_reason)
+        loader->collector->drained_ns =
+            MAX(loader->collector->drained_ns, loader_time(loader, flush->to_ns));
     for (gsize i = 0; i < flush->n_last_stacks; i++) {
         const Assay__LastStack *last = flush->last_stacks[i];
         Thread *thread = loader_thread(loader, last->thread)->thread;
@@ -26,6 +34,8 @@ void load_stop(FileLoader *loader, const Assay__Stop *stop)
     /* The record with the cause may come after a later one. */
     if (stop->has_cause && collector->stop_reason)
         return;
+    if (!collector->stop_reason || time_ns >= collector->stop_ns + STACKS_HELD_NS)
+        mpi_states_stop(loader, time_ns);
     collector->stop_ns = time_ns;
     collector->stop_reason =
         stop->reason == ASSAY__STOP__REASON__TIMED_OUT ? STOP_TIMED_OUT : STOP_TERMINATED;

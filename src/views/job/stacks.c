@@ -1,10 +1,14 @@
 /* Where every thread was last seen, for `assay stacks` and for the summary. */
+#include "analysis/measures/hang.h"
+#include "analysis/measures/mpi_operations.h"
 #include "base/ranges.h"
 #include "base/units.h"
 #include "views/job/job.h"
 
 /* A job takes a moment to die, and what dies with it was part of it. */
 #define DYING_NS NS_PER_SECOND
+#define BRIEF_OPERATIONS 4
+#define MOST_OPERATIONS 12
 
 /* In the order in which they are shown. */
 typedef enum {
@@ -16,6 +20,7 @@ typedef enum {
 
 typedef struct {
     GPtrArray *frames, *threads;
+    GPtrArray *calls; /* of those threads that are known to be in MPI */
     GArray *ranks;
     guint64 weight; /* its ranks, or else its threads */
     StackKind kind;
@@ -38,6 +43,7 @@ static void free_group(gpointer data)
     StackGroup *group = data;
     g_ptr_array_unref(group->frames);
     g_ptr_array_unref(group->threads);
+    g_ptr_array_unref(group->calls);
     g_array_unref(group->ranks);
     g_free(group);
 }
@@ -60,7 +66,8 @@ static gboolean was_there(const Thread *thread, guint64 moment)
     const GPtrArray *images = image->process->images;
     gboolean has_left = thread->end_ns < MIN(image->end_ns, moment);
     gboolean was_replaced = image != images->pdata[images->len - 1] && image->end_ns <= moment;
-    return thread->last_stack_ns != NOT_MEASURED && !has_left && !was_replaced &&
+    return (thread->last_stack_ns != NOT_MEASURED || mpi_call_of(thread)) && !has_left &&
+           !was_replaced &&
            image->end_ns >= moment - MIN(moment, image->process->ending.kind == ENDING_EXITED &&
                                                          image->process->ending.code == 0
                                                      ? 0
@@ -73,9 +80,21 @@ static gboolean is_blocked(const Profile *profile, guint32 stack)
     return leaf && frame_is(leaf, TRAIT_BLOCKED);
 }
 
+/* The call that a thread is in is exact, while its last sample may be from before that. */
+static guint32 stack_of(const StackGrouper *grouper, const Thread *thread)
+{
+    const MpiCall *call = current_call(grouper->states, thread);
+    guint32 last = thread->last_stack;
+    gboolean says_more =
+        last && ((grouper->request->all_frames && grouper->states[last].mpi_call) ||
+                 frame_is_marker(profile_leaf(grouper->request->query->profile, last)->frames,
+                                 MARKER_STOPPED));
+    return call && call->stack && !says_more ? call->stack : last;
+}
+
 static StackKind kind_of(const StackGrouper *grouper, const Thread *thread)
 {
-    const StackState *state = &grouper->states[thread->last_stack];
+    const StackState *state = &grouper->states[stack_of(grouper, thread)];
     const Process *process = thread->image->process;
     if ((grouper->has_ranks && process->rank == NO_RANK) ||
         (!state->user && thread->tid != process->pid && thread->last_stack))
@@ -105,13 +124,17 @@ static StackGroup *group_for(StackGrouper *grouper, StackKind kind, guint32 stac
     g_string_printf(place, "%d", kind);
     /* Equal strings are one pointer. */
     foreach(const Frame, frame, frames)
-        g_string_append_printf(place, " %p:%u", (const void *)frame->full_name,
+        g_string_append_printf(place, " %p:%u",
+                               (const void *)(frame->mpi_call && trim_for(grouper->request)
+                                                  ? frame->mpi_call
+                                                  : frame->full_name),
                                frame->role == ROLE_USER ? frame->line : 0);
     group = g_hash_table_lookup(grouper->by_place, place->str);
     if (!group) {
         group = APPEND_NEW(StackGroup, grouper->groups);
         *group = (StackGroup){.frames = g_ptr_array_ref(frames),
                               .threads = g_ptr_array_new(),
+                              .calls = g_ptr_array_new(),
                               .ranks = ranges_new(),
                               .kind = kind,
                               .state = grouper->states[stack]};
@@ -129,8 +152,9 @@ static void add_thread(StackGrouper *grouper, Thread *thread)
     guint64 moment = moment_of(profile, process);
     if (!crash && !was_there(thread, moment))
         return;
-    StackGroup *group = crash ? group_for(grouper, KIND_CRASHED, crash->stack)
-                              : group_for(grouper, kind_of(grouper, thread), thread->last_stack);
+    StackGroup *group =
+        crash ? group_for(grouper, KIND_CRASHED, crash->stack)
+              : group_for(grouper, kind_of(grouper, thread), stack_of(grouper, thread));
     guint64 blocked_ns = !crash && is_blocked(profile, thread->last_stack)
                              ? moment - MIN(moment, thread->last_stack_ns)
                              : NOT_MEASURED;
@@ -138,6 +162,9 @@ static void add_thread(StackGrouper *grouper, Thread *thread)
         (group->blocked_ns != NOT_MEASURED && blocked_ns < group->blocked_ns))
         group->blocked_ns = blocked_ns;
     g_ptr_array_add(group->threads, thread);
+    const MpiCall *call = crash ? NULL : current_call(grouper->states, thread);
+    if (call)
+        g_ptr_array_add(group->calls, (gpointer)call);
     if (process->rank != NO_RANK)
         ranges_add(group->ranks, process->rank);
 }
@@ -159,6 +186,42 @@ static int odd_first(gconstpointer left, gconstpointer right)
                                     : COMPARE(innocence(a), innocence(b));
 }
 
+static void put_operation(json_t *object, const OperationRow *row)
+{
+    static const char *const kinds[] = {[OPERATION_SEND] = "send",
+                                        [OPERATION_RECEIVE] = "receive",
+                                        [OPERATION_COLLECTIVE] = "collective",
+                                        [OPERATION_OTHER] = "other"};
+    put_ranks(object, "ranks", row->ranks);
+    put_text(object, "kind", kinds[row->first->kind]);
+    put_text(object, "call", row->first->call);
+    put_ranks(object, "peers", row->peers);
+    put_integer(object, "peer_offset", row->has_offset, row->offset);
+    put_ranks(object, "tags", row->tags);
+    put_text(object, "communicator", row->communicator);
+    put_nonzero(object, "number", row->least_number);
+    put_nonzero(object, "last_number", row->most_number);
+    put_new_text(object, "text", describe_operation_row(row));
+}
+
+static void put_calls(json_t *object, const GPtrArray *calls)
+{
+    guint64 least_ns = NOT_MEASURED;
+    gboolean is_poll = TRUE, is_partial = FALSE;
+    foreach(const MpiCall, call, calls) {
+        least_ns = MIN(least_ns, mpi_call_age_ns(call));
+        is_poll &= call->is_poll;
+        is_partial |= call->is_partial;
+    }
+    put_figure(object, "waited_ns", least_ns);
+    put_flag(object, "polls", is_poll);
+    put_flag(object, "partial", is_partial);
+    json_t *operations = put_array(object, "operations");
+    g_autoptr(GPtrArray) rows = operation_rows(calls);
+    foreach(const OperationRow, row, rows)
+        put_operation(append_object(operations), row);
+}
+
 static void put_group(json_t *row, const ViewRequest *request, const StackGroup *group)
 {
     static const char *const kinds[] = {[KIND_CRASHED] = "crashed",
@@ -168,6 +231,8 @@ static void put_group(json_t *row, const ViewRequest *request, const StackGroup 
     put_ranks(row, "ranks", group->ranks);
     put_text(row, "kind", kinds[group->kind]);
     put_figure(row, "blocked_ns", group->blocked_ns);
+    if (group->calls->len)
+        put_calls(put_object(row, "mpi"), group->calls);
     json_t *threads = put_array(row, "threads"), *frames = put_array(row, "frames");
     foreach(const Thread, thread, group->threads) {
         json_t *member = append_object(threads);
@@ -228,6 +293,11 @@ static const char *describe_group(TextPrinter *out, const json_t *group)
     if (!get_length(group, "frames"))
         return printer_format(out, "%s: running; no stack was taken", who);
     const char *leaf = get_text(json_array_get(get_member(group, "frames"), 0), "function");
+    const json_t *mpi = get_member(group, "mpi?");
+    if (mpi && !g_str_equal(leaf, MARKER_STOPPED))
+        return printer_format(out, "%s: %s for %s%s", who,
+                              get_flag(mpi, "polls") ? "polling" : "in MPI",
+                              count > 1 ? "at least " : "", show_duration(out, mpi, "waited_ns"));
     if (blocked_ns == NOT_MEASURED)
         return printer_format(out, "%s: %s", who,
                               g_str_equal(leaf, MARKER_STOPPED)       ? "stopped"
@@ -236,6 +306,25 @@ static const char *describe_group(TextPrinter *out, const json_t *group)
     return blocked_ns < NS_PER_SECOND ? printer_format(out, "%s: blocked", who)
                                       : printer_format(out, "%s: blocked for at least %s", who,
                                                        show_duration(out, group, "blocked_ns"));
+}
+
+static void print_operations(const json_t *group, gsize limit, TextPrinter *out)
+{
+    const json_t *mpi = get_member(group, "mpi?"), *rows = get_member(mpi, "operations");
+    foreach_row(row, rows) {
+        const char *ranks = get_text(row, "ranks");
+        g_autoptr(GArray) some =
+            ranks && g_strcmp0(ranks, get_text(group, "ranks")) ? ranges_parse(ranks) : NULL;
+        if (row_index < limit)
+            printer_printf(out, "  %s%s%s",
+                           some ? printer_keep(out, describe_ranges("rank", some)) : "",
+                           some ? ": " : "", get_text(row, "text"));
+    }
+    if (json_array_size(rows) > limit)
+        printer_printf(out, "  ... and %zu more; 'assay stacks --json' has all",
+                       json_array_size(rows) - limit);
+    if (get_flag(mpi, "partial"))
+        printer_line(out, "  ... and requests that are not known");
 }
 
 void print_stacks(const json_t *document, guint limit, gboolean is_brief, TextPrinter *out)
@@ -252,6 +341,7 @@ void print_stacks(const json_t *document, guint limit, gboolean is_brief, TextPr
             printer_line(out, "");
             printer_line(out, describe_group(out, group));
         }
+        print_operations(group, is_brief ? BRIEF_OPERATIONS : MOST_OPERATIONS, out);
         print_backtrace(get_member(group, "frames"), is_brief ? BRIEF_FRAMES : 0, FALSE, out);
     }
     if (shown < count)
@@ -259,11 +349,27 @@ void print_stacks(const json_t *document, guint limit, gboolean is_brief, TextPr
                        is_brief ? "assay stacks" : "--limit 0");
 }
 
+static void put_hang(json_t *document, Query *query)
+{
+    g_autoptr(Study) study = has_mpi_states(query->profile) ? study_new(query) : NULL;
+    Hang hang = study ? hang_of(study) : (Hang){HANG_NONE};
+    if (hang.kind == HANG_NONE)
+        return;
+    json_t *object = put_object(document, "hang");
+    put_flag(object, "deadlock", hang.kind == HANG_DEADLOCK);
+    put_figure(object, "rank", hang.rank);
+    put_new_text(object, "text",
+                 g_strjoin(" ", hang.title ? hang.title : hang.evidence,
+                           hang.title ? hang.evidence : NULL, NULL));
+    put_text(object, "advice", hang.advice);
+}
+
 static void build_stacks_view(const ViewRequest *request, json_t *document)
 {
     put_run(document, request->query);
     put_endings(document, request->query);
     put_stop(document, request->query);
+    put_hang(document, request->query);
     put_stacks(document, request);
 }
 
@@ -273,6 +379,11 @@ static void print_stacks_view(const ViewRequest *request, const json_t *document
     printer_fact(out, "Command", command ? command : "unknown");
     printer_fact(out, "State", printer_keep(out, describe_endings(request->query)));
     printer_fact(out, "Stopped", printer_keep(out, describe_stop(request->query)));
+    const json_t *hang = get_member(document, "hang?");
+    if (hang)
+        printer_fact(
+            out, get_flag(hang, "deadlock") ? "Deadlock" : "Waiting",
+            printer_format(out, "%s %s", get_text(hang, "text"), get_text(hang, "advice")));
     if (!get_length(document, "stacks"))
         printer_fact(out, "Stacks", "none was stored: the first come within a second of the start");
     print_stacks(document, request->limit, FALSE, out);
