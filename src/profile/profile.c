@@ -2,6 +2,7 @@
 
 #include "base/containers.h"
 #include "base/error.h"
+#include "profile/mpi_state.h"
 #include "profile/side_tables.h"
 
 #include <signal.h>
@@ -82,6 +83,12 @@ static void free_process(gpointer data)
     g_free(process);
 }
 
+static void free_image(gpointer image)
+{
+    mpi_state_free(((Image *)image)->mpi_state);
+    g_free(image);
+}
+
 static void free_crash(gpointer data)
 {
     g_array_unref(((Crash *)data)->arguments);
@@ -111,7 +118,7 @@ static Profile *new_profile(StringPool *strings)
         .metrics = g_ptr_array_new_with_free_func(free_metric),
         .recordings = g_ptr_array_new_with_free_func(free_recording),
         .processes = g_ptr_array_new_with_free_func(free_process),
-        .images = g_ptr_array_new_with_free_func(g_free),
+        .images = g_ptr_array_new_with_free_func(free_image),
         .threads = g_ptr_array_new_with_free_func(g_free),
         .locations = g_ptr_array_new_with_free_func(free_location),
         .notes = g_ptr_array_new_with_free_func(g_free),

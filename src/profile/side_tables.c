@@ -1,6 +1,7 @@
 #include "profile/side_tables.h"
 
 #include "base/containers.h"
+#include "profile/mpi_state.h"
 
 /* The offset of a member, plus 1; 0 stands for none. */
 #define AT(Type, member) (offsetof(Type, member) + 1)
@@ -85,6 +86,10 @@ void profile_renumber(Profile *profile, const NewIds *ids)
         thread->index += ids->first_thread;
         renumber_stack(ids, &thread->last_stack, STACK_OF_TIME);
     }
+    foreach(const Image, image, profile->images)
+        if (image->mpi_state)
+            foreach_value(MpiCall, call, image->mpi_state->calls)
+                renumber_stack(ids, &call->stack, STACK_OF_CALL);
     foreach(Crash, crash, profile->crashes)
         renumber_stack(ids, &crash->stack, STACK_OF_EVENT);
 }

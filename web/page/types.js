@@ -84,6 +84,8 @@
  *   frames: Frame[] }} Crash
  * @typedef {{ kind: string, ranks: Text, command: string[] | null, blocked_ns: Figure,
  *   threads: (Record<"rank" | "pid" | "tid", Figure> & Record<"host" | "thread_name", Text>)[],
+ *   mpi?: { waited_ns: number, polls: boolean, partial: boolean,
+ *   operations: { ranks: Text, text: string }[] },
  *   frames: Frame[] }} LastStack
  * @typedef {{ facts: { label: string, text: string }[], omitted_rows: number, next: string,
  *   error_count: Figure, errors: { heading: string, extent: string, remark: Text,

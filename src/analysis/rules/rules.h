@@ -25,6 +25,7 @@ typedef gboolean Rule(Study *study, Finding *finding);
     ROW(find_runaway, "runaway", "Runaway", KIND_MEMORY)                     \
     ROW(find_growth, "growth", "Growth", KIND_MEMORY)                        \
     ROW(find_memory_limit, "memory-limit", "Limit", KIND_MEMORY)             \
+    ROW(find_deadlock, "deadlock", "Deadlock", KIND_CRASH)                   \
     ROW(find_timed_out, "timed-out", "Timeout", KIND_CRASH)                  \
     ROW(find_failure, "failure", "Failure", KIND_CRASH)                      \
     ROW(find_stopped, "stopped", "Stopped", KIND_CRASH)                      \
@@ -55,6 +56,8 @@ const Finding *found_by(const Study *study, Rule *rule);
 gboolean has_ended_badly(const Study *study);
 /* The same, or its end is outside --time. */
 gboolean is_end_explained(const Study *study);
+/* For a finding on how the job ended: adds whom its ranks were waiting for in MPI, if any was. */
+gboolean add_last_waits(Study *study, Finding *finding, gboolean keeps_advice);
 /* Whether the job is seen to end by itself, so that it has done all it was going to. */
 gboolean has_run_to_its_end(const Study *study);
 

@@ -1,5 +1,6 @@
 #include "base/containers.h"
 #include "load/records/loader.h"
+#include "profile/mpi_state.h"
 
 GHashTable *loader_table(FileLoader *loader, GDestroyNotify free_value)
 {
@@ -33,6 +34,7 @@ FileLoader *file_loader_new(Profile *profile, Recording *recording, Collector *c
     loader->devices = loader_table(loader, NULL);
     loader->reapings = loader_table(loader, g_free);
     loader->crashes = loader_table(loader, NULL);
+    loader->later_mpi_states = loader_table(loader, (GDestroyNotify)mpi_state_free);
     loader->defects = loader_table(loader, NULL);
     loader->inspections = loader_table(loader, NULL);
     loader->sums = sums_new(loader);
@@ -84,6 +86,7 @@ static void load_record(FileLoader *loader, const Assay__Record *record)
         LOAD_CASE(loader, LABELS, labels);
         LOAD_CASE(loader, SCAN, scan);
         LOAD_CASE(loader, CRASH, crash);
+        LOAD_CASE(loader, MPI_STATE, mpi_state);
         LOAD_CASE(loader, DEFECT, defect);
         LOAD_CASE(loader, CHECKED, checked);
         LOAD_CASE(loader, REGION, region);

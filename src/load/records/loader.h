@@ -48,6 +48,7 @@ struct FileLoader {
     GHashTable *devices;               /* by name */
     GHashTable *reapings;              /* by Process */
     GHashTable *crashes;               /* by thread id */
+    GHashTable *later_mpi_states;      /* by Image: those after a Stop */
     GHashTable *defects, *inspections; /* id of a defect or image -> index in the profile + 1 */
     SampleSums *sums;
     RegionTables *regions;
@@ -115,6 +116,11 @@ void load_last_stacks(FileLoader *loader, const Assay__Flush *flush);
 void load_stop(FileLoader *loader, const Assay__Stop *stop);
 void load_crash(FileLoader *loader, const Assay__Crash *crash);
 void crashes_settle(FileLoader *loader);
+
+/* mpi_states.c */
+void load_mpi_state(FileLoader *loader, const Assay__MpiState *record);
+/* Makes the latest states those of the profile, and keeps them so. */
+void mpi_states_stop(FileLoader *loader, guint64 time_ns);
 
 /* defects.c */
 void load_check(FileLoader *loader, const Assay__Check *check);
