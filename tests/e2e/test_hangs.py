@@ -1,11 +1,9 @@
 """Each rank's MPI call at a job's end, and what is and is not called a deadlock."""
-import json
-
 import pytest
 
 import schema
-from harness import line_of
-from launchers import LAUNCHERS, launch
+from harness import line_of, wait_until
+from launchers import LAUNCHERS
 from planted import (CPU, MAIN, MPI_CALLS, MPI_MESSAGES, MS, S, Call, Enum, Job, code, exited,
                      signalled)
 
@@ -147,6 +145,13 @@ DEADLOCKS = {
     "tag": ([Rank(send(1, tag=7)), Rank(receive(0, tag=8))], "differ in their tags", "tag 8"),
     "tag, pending": ([Rank(collective(), pending=[isend(1)]), Rank(receive(0, tag=8))],
                      "differs in its tag from one in rank 0: MPI_Isend to rank 1, tag 7"),
+    "tag, of a small message": (
+        [Rank(receive(1), counts=[(MPI_CALLS, "MPI_Recv", 1, 4)]),
+         Rank(finalize=SINCE, counts=[(MPI_MESSAGES, "MPI_Send", 0, 5)])],
+        "Rank 1 has sent rank 0 a message that it has not received"),
+    "a message too few": (
+        [Rank(receive(1), counts=[(MPI_CALLS, "MPI_Recv", 1, 5)]),
+         Rank(finalize=SINCE, counts=[(MPI_MESSAGES, "MPI_Send", 0, 5)])], "It never sent this"),
     "communicator": ([Rank(send(1), groups=BOTH), Rank(receive(0, on=ROW), groups=BOTH)],
                      "differ in their communicators", "on a communicator from MPI_Comm_split"),
     "calls": ([Rank(collective("MPI_Allreduce", 9))] + [Rank(collective(number=9))] * 3,
@@ -167,7 +172,8 @@ DEADLOCKS = {
 }
 
 NEAR_MISSES = {
-    "young": ([Rank(send(1)), Rank(send(0), since=END - 100 * MS)], "rank 1, which was in MPI_Send"),
+    "young": ([Rank(send(1)), Rank(send(0), since=END - 100 * MS)],
+              "rank 1, which was in MPI_Send"),
     "computing": ([Rank(receive(1)), Rank(receive(2)), Rank()],
                   "ranks 0-1 had waited up to 10.0 s for rank 2, which was computing in refine "
                   "(mesh.c:7)."),
@@ -249,6 +255,19 @@ def test_the_state_is_that_of_the_stop(work):
     assert "0 -> 1 -> 0" in fatal(work)[0]["title"]
 
 
+@pytest.mark.parametrize("since, has_more", [(SINCE, True), (END // 2, False)])
+def test_a_long_deadlock_silences_the_findings_on_time(work, since, has_more):
+    plant(work, [Rank(send(1), since=since), Rank(send(0), since=since)])
+    kinds = {finding["kind"] for finding in work.report("summary")["findings"]}
+    assert ("time" in kinds) == has_more
+
+
+def test_counts_from_after_the_stop_prove_nothing(work):
+    plant(work, halo(5), afterwards=lambda file: file.flush(
+        END, END + S, MPI_CALLS, {(MAIN, Call("MPI_Irecv")): 1}, peer=1))
+    assert [finding["code"] for finding in fatal(work)] == ["timed-out"]
+
+
 @pytest.mark.parametrize("stop", ["TERMINATED", None])
 def test_the_finding_on_a_kill_names_the_slow_rank(work, stop):
     plant(work, NEAR_MISSES["computing"][0], stop=stop)
@@ -274,7 +293,8 @@ def test_a_long_ring_stays_short(work):
 
 
 @pytest.mark.parametrize("size, peer, lines", [
-    (2, lambda rank: rank ^ 1, ["rank 0: MPI_Send to rank 1, tag 0,", "rank 1: MPI_Send to rank 0"]),
+    (2, lambda rank: rank ^ 1, ["rank 0: MPI_Send to rank 1, tag 0,",
+                                "rank 1: MPI_Send to rank 0"]),
     (40, lambda rank: 0, ["\n  MPI_Send to rank 0, tags 0-39, on MPI_COMM_WORLD\n"]),
     (40, lambda rank: rank ^ 1, ["(20 in all): MPI_Send to rank+1,", "MPI_Send to rank-1,"]),
     (40, lambda rank: 39 - rank, ["\n  MPI_Send to ranks 0-39, tags 0-39,"]),
@@ -283,3 +303,24 @@ def test_peers_are_grouped(work, size, peer, lines):
     plant(work, [Rank(send(peer(rank), tag=rank)) for rank in range(size)])
     text = work.assay("stacks", "rec").stdout
     assert "in MPI for at least 10.0 s" in text and all(line in text for line in lines)
+
+
+@pytest.mark.parametrize("mpi, style", list(zip(LAUNCHERS, ["outside", "inside"])))
+def test_a_running_job_is_found_deadlocked(work, mpi, style):
+    program = work.compile("parallel/hangs.c", compiler=f"mpicc.{mpi}")
+    launcher, assay = [*LAUNCHERS[mpi], 2], ["assay", "run", "-o", "rec", "--timeout", "120s", "--"]
+
+    def verdict():
+        done = work.assay("stacks", "--json", "rec", status=None)
+        return schema.checked(done.stdout).get("hang", {}) if done.returncode == 0 else {}
+
+    with work.start(*(launcher + assay if style == "outside" else assay + launcher), program,
+                    "ssend") as job:
+        try:
+            wait_until(lambda: verdict().get("deadlock"))
+            (finding,) = fatal(work)
+        finally:
+            job.terminate()
+            job.communicate()
+    assert (finding["code"], finding["line"]) == ("deadlock", line_of("parallel/hangs.c", "send"))
+    assert "Rank 1 is in MPI_Ssend to rank 0, tag 8, on MPI_COMM_WORLD" in finding["evidence"]

@@ -118,12 +118,37 @@ static const WaitNode *near_match(const WaitGraph *graph, const GPtrArray *steps
     return NULL;
 }
 
+/* A small send is over at once, so only the counts show that one went astray. */
+static void tell_unclaimed(Study *study, const WaitGraph *graph, const GPtrArray *steps, Hang *hang)
+{
+    foreach(const WaitNode, step, steps) {
+        const MpiOperation *operation = step->operation;
+        if (!is_open_message(step) || operation->kind != OPERATION_RECEIVE ||
+            operation->peer == NO_RANK || step->call->operations->len > 1)
+            continue;
+        /* One that an earlier call posted is among the counts, and has taken nothing. */
+        gint64 posted = operation->call != name_of_call(study, step->call);
+        if (messages_unclaimed(graph->counts, rank_of(step), operation->peer) <= -posted)
+            continue;
+        hang->evidence = say(study,
+                             "%s Rank %" G_GINT64_FORMAT " has sent %s a message that it has not "
+                             "received, so that has another tag or communicator.",
+                             hang->evidence, operation->peer, say_rank(study, step));
+        hang->advice =
+            say(study, "Compare the tag and the communicator of its %s with those of that send.",
+                operation->call);
+        return;
+    }
+}
+
 static void tell_near_match(Study *study, const WaitGraph *graph, const GPtrArray *steps,
                             Hang *hang)
 {
     const WaitNode *step, *other = near_match(graph, steps, &step);
-    if (!other)
+    if (!other) {
+        tell_unclaimed(study, graph, steps, hang);
         return;
+    }
     const char *what =
         other->operation->communicator == step->operation->communicator ? "tag" : "communicator";
     const char *mend =
@@ -255,7 +280,7 @@ Hang deadlock_in(Study *study, const World *world, const WaitGraph *graph)
             start = node;
     }
     if (!start)
-        return (Hang){HANG_NONE};
+        return (Hang){.kind = HANG_NONE};
     explain(study, graph, start, &hang);
     guint size = world->ranks->len;
     hang.evidence = say(study, "%s %s stood still for the last %s.", hang.evidence,

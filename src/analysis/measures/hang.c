@@ -16,7 +16,7 @@ const Frame *place_in_stack(const Study *study, guint32 stack)
     return own_frame(&path);
 }
 
-static const char *name_of_call(const Study *study, const MpiCall *call)
+const char *name_of_call(const Study *study, const MpiCall *call)
 {
     return call->stack ? profile_leaf(study->query->profile, call->stack)->frames->mpi_call : NULL;
 }
@@ -154,7 +154,7 @@ static Hang explain_doubt(Study *study, const GPtrArray *reached)
         }
     }
     if (!best)
-        return (Hang){HANG_NONE};
+        return (Hang){.kind = HANG_NONE};
     gint64 rank = best->rank->image->mpi.rank;
     return (Hang){HANG_WAITING,
                   .evidence =
@@ -183,7 +183,7 @@ static Hang follow_waits(Study *study, const World *world, const StackState *sta
 static Hang hang_in(Study *study, const World *world, const StackState *states)
 {
     if (world->moment_ns == NOT_MEASURED)
-        return (Hang){HANG_NONE};
+        return (Hang){.kind = HANG_NONE};
     g_autoptr(WaitGraph) graph = wait_graph_new(study->query->profile, world);
     Hang hang = deadlock_in(study, world, graph);
     return hang.kind ? hang : follow_waits(study, world, states, graph);

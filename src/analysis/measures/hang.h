@@ -23,6 +23,8 @@ Hang hang_of(Study *study);
 
 /* For hang.c and deadlock.c. */
 Hang deadlock_in(Study *study, const World *world, const WaitGraph *graph);
+/* NULL if its stack is lost. */
+const char *name_of_call(const Study *study, const MpiCall *call);
 /* The user's own line in that stack, or NULL. */
 const Frame *place_in_stack(const Study *study, guint32 stack);
 /* "MPI_Waitall for MPI_Irecv from rank 1, tag 7, on MPI_COMM_WORLD, in solve (solver.c:42)" */

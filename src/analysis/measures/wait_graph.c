@@ -41,7 +41,7 @@ typedef struct {
     GHashTable *messages; /* Envelope -> the WaitNode of an operation */
     GHashTable *meetings; /* Envelope -> Meeting */
     GHashTable *members;  /* id of a communicator -> its Members, the furthest behind first */
-    GHashTable *owed;     /* (receiver, sender) -> receives that no message can have met */
+    GHashTable *receives; /* (receiver, sender) -> how many are open */
     GHashTable *unknown;  /* the set of WorldRank that have operations that are not known */
     GRegex *needs_everyone;
 } Builder;
@@ -311,8 +311,11 @@ static gboolean link_message(Builder *builder, WaitNode *node)
                           : !is_whole || g_hash_table_size(builder->unknown)) ||
                     (is_receive && !has_lasted(builder, node->rank->since_ns,
                                                BUFFERED_NS_PER_BYTE * (double)operation->bytes));
-    gpointer pair = pair_key(node->rank->image->mpi.rank, operation->peer);
-    return is_receive && peer && (gssize)g_hash_table_lookup(builder->owed, pair) > 0;
+    /* If as many receives from that peer lack a message as are open, each of them does. */
+    gint64 own = node->rank->image->mpi.rank;
+    return is_receive && peer &&
+           receives_unmet(builder->graph->counts, own, operation->peer) ==
+               lookup_uint(builder->receives, pair_key(own, operation->peer));
 }
 
 /* How likely an operation is to be what holds up its call: a small send is over at once. */
@@ -349,50 +352,18 @@ static void link_call(Builder *builder, guint index)
         add_need(waiter, node);
 }
 
-static void add_owed(Builder *builder, guint64 receiver, guint64 sender, gint64 count)
+static void find_matches(Builder *builder)
 {
-    gpointer pair = pair_key(receiver, sender);
-    gsize owed = GPOINTER_TO_SIZE(g_hash_table_lookup(builder->owed, pair)) + count;
-    g_hash_table_insert(builder->owed, pair, GSIZE_TO_POINTER(owed));
-}
-
-/*
- * A rank that has posted more receives than its peer has sent it messages still lacks one. That is
- * in its call if it has no others from there. Receives that are left out only make this cautious.
- */
-static void count_owed(Builder *builder, const Profile *profile)
-{
-    if (!profile_is_whole_time(profile))
-        return;
-    const char *receive = profile_string(profile, "MPI_Recv");
-    const char *post = profile_string(profile, "MPI_Irecv");
-    for (guint is_sent = 0; is_sent < 2; is_sent++) {
-        const Metric *metric =
-            profile->metrics->pdata[is_sent ? METRIC_MPI_MESSAGES : METRIC_MPI_CALLS];
-        foreach_value(const Sample, sample, metric->samples) {
-            const Image *image = ((const Thread *)profile->threads->pdata[sample->thread])->image;
-            const WaitNode *own = node_of(builder, image->mpi.rank);
-            guint64 peer = profile_label_number(profile, sample->labels, LABEL_PEER);
-            if (!own || own->rank->image != image || peer == NOT_MEASURED || !sample->stack)
-                continue;
-            const char *call = profile_leaf(profile, sample->stack)->frames->mpi_call;
-            if (is_sent)
-                add_owed(builder, peer, image->mpi.rank, (gint64)-sample->value);
-            else if (call == receive || call == post)
-                add_owed(builder, image->mpi.rank, peer, (gint64)sample->value);
-        }
-    }
-    /* Of the open ones, that many may be those that lack theirs: all but one that no send matches.
-     */
-    g_autoptr(GHashTable) spared = g_hash_table_new(wide_hash, NULL);
-    foreach(const WaitNode, node, builder->graph->nodes) {
+    foreach(WaitNode, node, builder->graph->nodes) {
         const MpiOperation *operation = node->operation;
-        if (!operation || operation->kind != OPERATION_RECEIVE || operation->peer == NO_RANK)
+        if (!operation || operation->kind > OPERATION_RECEIVE)
             continue;
-        gint64 rank = node->rank->image->mpi.rank;
-        if (!node->call || node->is_matched ||
-            !g_hash_table_add(spared, pair_key(rank, operation->peer)))
-            add_owed(builder, rank, operation->peer, -1);
+        node->is_matched = match_of(builder, node) != NULL;
+        if (operation->kind != OPERATION_RECEIVE)
+            continue;
+        gpointer pair = pair_key(node->rank->image->mpi.rank, operation->peer);
+        g_hash_table_insert(builder->receives, pair,
+                            GUINT_TO_POINTER(lookup_uint(builder->receives, pair) + 1));
     }
 }
 
@@ -419,27 +390,25 @@ WaitGraph *wait_graph_new(const Profile *profile, const World *world)
 {
     WaitGraph *graph = g_new(WaitGraph, 1);
     graph->nodes = g_ptr_array_new_with_free_func(free_node);
+    graph->counts = message_counts(profile, world);
     g_autoptr(GHashTable) messages =
         g_hash_table_new_full(hash_envelope, same_envelope, g_free, NULL);
     g_autoptr(GHashTable) meetings =
         g_hash_table_new_full(hash_envelope, same_envelope, g_free, g_free);
     g_autoptr(GHashTable) members =
         g_hash_table_new_full(wide_hash, NULL, NULL, (GDestroyNotify)g_array_unref);
-    g_autoptr(GHashTable) owed = g_hash_table_new(wide_hash, NULL);
+    g_autoptr(GHashTable) receives = g_hash_table_new(wide_hash, NULL);
     g_autoptr(GHashTable) unknown = g_hash_table_new(NULL, NULL);
     g_autoptr(GRegex) pattern =
         g_regex_new(NEEDS_EVERYONE, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
-    Builder builder = {world, graph, messages, meetings, members, owed, unknown, pattern};
+    Builder builder = {world, graph, messages, meetings, members, receives, unknown, pattern};
 
     foreach_value(const WorldRank, rank, world->ranks)
         add_node(&builder, (WaitNode){.rank = rank});
     for (guint rank = 0; rank < world->ranks->len; rank++)
         add_rank(&builder, graph->nodes->pdata[rank]);
     g_hash_table_foreach(members, sort_members, NULL);
-    foreach(WaitNode, node, graph->nodes)
-        if (node->operation && node->operation->kind <= OPERATION_RECEIVE)
-            node->is_matched = match_of(&builder, node) != NULL;
-    count_owed(&builder, profile);
+    find_matches(&builder);
     foreach(const WaitNode, node, graph->nodes)
         if (node->call && !node->operation && node->rank->stance == STANCE_WAITING)
             link_call(&builder, node_index);
@@ -450,5 +419,6 @@ WaitGraph *wait_graph_new(const Profile *profile, const World *world)
 void wait_graph_free(WaitGraph *graph)
 {
     g_ptr_array_unref(graph->nodes);
+    g_hash_table_unref(graph->counts);
     g_free(graph);
 }

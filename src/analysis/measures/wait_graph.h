@@ -1,7 +1,7 @@
 /* Who needs whom in one MPI world. Its size and cost are about linear in ranks and operations. */
 #pragma once
 
-#include "analysis/measures/mpi_worlds.h"
+#include "analysis/measures/message_counts.h"
 
 /* A rank, one of its calls, an operation of that, or a set of ranks. */
 typedef struct WaitNode {
@@ -22,6 +22,7 @@ typedef struct WaitNode {
 
 typedef struct {
     GPtrArray *nodes; /* the first are the ranks, in their order */
+    MessageCounts *counts;
 } WaitGraph;
 
 /* Borrows the world. The nodes that are not free then are finished or deadlocked. */

@@ -2,6 +2,8 @@
 #include "analysis/measures/hang.h"
 #include "analysis/rules/rules.h"
 
+#define SKEWING_SHARE 0.1
+
 gboolean find_deadlock(Study *study, Finding *finding)
 {
     Hang hang = hang_of(study);
@@ -17,6 +19,12 @@ gboolean find_deadlock(Study *study, Finding *finding)
     finding->from_ns = hang.from_ns;
     finding->to_ns = hang.to_ns;
     return TRUE;
+}
+
+gboolean is_skewed_by_deadlock(const Study *study)
+{
+    const Finding *found = found_by(study, find_deadlock);
+    return found && found->to_ns - found->from_ns >= SKEWING_SHARE * found->to_ns;
 }
 
 gboolean add_last_waits(Study *study, Finding *finding, gboolean keeps_advice)

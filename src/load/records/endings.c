@@ -11,10 +11,7 @@ G_STATIC_ASSERT((int)CAUSE_NODE_FAILURE == ASSAY__STOP__CAUSE__NODE_FAILURE);
 
 void load_last_stacks(FileLoader *loader, const Assay__Flush *flush)
 {
-    /* A flush that covers no time has only levels. */
-    if (flush->from_ns != flush->to_ns && !loader->collector->stop_reason)
-        loader->collector->drained_ns =
-            MAX(loader->collector->drained_ns, loader_time(loader, flush->to_ns));
+    mpi_states_flush(loader, flush);
     for (gsize i = 0; i < flush->n_last_stacks; i++) {
         const Assay__LastStack *last = flush->last_stacks[i];
         Thread *thread = loader_thread(loader, last->thread)->thread;

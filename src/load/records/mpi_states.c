@@ -107,6 +107,21 @@ void load_mpi_state(FileLoader *loader, const Assay__MpiState *record)
         load_communicator(loader, state, record->communicators[i]);
 }
 
+void mpi_states_flush(FileLoader *loader, const Assay__Flush *flush)
+{
+    Collector *collector = loader->collector;
+    /* A flush that covers no time has only levels. */
+    if (flush->from_ns != flush->to_ns && !collector->stop_reason)
+        collector->drained_ns = MAX(collector->drained_ns, loader_time(loader, flush->to_ns));
+    for (gsize i = 0; collector->stop_reason && i < flush->n_values; i++) {
+        if (metric_numbered(flush->values[i]->metric) != METRIC_MPI_CALLS)
+            continue;
+        MpiState *state = loader_thread(loader, flush->values[i]->thread)->thread->image->mpi_state;
+        if (state)
+            state->has_later_calls = TRUE;
+    }
+}
+
 static gboolean take_over(gpointer image, gpointer state, G_GNUC_UNUSED gpointer data)
 {
     mpi_state_free(((Image *)image)->mpi_state);

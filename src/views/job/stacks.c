@@ -352,7 +352,7 @@ void print_stacks(const json_t *document, guint limit, gboolean is_brief, TextPr
 static void put_hang(json_t *document, Query *query)
 {
     g_autoptr(Study) study = has_mpi_states(query->profile) ? study_new(query) : NULL;
-    Hang hang = study ? hang_of(study) : (Hang){HANG_NONE};
+    Hang hang = study ? hang_of(study) : (Hang){.kind = HANG_NONE};
     if (hang.kind == HANG_NONE)
         return;
     json_t *object = put_object(document, "hang");
