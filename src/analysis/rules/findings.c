@@ -75,7 +75,8 @@ GArray *findings_of(Study *study)
     study->findings = g_array_new(FALSE, FALSE, sizeof(Finding));
     for (const RuleRow *row = rules; row < rules + G_N_ELEMENTS(rules); row++) {
         if (row->type.kind == KIND_TIME &&
-            (found_by(study, find_tracing) || is_work_elsewhere(study)))
+            (found_by(study, find_tracing) || is_work_elsewhere(study) ||
+             is_skewed_by_deadlock(study)))
             continue;
         Finding finding = {
             .type = &row->type,

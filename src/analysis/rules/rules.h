@@ -56,6 +56,8 @@ const Finding *found_by(const Study *study, Rule *rule);
 gboolean has_ended_badly(const Study *study);
 /* The same, or its end is outside --time. */
 gboolean is_end_explained(const Study *study);
+/* Whether a deadlock took so much of the run that the shares of its time mean nothing. */
+gboolean is_skewed_by_deadlock(const Study *study);
 /* For a finding on how the job ended: adds whom its ranks were waiting for in MPI, if any was. */
 gboolean add_last_waits(Study *study, Finding *finding, gboolean keeps_advice);
 /* Whether the job is seen to end by itself, so that it has done all it was going to. */

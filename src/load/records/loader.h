@@ -119,6 +119,7 @@ void crashes_settle(FileLoader *loader);
 
 /* mpi_states.c */
 void load_mpi_state(FileLoader *loader, const Assay__MpiState *record);
+void mpi_states_flush(FileLoader *loader, const Assay__Flush *flush);
 /* Makes the latest states those of the profile, and keeps them so. */
 void mpi_states_stop(FileLoader *loader, guint64 time_ns);
 
