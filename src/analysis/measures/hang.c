@@ -89,10 +89,12 @@ static const char *say_doing(Study *study, const StackState *states, const World
         hang->advice = "A signal or a debugger holds that rank; 'kill -CONT' lets it go on.";
         return say(study, "was stopped%s", where);
     }
-    hang->advice = "That is no deadlock: see whether that rank is stuck there or needs more time.";
+    hang->advice = call && mpi_call_age_ns(call) >= STANDSTILL_NS
+                       ? "It is not known whom that call needs: see whether that can ever come."
+                       : "Look there: that rank is either stuck or needs more time.";
     const char *name = call ? name_of_call(study, call) : states[stack].mpi_call;
     if (name)
-        return say(study, "was in %s%s", name, where);
+        return say(study, "was %s %s%s", call ? "in" : "last seen in", name, where);
     Activity activity = states[stack].activity;
     return say(study, "was %s%s",
                !stack                             ? "outside MPI"
@@ -128,31 +130,37 @@ static Hang blame(Study *study, const World *world, const StackState *states, GP
     return hang;
 }
 
+/* Why a wait may yet end, the most telling last. */
+typedef enum {
+    DOUBT_UNKNOWN,
+    DOUBT_THREAD,
+    DOUBT_POLL,
+    DOUBT_TRANSFER,
+} Doubt;
+
+static Doubt doubt_about(const WaitNode *node)
+{
+    if (node->call->is_poll)
+        return DOUBT_POLL;
+    if (node->is_matched && node->is_free)
+        return DOUBT_TRANSFER;
+    return node->rank->has_active_thread ? DOUBT_THREAD : DOUBT_UNKNOWN;
+}
+
 /* The waits lead only to other waits, and yet one of them may end. */
 static Hang explain_doubt(Study *study, const GPtrArray *reached)
 {
     static const char *const reasons[] = {
-        "What it needs is not all known, so this may or may not be a deadlock.",
-        "Another of its threads may yet call MPI; if none does, this is a deadlock.",
-        "It polls, and so may give up; if it does not, this is a deadlock.",
-        "The other side has arrived, so that is no deadlock: the transfer was under way.",
+        "What it needs is not all known: compare its call with those of the others.",
+        "Another of its threads may yet call MPI; if none does, it waits for ever.",
+        "It polls, and so may give up; if it does not, it waits for ever.",
+        "The other side has arrived, so the transfer was under way. If that is a small one, "
+        "suspect the network or the MPI library.",
     };
     const WaitNode *best = NULL;
-    guint best_reason = 0;
-    foreach(const WaitNode, node, reached) {
-        if (!node->operation)
-            continue;
-        guint reason = node->is_matched && (node->is_free || node->call->operations->len == 1) &&
-                               !node->call->is_poll
-                           ? 3
-                       : node->call->is_poll           ? 2
-                       : node->rank->has_active_thread ? 1
-                                                       : 0;
-        if (!best || reason > best_reason) {
+    foreach(const WaitNode, node, reached)
+        if (node->operation && (!best || doubt_about(node) > doubt_about(best)))
             best = node;
-            best_reason = reason;
-        }
-    }
     if (!best)
         return (Hang){.kind = HANG_NONE};
     gint64 rank = best->rank->image->mpi.rank;
@@ -160,8 +168,8 @@ static Hang explain_doubt(Study *study, const GPtrArray *reached)
                   .evidence =
                       say(study, "Rank %" G_GINT64_FORMAT " had been for %s in %s.", rank,
                           say_time(study, mpi_call_age_ns(best->call)), say_operation(study, best)),
-                  .advice = reasons[best_reason], .place = place_in_stack(study, best->call->stack),
-                  .rank = rank};
+                  .advice = reasons[doubt_about(best)],
+                  .place = place_in_stack(study, best->call->stack), .rank = rank};
 }
 
 static Hang follow_waits(Study *study, const World *world, const StackState *states,

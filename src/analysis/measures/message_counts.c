@@ -14,7 +14,7 @@ typedef enum {
     CALL_SENDS = 1,
     CALL_NAMES_SENDER = 2,
     CALL_MAY_RECEIVE = 4,
-    CALL_CANCELS = 8,
+    CALL_UPSETS_COUNT = 8,
 } CallFacts;
 
 static CallFacts facts_of(GHashTable *known, const char *call)
@@ -23,7 +23,7 @@ static CallFacts facts_of(GHashTable *known, const char *call)
         "^MPI_I?[bsr]?send(recv(_replace)?)?$",
         "^MPI_I?recv$",
         "recv|^MPI_Start|^MPI_I?mprobe$",
-        "^MPI_Cancel$",
+        "^MPI_(Cancel|Startall)$",
     };
     if (!g_hash_table_contains(known, call)) {
         guint facts = 0;
@@ -46,7 +46,7 @@ static PairCounts *pair_in(MessageCounts *counts, guint32 receiver, guint32 send
 static void add_calls(MessageCounts *counts, guint32 rank, guint32 peer, CallFacts facts,
                       guint64 count)
 {
-    if (facts & CALL_CANCELS)
+    if (facts & CALL_UPSETS_COUNT)
         pair_in(counts, rank, ANYONE)->is_unsure = TRUE;
     if (facts & CALL_NAMES_SENDER && peer != ANYONE)
         pair_in(counts, rank, peer)->least_posted += count;

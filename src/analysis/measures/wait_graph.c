@@ -344,9 +344,10 @@ static void link_call(Builder *builder, guint index)
             g_ptr_array_add(sure, node);
         matched += node->is_matched;
     }
+    foreach(WaitNode, node, all)
+        node->is_free |= matched == all->len || (node->is_matched && call->needs_only_one);
     waiter->needs_all = sure->len && !call->needs_only_one;
-    waiter->is_free = call->is_poll || (!waiter->needs_all && call->is_partial) ||
-                      matched == all->len || (matched && call->needs_only_one);
+    waiter->is_free = !all->len || call->is_poll || (!waiter->needs_all && call->is_partial);
     g_ptr_array_sort(all, most_suspect_first);
     foreach(WaitNode, node, waiter->needs_all ? sure : all)
         add_need(waiter, node);

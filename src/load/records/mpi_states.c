@@ -17,7 +17,9 @@ static GArray *load_operations(FileLoader *loader, GArray *operations,
             .call = call ? call : profile_string(loader->profile, MARKER_LOST),
             .communicator = record->communicator,
             .peer = record->has_peer ? (gint64)record->peer : NO_RANK,
-            .tag = record->has_tag ? MAX(record->tag, ANY_TAG) : ANY_TAG,
+            .tag = record->has_tag && (guint)record->kind <= OPERATION_RECEIVE
+                       ? MAX(record->tag, ANY_TAG)
+                       : ANY_TAG,
             .bytes = record->bytes,
             .number = record->number,
         };
