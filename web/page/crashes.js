@@ -128,7 +128,7 @@ function operationFacts({ mpi, ranks: all }) {
     if (mpi.operations.length > lines.length)
         lines.push(`${mpi.operations.length - lines.length} more`);
     if (mpi.partial) lines.push("requests that are not known");
-    return lines.map((line, index) => [index ? "and" : "Waits for", printable(line)]);
+    return lines.map((line, index) => [index ? "" : "Waits for", printable(line)]);
 }
 
 /** @param {LastStack} group */
