@@ -43,8 +43,8 @@ typedef struct MpiState {
     GArray *calls;   /* of each thread that is in MPI */
     GArray *pending; /* the operations that no call waits for */
     gboolean is_pending_partial;
-    gboolean has_later_calls;  /* the image's counts hold calls that it made after this */
-    guint32 threads;           /* live ones that have called MPI */
+    guint64 later_calls; /* that were counted after this. One counts when it or its image ends */
+    guint32 threads;     /* live ones that have called MPI */
     GHashTable *communicators; /* by GSIZE_TO_POINTER(id) */
 } MpiState;
 

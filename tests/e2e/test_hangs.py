@@ -75,14 +75,13 @@ def plant(work, ranks, stop="TIMED_OUT", afterwards=None):
         id = number + 1
         end_ns = rank.since if rank.ending else None
         file.program(id=id, pid=100 + id, rank=number, ending=rank.ending, end_ns=end_ns)
-        if rank.ending:
-            file.add(image={"id": id, "process": id, "end_ns": end_ns})
         file.add(mpi_world={"image": id, "rank": number, "size": len(ranks), "init_end_ns": S,
                             "finalize_start_ns": rank.finalize,
                             "is_thread_multiple": bool(rank.other_thread)})
         for metric, call, peer, count in rank.counts:
             file.flush(0, S, metric, {(MAIN, Call(call)): count}, thread=id, peer=peer)
         file.add(mpi_state=state_of(file, id, rank, len(ranks)))
+        file.add(image={"id": id, "process": id, "end_ns": end_ns})
         last_stacks.append({"thread": id, "stack": file.stack(rank.stack),
                             "time_ns": rank.seen or rank.since})
         if rank.other_thread:
@@ -130,14 +129,14 @@ DEADLOCKS = {
               "exchange (halo.c:42).", "for the last 10.0 s", "MPI_Sendrecv"),
     "a tail and a bystander": (
         [Rank(receive(1)), Rank(receive(2)), Rank(receive(1)), Rank()],
-        "2 ranks are deadlocked, each waiting for the next: 1 -> 2 -> 1.", "Of 4 ranks, 3 stood"),
+        "2 ranks are deadlocked, each waiting for the next: 1 -> 2 -> 1.", "Ranks 0-2 stood"),
     "itself": ([Rank(send(0, call="MPI_Ssend")), Rank()], "waits for itself"),
     "waitall": ([Rank(isend(1, tag=1), irecv(2), **WAITALL), Rank(irecv(0, tag=1), irecv(2),
                                                                   **WAITALL), Rank(receive(0))],
                 "0 -> 2 -> 0", "MPI_Waitall for MPI_Irecv from rank 2"),
     "waitall, by the counts": (halo(4), "0 -> 1 -> 0"),
     "waitany": ([Rank(irecv(1), irecv(2), **WAITANY), Rank(receive(0)), Rank(receive(0))],
-                "0 -> 1 -> 0", "All ranks"),
+                "0 -> 1 -> 0", "Ranks 0-2 stood"),
     "any source": ([Rank(receive(None)), Rank(receive(0)), Rank(finalize=SINCE)],
                    "rank 0 waits for any rank, and none can send"),
     "any source, in a group": ([Rank(receive(None, on=ROW), groups={ROW: 2}),
@@ -165,7 +164,8 @@ DEADLOCKS = {
                        "that others have passed"),
     "two communicators": ([Rank(collective(on=ROW), groups=BOTH),
                            Rank(collective(on=COLUMN), groups=BOTH), Rank()], "in the same order"),
-    "finalize": ([Rank(collective()), Rank(finalize=SINCE)],
+    "finalize": ([Rank(collective("MPI_Bcast", root=1)),
+                  Rank(collective("MPI_Finalize"), finalize=SINCE)],
                  "rank 0 still needs rank 1, which has called MPI_Finalize"),
     "exit": ([Rank(receive(1)), Rank(ending=exited(0))], "rank 1, which has exited"),
     "idle threads": ([Rank(send(1), other_thread=(REFINE, "[lock]")), Rank(send(0))], "0 -> 1"),
@@ -264,7 +264,8 @@ def test_a_long_deadlock_silences_the_findings_on_time(work, since, has_more):
 
 def test_counts_from_after_the_stop_prove_nothing(work):
     plant(work, halo(5), afterwards=lambda file: file.flush(
-        END, END + S, MPI_CALLS, {(MAIN, Call("MPI_Irecv")): 1}, peer=1))
+        END, END + S, MPI_CALLS, {(MAIN, Call("MPI_Waitall")): 1, (MAIN, Call("MPI_Irecv")): 1},
+        peer=1))
     assert [finding["code"] for finding in fatal(work)] == ["timed-out"]
 
 

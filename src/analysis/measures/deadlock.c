@@ -126,8 +126,12 @@ static void tell_unclaimed(Study *study, const WaitGraph *graph, const GPtrArray
         if (!is_open_message(step) || operation->kind != OPERATION_RECEIVE ||
             operation->peer == NO_RANK || step->call->operations->len > 1)
             continue;
-        /* One that an earlier call posted is among the counts, and has taken nothing. */
-        gint64 posted = operation->call != name_of_call(study, step->call);
+        /* If this one is among the counts, it has taken nothing. */
+        const Image *image = step->rank->image;
+        const char *name = name_of_call(study, step->call);
+        gint64 posted = operation->call != name ||
+                        (!g_str_equal(name, "MPI_Probe") &&
+                         (image->mpi_state->later_calls || image->end_ns != NOT_MEASURED));
         if (messages_unclaimed(graph->counts, rank_of(step), operation->peer) <= -posted)
             continue;
         hang->evidence = say(study,
@@ -269,12 +273,12 @@ Hang deadlock_in(Study *study, const World *world, const WaitGraph *graph)
 {
     Hang hang = {HANG_DEADLOCK, .to_ns = world->moment_ns};
     const WaitNode *start = NULL;
-    guint bound = 0;
+    g_autoptr(GArray) bound = ranges_new();
     foreach_value(const WorldRank, rank, world->ranks) {
         const WaitNode *node = graph->nodes->pdata[rank_index];
         if (node->is_free || rank->stance != STANCE_WAITING)
             continue;
-        bound++;
+        ranges_add(bound, rank_index);
         hang.from_ns = MAX(hang.from_ns, rank->since_ns);
         if (!start && query_has_process(study->query, rank->image->process))
             start = node;
@@ -282,12 +286,8 @@ Hang deadlock_in(Study *study, const World *world, const WaitGraph *graph)
     if (!start)
         return (Hang){.kind = HANG_NONE};
     explain(study, graph, start, &hang);
-    guint size = world->ranks->len;
     hang.evidence = say(study, "%s %s stood still for the last %s.", hang.evidence,
-                        size == 1       ? "It"
-                        : bound == size ? "All ranks"
-                                        : say(study, "Of %s, %s", say_count(study, size, "rank"),
-                                              say_owned(study, format_count(bound))),
+                        say_owned(study, describe_ranges("Rank", bound)),
                         say_time(study, hang.to_ns - hang.from_ns));
     return hang;
 }

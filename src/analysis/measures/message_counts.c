@@ -80,7 +80,8 @@ MessageCounts *message_counts(const Profile *profile, const World *world)
                 continue;
             const char *call =
                 sample->stack ? profile_leaf(profile, sample->stack)->frames->mpi_call : NULL;
-            if (!call || !image->mpi_state || image->mpi_state->has_later_calls)
+            if (!call || !image->mpi_state ||
+                image->mpi_state->later_calls > image->mpi_state->calls->len)
                 pair_in(counts, rank, ANYONE)->is_unsure =
                     pair_in(counts, ANYONE, rank)->is_unsure = TRUE;
             else

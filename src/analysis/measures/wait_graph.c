@@ -155,6 +155,17 @@ static WaitNode *add_operation(Builder *builder, const WorldRank *rank, const Mp
     return node;
 }
 
+/* MPI_Finalize is numbered as a collective on the world, but stands in for no other. */
+static guint64 collectives_begun(const WorldRank *rank, const MpiCommunicator *communicator)
+{
+    if (rank->stance == STANCE_FINISHED)
+        foreach_value(const MpiCall, call, rank->image->mpi_state->calls)
+            foreach_value(const MpiOperation, operation, call->operations)
+                if (operation->communicator == communicator->id && operation->number)
+                    return operation->number - 1;
+    return communicator->collectives;
+}
+
 static void add_memberships(Builder *builder, WaitNode *rank)
 {
     g_autoptr(GList) known = g_hash_table_get_values(rank->rank->image->mpi_state->communicators);
@@ -165,7 +176,7 @@ static void add_memberships(Builder *builder, WaitNode *rank)
         if (!members)
             g_hash_table_insert(builder->members, id,
                                 members = g_array_new(FALSE, FALSE, sizeof(Member)));
-        Member member = {communicator->collectives, rank, {0}};
+        Member member = {collectives_begun(rank->rank, communicator), rank, {0}};
         g_array_append_val(members, member);
     }
 }

@@ -119,8 +119,8 @@ void mpi_states_flush(FileLoader *loader, const Assay__Flush *flush)
         if (metric_numbered(flush->values[i]->metric) != METRIC_MPI_CALLS)
             continue;
         MpiState *state = loader_thread(loader, flush->values[i]->thread)->thread->image->mpi_state;
-        if (state)
-            state->has_later_calls = TRUE;
+        for (gsize k = 0; state && k < flush->values[i]->n_values; k++)
+            state->later_calls += flush->values[i]->values[k];
     }
 }
 

@@ -77,6 +77,8 @@ int main(int argc, char **argv)
         send_halo(8);
     else if (!strcmp(mode, "waitall") || !strcmp(mode, "waitany") || !strcmp(mode, "halo"))
         await_neighbours(strcmp(mode, "waitany") != 0, !strcmp(mode, "halo"));
+    else if (!strcmp(mode, "astray") && me == 0)
+        MPI_Send(words, 1, MPI_INT, next, 8, WORLD);
     else if (!strcmp(mode, "groups"))
         cross_barriers();
     else if (strcmp(mode, "skip") != 0)
