@@ -191,6 +191,7 @@ void load_image(FileLoader *loader, const Assay__Image *record)
         .heap_measured = record->heap_measured != 0,
         .has_calls = loaded->image->has_calls,
         .mpi = loaded->image->mpi,
+        .mpi_state = loaded->image->mpi_state,
         .heap_peak_ns = OPTIONAL_TIME(loader, record, heap_peak_ns),
         .refusal = profile_string(loader->profile, record->refusal),
         .child_refusal = profile_string(loader->profile, record->child_refusal),
