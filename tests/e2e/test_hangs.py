@@ -40,7 +40,7 @@ class Rank:
 
     def __init__(self, *operations, call=None, since=SINCE, pending=(), begun=None, groups=None,
                  stack=(MAIN, REFINE), finalize=None, ending=None, other_thread=None, counts=(),
-                 state=None, seen=None, **flags):
+                 state=None, seen=None, end=None, **flags):
         self.__dict__.update(locals())
 
 
@@ -73,7 +73,7 @@ def plant(work, ranks, stop="TIMED_OUT", afterwards=None):
         if rank is None:
             continue
         id = number + 1
-        end_ns = rank.since if rank.ending else None
+        end_ns = (rank.end or rank.since) if rank.ending else None
         file.program(id=id, pid=100 + id, rank=number, ending=rank.ending, end_ns=end_ns)
         file.add(mpi_world={"image": id, "rank": number, "size": len(ranks), "init_end_ns": S,
                             "finalize_start_ns": rank.finalize,
@@ -179,6 +179,9 @@ NEAR_MISSES = {
                   "(mesh.c:7)."),
     "asleep": ([Rank(collective()), Rank(stack=(MAIN, REFINE, "[sleep]"))], "was asleep in refine"),
     "dead": ([Rank(receive(1)), Rank(ending=signalled(9))], "rank 1, which had died of signal 9"),
+    "dead, and the rest killed at once": (
+        [Rank(receive(1), ending={**signalled(9), "killed_by_parent": True}, end=END),
+         Rank(ending=signalled(9), end=END - MS)], "rank 1, which had died of signal 9"),
     "failed": ([Rank(receive(1)), Rank(ending=exited(3))], "had exited with status 3"),
     "missing": ([Rank(receive(1)), None], "rank 1, which has no state"),
     "transfer": ([Rank(send(1, size=2**34)), Rank(receive(0))], "the transfer was under way"),

@@ -74,7 +74,7 @@ static const char *say_doing(Study *study, const StackState *states, const World
 {
     Stance stance = stance_in_chain(rank);
     if (stance == STANCE_DEAD) {
-        hang->advice = "Find out why that rank ended: read what it printed last.";
+        hang->advice = "Start with why that rank ended.";
         return say_death(study, rank->image);
     }
     if (stance == STANCE_MISSING || !rank->thread) {

@@ -101,7 +101,8 @@ static Stance stance_of(const Survey *survey, WorldRank *rank)
                                                         : STANCE_OUTSIDE;
 }
 
-static void survey_rank(const Survey *survey, WorldRank *rank, guint64 last_seen_ns)
+static void survey_rank(const Survey *survey, WorldRank *rank, guint64 last_seen_ns,
+                        gboolean was_cleared)
 {
     const Image *image = rank->image;
     GPtrArray *threads = g_hash_table_lookup(survey->threads, image);
@@ -110,9 +111,11 @@ static void survey_rank(const Survey *survey, WorldRank *rank, guint64 last_seen
     foreach(const Thread, thread, threads)
         if (!rank->thread && thread->tid == image->process->pid)
             rank->thread = thread;
-    /* Ranks that go within a moment of each other were ended together. */
-    rank->died = image->end_ns < last_seen_ns - MIN(last_seen_ns, STANDSTILL_NS) &&
-                 is_in_time(survey->profile, image->process, image->end_ns);
+    /* Ranks that go within a moment were ended together, unless the launcher killed the rest. */
+    gboolean went_first =
+        image->end_ns < last_seen_ns - MIN(last_seen_ns, STANDSTILL_NS) ||
+        (was_cleared && image->end_ns != NOT_MEASURED && !image->process->ending.killed_by_parent);
+    rank->died = went_first && is_in_time(survey->profile, image->process, image->end_ns);
     rank->stance = stance_of(survey, rank);
     rank->has_active_thread =
         rank->stance == STANCE_WAITING && has_active_thread(survey, image, threads);
@@ -122,9 +125,11 @@ static void survey_rank(const Survey *survey, WorldRank *rank, guint64 last_seen
 static World *world_of(const Survey *survey, const GPtrArray *images)
 {
     guint64 last_start_ns = 0, last_seen_ns = 0;
+    gboolean was_cleared = FALSE;
     foreach(const Image, image, images) {
         last_start_ns = MAX(last_start_ns, image->start_ns);
         last_seen_ns = MAX(last_seen_ns, mpi_seen_ns(image));
+        was_cleared |= image->process->ending.killed_by_parent;
     }
     World *world = g_new(World, 1);
     *world = (World){g_array_new(FALSE, TRUE, sizeof(WorldRank)), NOT_MEASURED};
@@ -138,7 +143,7 @@ static World *world_of(const Survey *survey, const GPtrArray *images)
             return NULL;
         }
         rank->image = image;
-        survey_rank(survey, rank, last_seen_ns);
+        survey_rank(survey, rank, last_seen_ns, was_cleared);
         if (rank->stance == STANCE_WAITING)
             world->moment_ns = MIN(world->moment_ns, mpi_seen_ns(image));
     }
