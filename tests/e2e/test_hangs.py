@@ -265,6 +265,12 @@ def test_a_long_deadlock_silences_the_findings_on_time(work, since, has_more):
     assert ("time" in kinds) == has_more
 
 
+def test_a_deadlock_does_not_hide_the_scheduler_s_cause(work):
+    plant(work, DEADLOCKS["sends"][0], stop="TERMINATED", afterwards=lambda file: file.add(
+        stop={"time_ns": END, "cause": Enum("PREEMPTED")}))
+    assert [finding["code"] for finding in fatal(work)] == ["deadlock", "stopped"]
+
+
 def test_counts_from_after_the_stop_prove_nothing(work):
     plant(work, halo(5), afterwards=lambda file: file.flush(
         END, END + S, MPI_CALLS, {(MAIN, Call("MPI_Waitall")): 1, (MAIN, Call("MPI_Irecv")): 1},
@@ -309,22 +315,26 @@ def test_peers_are_grouped(work, size, peer, lines):
     assert "in MPI for at least 10.0 s" in text and all(line in text for line in lines)
 
 
-@pytest.mark.parametrize("mpi, style", list(zip(LAUNCHERS, ["outside", "inside"])))
-def test_a_running_job_is_found_deadlocked(work, mpi, style):
+@pytest.mark.parametrize("mpi, style, ranks, mode, call", [
+    ("openmpi", "outside", 2, "ssend", "MPI_Ssend to"),
+    ("mpich", "inside", 3, "waitall", "MPI_Waitall for MPI_Irecv from"),
+])
+def test_a_running_job_is_found_deadlocked(work, mpi, style, ranks, mode, call):
     program = work.compile("parallel/hangs.c", compiler=f"mpicc.{mpi}")
-    launcher, assay = [*LAUNCHERS[mpi], 2], ["assay", "run", "-o", "rec", "--timeout", "120s", "--"]
+    launcher = [*LAUNCHERS[mpi], ranks]
+    assay = ["assay", "run", "-o", "rec", "--timeout", "120s", "--"]
 
     def verdict():
         done = work.assay("stacks", "--json", "rec", status=None)
         return schema.checked(done.stdout).get("hang", {}) if done.returncode == 0 else {}
 
     with work.start(*(launcher + assay if style == "outside" else assay + launcher), program,
-                    "ssend") as job:
+                    mode) as job:
         try:
             wait_until(lambda: verdict().get("deadlock"))
             (finding,) = fatal(work)
         finally:
             job.terminate()
             job.communicate()
-    assert (finding["code"], finding["line"]) == ("deadlock", line_of("parallel/hangs.c", "send"))
-    assert "Rank 1 is in MPI_Ssend to rank 0, tag 8, on MPI_COMM_WORLD" in finding["evidence"]
+    assert (finding["code"], finding["line"]) == ("deadlock", line_of("parallel/hangs.c", mode))
+    assert f"Rank 1 is in {call} rank 0, tag 8, on MPI_COMM_WORLD" in finding["evidence"]

@@ -151,11 +151,12 @@ static Doubt doubt_about(const WaitNode *node)
 static Hang explain_doubt(Study *study, const GPtrArray *reached)
 {
     static const char *const reasons[] = {
-        "What it needs is not all known: compare its call with those of the others.",
-        "Another of its threads may yet call MPI; if none does, it waits for ever.",
-        "It polls, and so may give up; if it does not, it waits for ever.",
-        "The other side has arrived, so the transfer was under way. If that is a small one, "
-        "suspect the network or the MPI library.",
+        [DOUBT_UNKNOWN] = "What it needs is not all known: compare its call with the others'.",
+        [DOUBT_THREAD] =
+            "Another of its threads may yet call MPI; if none does, it waits for ever.",
+        [DOUBT_POLL] = "It polls, and so may give up; if it does not, it waits for ever.",
+        [DOUBT_TRANSFER] = ("The other side has arrived, so the transfer was under way. If that is "
+                            "a small one, suspect the network or the MPI library."),
     };
     const WaitNode *best = NULL;
     foreach(const WaitNode, node, reached)

@@ -64,6 +64,9 @@ gboolean find_stopped(Study *study, Finding *finding)
 {
     finding->severity = SEVERITY_FATAL;
     finding->cost_share = 1;
+    /* A deadlock does not tell what the scheduler did about it. */
+    if (found_by(study, find_deadlock) && study->query->profile->to_ns == OPEN_END)
+        return blame_scheduler(study, finding);
     return !is_end_explained(study) && (blame_scheduler(study, finding) ||
                                         blame_signal(study, finding) || blame_cut(study, finding));
 }
