@@ -1,5 +1,5 @@
 assay_part(stat
-  SOURCES counters.c quantities.c runner.c statistics.c table.c table_text.c
+  SOURCES counters.c quantities.c runner.c table.c table_text.c
   LINKS proc views m)
 
 add_executable(assay-starter starter.c)

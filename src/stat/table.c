@@ -1,8 +1,8 @@
 #include "stat/table.h"
 
 #include "base/secrets.h"
+#include "base/statistics.h"
 #include "proc/perf.h"
-#include "stat/statistics.h"
 #include "views/text/document.h"
 
 #include <math.h>

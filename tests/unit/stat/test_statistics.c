@@ -1,4 +1,4 @@
-#include "stat/statistics.h"
+#include "base/statistics.h"
 
 #include <math.h>
 
