@@ -4,7 +4,7 @@ assay_part(html LINKS formats views PkgConfig::ZLIB)
 
 set(modules ../flame_graph dom format data state selection costs table tooltip range chart filters
     flame crashes errors overview timeline stacks source functions heat ranks timers syscalls
-    processes diff main)
+    processes diff scale main)
 list(TRANSFORM modules REPLACE ".+" "${PROJECT_SOURCE_DIR}/web/page/\\0.js")
 assay_embed(html page_script ${modules})
 

@@ -11,3 +11,6 @@ gboolean html_check_path(const char *path, GError **error);
 gboolean html_save_report(const ViewRequest *request, const char *path, GError **error);
 
 gboolean html_save_diff(const Comparison *comparison, const char *path, GError **error);
+
+/* `document` is that of scale_document(). */
+gboolean html_save_scale(json_t *document, const char *path, GError **error);

@@ -27,13 +27,13 @@ const TIME_UNITS = [
 ];
 
 /** The least of 1, 2, 5, 10, 20... times `unit` that is at least `least`. */
-function roundStep(/** @type {number} */ least, unit = 1) {
+export function roundStep(/** @type {number} */ least, unit = 1) {
     const power = unit * 10 ** Math.floor(Math.log10(least / unit));
     return power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
 }
 
 /** The multiples of `step`. @param {number} from @param {number} to @param {number} step */
-function ticksOf(from, to, step) {
+export function ticksOf(from, to, step) {
     const first = Math.ceil(from / step);
     return Array.from({ length: Math.floor(to / step) - first + 1 }, (_, i) => (first + i) * step);
 }

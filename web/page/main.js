@@ -12,6 +12,7 @@ import { overviewSection } from "./overview.js";
 import { processesSection } from "./processes.js";
 import { shadeOutside } from "./range.js";
 import { hasRanks, ranksSection } from "./ranks.js";
+import { scaleSection } from "./scale.js";
 import { isFiltered } from "./selection.js";
 import { flameSection } from "./stacks.js";
 import { choose, chosen, chosenRange, fragmentWith } from "./state.js";
@@ -69,7 +70,9 @@ function diffSections() {
     ];
 }
 
-const possibleSections = await withParts(hasPart("diff") ? diffSections : reportSections);
+const possibleSections = hasPart("scale")
+    ? [sectionOf("scaling", "Scaling", scaleSection)]
+    : await withParts(hasPart("diff") ? diffSections : reportSections);
 const allSections = possibleSections.filter((section) => section !== false);
 const tabs = allSections.map((section) => el("a", {}, section.title));
 const controlsBox = el("div", { id: "controls" }),

@@ -11,6 +11,7 @@
  *   mpi_times: Table & { names: string[] },
  *   ranks: Ranks, processes: Processes, timers: Timers, marks: Marks,
  *   syscalls: Syscalls, errors: Errors, diff: Diff, tree: DiffTree,
+ *   scale: import("./scale.js").Scaling,
  *   [name: `table${number}`]: Table, [name: `graph${number}`]: Graph }} Parts
  */
 /**

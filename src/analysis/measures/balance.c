@@ -34,8 +34,7 @@ typedef struct {
     StackState yielding;           /* stands for such a thread's waits in no known place */
 } BalanceBuilder;
 
-static ThreadTimes sort_by_thread(Query *query, const MetricId *ids, guint count,
-                                  StackState *states)
+ThreadTimes sort_by_thread(Query *query, const MetricId *ids, guint count, StackState *states)
 {
     const Profile *profile = query->profile;
     g_autoptr(GPtrArray) samples = g_ptr_array_new();
@@ -291,13 +290,11 @@ static int by_rank(gconstpointer a, gconstpointer b)
                    (*(Thread *const *)b)->image->process->rank);
 }
 
-/* An array of arrays of threads. What a launcher does is left out. */
-static GPtrArray *group_by_rank(const Query *query)
+GPtrArray *group_by_rank(const Query *query, const Metric *needed)
 {
-    const Metric *cpu = query_metric(query, METRIC_CPU);
     g_autoptr(GPtrArray) threads = g_ptr_array_new();
     foreach(Thread, thread, query->threads)
-        if (!g_hash_table_contains(cpu->unmeasured, thread->image->process))
+        if (!needed || !g_hash_table_contains(needed->unmeasured, thread->image->process))
             g_ptr_array_add(threads, thread);
     g_ptr_array_sort(threads, by_rank);
     GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
@@ -422,7 +419,7 @@ Balance *balance_new(Query *query)
     };
     Balance *balance = g_new0(Balance, 1);
     balance->ranks = g_array_new(FALSE, FALSE, sizeof(RankTimes));
-    g_autoptr(GPtrArray) groups = group_by_rank(query);
+    g_autoptr(GPtrArray) groups = group_by_rank(query, query_metric(query, METRIC_CPU));
     foreach(const GPtrArray, threads, groups) {
         const Process *process = ((const Thread *)threads->pdata[0])->image->process;
         RankTimes rank = {.rank = process->rank,

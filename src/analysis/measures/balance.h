@@ -108,6 +108,11 @@ typedef struct {
     StackState *states;     /* by stack */
 } ThreadTimes;
 
+/* The caller frees its samples and starts. It borrows `states`. */
+ThreadTimes sort_by_thread(Query *query, const MetricId *ids, guint count, StackState *states);
+/* Arrays of threads, to unref. A launcher is left out, and so is what lacks `needed`, if given. */
+GPtrArray *group_by_rank(const Query *query, const Metric *needed);
+
 /* What makes a thread's samples outside MPI add up to the time that its counted calls leave. */
 typedef struct {
     gboolean is_counted;
