@@ -29,6 +29,7 @@ int command_check(int argc, char **argv);
 int command_stat(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_diff(int argc, char **argv);
+int command_scale(int argc, char **argv);
 int command_export(int argc, char **argv);
 int command_top(int argc, char **argv);
 int command_stacks(int argc, char **argv);

@@ -62,25 +62,6 @@ static gboolean parse_options(DiffOptions *options, Reading *both, int argc, cha
            fail(error, ERROR_USAGE, "give two inputs: assay diff BASE NEW");
 }
 
-/* Reads one of the two inputs, with the options that were given for both. */
-static gboolean load_side(Reading *reading, const Reading *both, DiffSide side, GError **error)
-{
-    static const GOptionEntry none[] = {{0}};
-    Reading chosen = *both;
-    chosen.inputs = (char *[]){both->inputs[side], NULL};
-    g_autoptr(GPtrArray) words = reading_arguments(&chosen);
-    g_ptr_array_insert(words, 0, g_strdup("diff"));
-    /* Parsing drops words from the list that it is given. */
-    g_autoptr(GPtrArray) argv = g_ptr_array_new();
-    g_ptr_array_extend(argv, words, NULL, NULL);
-    if (reading_parse(reading, argv->len - 1, (char **)argv->pdata, none, NULL, NULL, error) &&
-        reading_load(reading, 0, error))
-        return TRUE;
-    if (reading->profile)
-        g_prefix_error(error, "%s: ", both->inputs[side]);
-    return FALSE;
-}
-
 /* What was not measured has not passed. */
 static gboolean check_measured(const Comparison *comparison, GError **error)
 {
@@ -134,7 +115,8 @@ static gboolean diff(int argc, char **argv, DiffVerdict *verdict, GError **error
     g_auto(DiffOptions) options = {0};
     g_auto(Reading) both = {0}, base = {0}, changed = {0};
     if (!parse_options(&options, &both, argc, argv, error) ||
-        !load_side(&base, &both, SIDE_BASE, error) || !load_side(&changed, &both, SIDE_NEW, error))
+        !reading_load_one(&base, &both, SIDE_BASE, error) ||
+        !reading_load_one(&changed, &both, SIDE_NEW, error))
         return FALSE;
     g_autoptr(Comparison) comparison = comparison_new(base.query, changed.query, error);
     return comparison && input_guard(base.profile, options.flame_graph, error) &&

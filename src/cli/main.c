@@ -16,6 +16,7 @@ static const Command commands[] = {
     {"stat", command_stat, "Time a program over repeated runs, or compare two"},
     {"report", command_report, "Show a recording, or another tool's profile"},
     {"diff", command_diff, "Show what changed between two recordings"},
+    {"scale", command_scale, "Show how runs of several sizes scale, and what stops them"},
     {"export", command_export, "Convert a recording for other tools"},
     {"top", command_top, "Watch a running job, or the whole host, as a live table"},
     {"stacks", command_stacks, "Show where every thread is, in a running job or a recording"},

@@ -91,8 +91,11 @@ gboolean reading_parse(Reading *reading, int argc, char **argv, const GOptionEnt
             g_string_append_printf(metrics, "%s, ", metric_types[id].name);
     g_string_append(metrics, "or an event");
     GOptionEntry entries[G_N_ELEMENTS(shared_options) + 1] = {0};
-    for (const ReadingOption *option = shared_options; option < END_OF_OPTIONS; option++)
-        entries[option - shared_options] = (GOptionEntry){
+    GOptionEntry *entry = entries;
+    for (const ReadingOption *option = shared_options; option < END_OF_OPTIONS; option++) {
+        if (reading->only && *option->name && !g_strv_contains(reading->only, option->name))
+            continue;
+        *entry++ = (GOptionEntry){
             .long_name = option->name,
             .arg = option->kind,
             .arg_data = G_STRUCT_MEMBER_P(reading, option->offset),
@@ -100,6 +103,7 @@ gboolean reading_parse(Reading *reading, int argc, char **argv, const GOptionEnt
             .arg_description =
                 *option->name || !reading->inputs_help ? option->value : reading->inputs_help,
         };
+    }
     if (!parse_command_line(argc, argv, (const GOptionEntry *[]){own, entries, NULL}, summary,
                             description, error))
         return FALSE;
@@ -248,6 +252,24 @@ GPtrArray *reading_arguments(const Reading *reading)
     }
     g_ptr_array_add(words, NULL);
     return words;
+}
+
+gboolean reading_load_one(Reading *reading, const Reading *all, guint index, GError **error)
+{
+    static const GOptionEntry none[] = {{0}};
+    Reading chosen = *all;
+    chosen.inputs = (char *[]){all->inputs[index], NULL};
+    g_autoptr(GPtrArray) words = reading_arguments(&chosen);
+    g_ptr_array_insert(words, 0, g_strdup("assay"));
+    /* Parsing drops words from the list that it is given. */
+    g_autoptr(GPtrArray) argv = g_ptr_array_new();
+    g_ptr_array_extend(argv, words, NULL, NULL);
+    if (reading_parse(reading, argv->len - 1, (char **)argv->pdata, none, NULL, NULL, error) &&
+        reading_load(reading, 0, error))
+        return TRUE;
+    if (reading->profile)
+        g_prefix_error(error, "%s: ", all->inputs[index]);
+    return FALSE;
 }
 
 void print_warnings(const GPtrArray *notes, guint notes_from)

@@ -14,6 +14,7 @@ typedef struct {
     /* The command may set these. */
     gboolean wants_findings;
     const char *inputs_help;
+    const char *const *only; /* the shared options that it takes, up to NULL; else it takes all */
     /* Filled by reading_load(). */
     Filter filter;
     Profile *profile;
@@ -28,6 +29,9 @@ gboolean reading_parse(Reading *reading, int argc, char **argv, const GOptionEnt
                        const char *summary, const char *description, GError **error);
 
 gboolean reading_load(Reading *reading, KeepFlags keep, GError **error);
+
+/* Loads one of the inputs of `all` by itself, with the options that were given for all. */
+gboolean reading_load_one(Reading *reading, const Reading *all, guint index, GError **error);
 
 /* The shared options and inputs, to repeat them. The list ends with NULL; the caller frees it. */
 GPtrArray *reading_arguments(const Reading *reading);

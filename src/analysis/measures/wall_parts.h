@@ -1,0 +1,45 @@
+/*
+ * Divides the wall time of one run among the code that it went to. Times are nanoseconds.
+ *
+ * Code has its mean time over the workers, and the time for which the others waited because some
+ * had more of it. So a serial part has all the time that it took, and the parts add up to the run.
+ */
+#pragma once
+
+#include "analysis/measures/counterparts.h"
+
+#define PART_DEPTH 8
+
+typedef enum {
+    PART_FUNCTION,
+    PART_MPI,  /* the first step is the call */
+    PART_WAIT, /* for other threads; the first step is a marker */
+    PART_REST, /* of no code; the one step is a marker */
+} PartKind;
+
+/* The strings are interned, and so outlive the profile. */
+typedef struct {
+    const char *key; /* equal for one function in all runs */
+    const char *name, *file, *module;
+    guint32 line;
+    gboolean is_body; /* of an OpenMP region */
+} PartStep;
+
+typedef struct {
+    PartKind kind;
+    guint depth;
+    PartStep steps[PART_DEPTH]; /* the program's own frames, the innermost first */
+    double ns;
+    double waited;  /* the part of that in which other workers waited for it */
+    double samples; /* that it rests on; infinite if it was timed exactly */
+} WallPart;
+
+typedef struct {
+    guint ranks, threads; /* the threads that work at once in a rank */
+    double no_core_share; /* of the workers' time */
+    const Image *image;   /* the one that works most in the first rank; NULL if there is none */
+    GArray *parts;        /* of WallPart, for the caller to unref */
+} WallDivision;
+
+/* Of a profile with one recording. Functions get the keys that they have in `reference`. */
+WallDivision divide_wall(Query *query, Query *reference, guint64 wall_ns);
