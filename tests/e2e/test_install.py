@@ -71,6 +71,7 @@ def test_pages_and_completion_have_all_of_the_help(user):
 
 @pytest.mark.parametrize("words, offered", [
     (["st"], ["stat", "stacks"]),
+    (["scale", "--w"], ["--weak"]),
     (["run", "--heap", "="], ["sampled", "exact", "off"]),
     (["report", "--view", "=", "t"], ["tree", "threads", "timers"]),
     (["export", "--format", "f"], ["flamegraph", "folded"]),

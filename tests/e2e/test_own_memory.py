@@ -1,5 +1,6 @@
 """Each command runs under memcheck: a variable that was never set can work by luck for long."""
 import pytest
+from planted_sizes import plant_team
 
 JOB = "-- sh job.sh"
 COMMANDS = [
@@ -12,6 +13,7 @@ COMMANDS = [
     "report rec",
     "report --html page.html rec",
     "diff rec rec",
+    "scale --html scale.html one two",
     "export --format pprof -o profile.pb.gz rec",
     "top rec",
     "stacks rec",
@@ -26,6 +28,8 @@ def job(shared_work, cpu):
     script = "awk 'BEGIN { while (i++ < 3e6); }' | cat; sleep 0.5\n"
     (shared_work.path / "job.sh").write_text(script)
     shared_work.record("sh", "job.sh")
+    plant_team(shared_work, "one", 1)
+    plant_team(shared_work, "two", 2)
     return shared_work
 
 

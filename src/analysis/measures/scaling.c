@@ -88,9 +88,9 @@ static GHashTable *telling_functions(const GArray *parts, guint64 wall_ns)
         if (part->kind != PART_FUNCTION || !part->steps[0].file)
             continue;
         named += part->ns;
-        /* All programs have the outermost in common. */
-        for (guint i = 0; i < MAX(part->depth - 1, 1); i++)
-            g_hash_table_add(functions, (gpointer)part->steps[i].key);
+        for (guint i = 0; i < part->depth; i++)
+            if (part->steps[i].file && !(part->steps[i].traits & TRAIT_BIT(TRAIT_MAIN)))
+                g_hash_table_add(functions, (gpointer)part->steps[i].key);
     }
     if (named < TELLING_SHARE * wall_ns)
         g_hash_table_remove_all(functions);
@@ -120,21 +120,26 @@ static gboolean compare_with_first(Scaling *scaling, const char *path, const Wal
         scaling->first_program = g_steal_pointer(&program);
         scaling->first_arguments = g_strdupv(arguments);
         scaling->first_functions = g_steal_pointer(&functions);
-    } else if (!g_str_equal(program, scaling->first_program)) {
-        if (have_none_in_common(functions, scaling->first_functions))
-            return fail(
-                error, ERROR_INPUT,
-                "%s ran %s and %s ran %s, which share no function; give runs of one program",
-                scaling->first_path, scaling->first_program, path, program);
+        return TRUE;
+    }
+    gboolean is_renamed = !g_str_equal(program, scaling->first_program);
+    gboolean is_unlike = have_none_in_common(functions, scaling->first_functions);
+    if (is_renamed && is_unlike)
+        return fail(error, ERROR_INPUT,
+                    "%s ran %s and %s ran %s, which share no function; give runs of one program",
+                    scaling->first_path, scaling->first_program, path, program);
+    if (is_unlike)
+        add_note(scaling, "different-programs", TRUE,
+                 "%s and %s spend their time in different functions", scaling->first_path, path);
+    else if (is_renamed)
         add_note(scaling, "different-programs", TRUE, "%s ran %s, but %s ran %s", path, program,
                  scaling->first_path, scaling->first_program);
-    } else if (!scaling->is_weak && !notes_have(scaling->notes, "different-arguments") &&
-               !g_strv_equal((const char *const *)arguments,
-                             (const char *const *)scaling->first_arguments)) {
+    if (!scaling->is_weak && !notes_have(scaling->notes, "different-arguments") &&
+        !g_strv_equal((const char *const *)arguments,
+                      (const char *const *)scaling->first_arguments))
         add_note(scaling, "different-arguments", FALSE,
                  "%s and %s had different arguments; if the problem grows with the job, use --weak",
                  scaling->first_path, path);
-    }
     return TRUE;
 }
 

@@ -94,7 +94,7 @@ static guint depth_of_split(const Scaling *scaling, Entries entries, guint depth
             return 0;
         if (count > 1)
             return best.ideal / best.largest - worst.ideal / worst.largest > LEAST_DIFFERENCE &&
-                           row_loss(&worst) > worst.noise
+                           row_loss(&worst) > worst.noise / NOISE_DEVIATIONS
                        ? depth
                        : 0;
         entries = only;
@@ -120,7 +120,7 @@ static gboolean has_bodies(const ScaleSize *size)
 {
     foreach_value(const WallPart, part, size->parts)
         for (guint i = 0; i < part->depth; i++)
-            if (part->steps[i].is_body)
+            if (part->steps[i].traits & TRAIT_BIT(TRAIT_OPENMP_BODY))
                 return TRUE;
     return FALSE;
 }
@@ -129,7 +129,7 @@ static gboolean has_bodies(const ScaleSize *size)
 static void drop_bodies(WallPart *part)
 {
     for (guint i = part->depth - 1; i-- > 0;) {
-        if (!part->steps[i].is_body)
+        if (!(part->steps[i].traits & TRAIT_BIT(TRAIT_OPENMP_BODY)))
             continue;
         memmove(&part->steps[i], &part->steps[i + 1], (--part->depth - i) * sizeof(PartStep));
         part->steps[part->depth] = (PartStep){0};

@@ -59,7 +59,7 @@ static PartStep step_of(Divider *divider, const Frame *frame, gboolean is_at_cal
         .file = g_intern_string(is_declared ? frame->declared_file : frame->file),
         .line = is_declared ? frame->declared_line : frame->line,
         .module = g_intern_string(module ? module->path : NULL),
-        .is_body = frame_is(frame, TRAIT_OPENMP_BODY),
+        .traits = frame->traits,
     };
 }
 

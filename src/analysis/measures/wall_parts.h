@@ -22,7 +22,7 @@ typedef struct {
     const char *key; /* equal for one function in all runs */
     const char *name, *file, *module;
     guint32 line;
-    gboolean is_body; /* of an OpenMP region */
+    FrameTraits traits;
 } PartStep;
 
 typedef struct {

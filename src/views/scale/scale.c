@@ -6,6 +6,8 @@
 
 #define NOTE_INDENT 6
 #define NAME_WIDTH 60
+/* Of the wall time: less is lost in its rounding. */
+#define LEAST_REST 0.001
 
 static void put_ns(json_t *object, const char *key, double ns)
 {
@@ -229,7 +231,8 @@ static void print_losses(const json_t *document, TextPrinter *out)
             out, "%s more; '--limit 0' shows all", show_count(out, document, "omitted_rows"));
     }
     foreach_row(row, get_member(document, "rest"))
-        printer_add_row(out, loss_columns, row);
+        if (ABS(get_integer(row, "loss_ns")) >= LEAST_REST * get_figure(largest, "wall_ns"))
+            printer_add_row(out, loss_columns, row);
     printer_end_table(out, loss_columns, TABLE_SPARSE);
 }
 
