@@ -6,8 +6,9 @@ from browser import chromium
 from foreign import folded, save
 from harness import notes
 from planted import HOSTILE, MAIN, S, Job, exited, signalled
-from planted_sizes import (begin, in_mpi, library, own, plant_ranks, plant_team, plant_walls, spend,
-                           timed)
+from planted_sizes import (begin, in_mpi, library, own, plant_ranks, plant_team, plant_walls,
+                           spend, timed)
+from planted_waits import ADVANCE, REFINE, World
 from schema import checked
 from web_page import WebPage
 
@@ -39,8 +40,8 @@ def computing(seconds):
 def test_a_serial_part_is_named_and_a_helper_is_no_worker(work):
     document = scale(work, *(plant_team(work, f"t{count}", count) for count in (4, 1, 2)))
     assert sizes(document) == [(1, 1), (1, 2), (1, 4)]
-    assert [[run["wall_ns"] / S, run["speedup"], run["efficiency"]] for run in document["runs"]] == [
-        pytest.approx(row) for row in ([10, 1, 1], [6, 10 / 6, 10 / 12], [4, 2.5, 0.625])]
+    assert [(run["wall_ns"] / S, run["speedup"], run["efficiency"])
+            for run in document["runs"]] == [(10, 1, 1), (6, 1.66667, 0.833333), (4, 2.5, 0.625)]
     assert losses(document) == {"read_mesh": 1.5}
     worst = document["functions"][0]
     assert list(worst.items())[0] == ("function", "read_mesh")
@@ -97,6 +98,22 @@ def test_threads_that_sleep_work_and_the_one_that_joins_them_does_not(work):
     assert (sizes(document), losses(document)) == ([(1, 1), (1, 4)], {"setup": 0.75})
 
 
+def test_only_threads_that_live_at_once_add_up(work):
+    job = Job(work.path / "steps")
+    file = begin(job, 100)
+    spend(file, 100, {(MAIN, own("setup")): 94, SOLVE: 6})
+    for id in range(2, 8):
+        start = (94 + (id - 2) // 2 * 2) * S
+        file.add(thread={"id": id, "image": 1, "tid": 99 + id, "start_ns": start,
+                         "end_ns": start + 2 * S + 1000})
+        spend(file, 100, {(own("task"), own("solve")): 2}, thread=id)
+    file.end(100 * S)
+    job.write()
+    base = plant_ranks(work, "r1", 1, 112, lambda _: {"cpu": {(MAIN, own("setup")): 94, SOLVE: 18}})
+    document = scale(work, base, "steps")
+    assert (sizes(document), losses(document)) == ([(1, 1), (1, 3)], {"setup": 62.67})
+
+
 def test_ranks_waits_go_to_the_serial_part_and_transfer_stays_with_the_call(work):
     base = plant_ranks(work, "r1", 1, 10, lambda _: {"cpu": {SOLVE: 8, (MAIN, own("read")): 2}})
     large = plant_ranks(work, "r4", 4, 7, lambda rank: {"cpu": {
@@ -113,6 +130,21 @@ def test_ranks_with_different_jobs_are_not_blamed_for_transfer(work):
     large = plant_ranks(work, "r2", 2, 5, lambda rank: {"cpu": {
         (MAIN, own("ab"[rank])): 4, in_mpi("MPI_Recv" if rank else "MPI_Send"): 1}})
     assert losses(scale(work, base, large)) == {"MPI_Recv": 0.5, "MPI_Send": 0.5}
+
+
+def test_ranks_that_take_turns_at_being_late(work):
+    job = Job(work.path / "turns")
+    world = World(job, 4)
+    for step in range(100):
+        world.step([step % 4])
+        world.collective()
+    world.finish()
+    job.write()
+    base = plant_ranks(work, "r1", 1, 1.4, lambda _: {
+        "cpu": {(MAIN, ADVANCE): 0.8, (MAIN, REFINE): 0.6}})
+    worst, *others = scale(work, base, "turns")["functions"]
+    assert (worst["function"], worst["loss_ns"] / S) == ("refine", pytest.approx(0.45, rel=0.1))
+    assert all(row["loss_ns"] < 0.05 * S for row in others)
 
 
 def test_exact_times_of_calls_replace_their_samples(work):
@@ -139,7 +171,7 @@ def test_a_launcher_is_no_worker_and_its_start_is_no_function(work):
 def test_weak_scaling(work):
     document = scale(work, "--weak", *plant_walls(work, [(1, 4), (2, 4.4), (4, 4.8)]))
     largest = document["runs"][-1]
-    assert (largest["efficiency"], largest["speedup"]) == pytest.approx((4 / 4.8, 16 / 4.8))
+    assert (largest["efficiency"], largest["speedup"]) == (0.833333, 3.33333)
     assert losses(document) == {"solve": 0.8}
     assert [size["wall_ns"] / S for size in document["extrapolation"]["sizes"]] == pytest.approx(
         [5.2, 5.6])

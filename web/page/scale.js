@@ -40,8 +40,8 @@ const SCALE_GRID_LINES = 5;
 /** @type {Format} */
 const asRatio = (ratio) => ratio.toFixed(2);
 /** @param {Format} format @returns {Format} */
-const roughly = (format) => (value) => `~${format(value)}`;
-const workersOf = (/** @type {ScaleRun} */ run) => run.ranks * run.threads;
+const withTilde = (format) => (value) => `~${format(value)}`;
+const scaleWorkers = (/** @type {ScaleRun} */ run) => run.ranks * run.threads;
 
 /**
  * Sizes usually double, so they lie on a logarithmic axis. So do speed-ups, to keep the ideal straight.
@@ -50,8 +50,8 @@ const workersOf = (/** @type {ScaleRun} */ run) => run.ranks * run.threads;
 function scalingChart(key, title) {
     const { runs, extrapolation } = part("scale"),
         isLog = key === "speedup",
-        first = workersOf(runs[0]);
-    const measured = runs.map((run) => [workersOf(run), run[key]]),
+        first = scaleWorkers(runs[0]);
+    const measured = runs.map((run) => [scaleWorkers(run), run[key]]),
         last = measured.slice(-1);
     const ahead = (/** @type {"wall_ns" | "low_ns" | "high_ns"} */ time) => [
         ...last,
@@ -110,10 +110,10 @@ function scalingChart(key, title) {
     );
 }
 
-function sizesPanel() {
+function scaleRunsPanel() {
     const { runs } = part("scale");
     const rows = runs.map((run) => ({ ...run, inputs: run.recordings.join(", ") }));
-    const pop = runs.some((run) => run.is_pop_estimated) ? roughly(asPercent) : asPercent;
+    const pop = runs.some((run) => run.is_pop_estimated) ? withTilde(asPercent) : asPercent;
     const help = "POP's efficiency within the run";
     const list = table("sizes", rows, [
         { title: "Ranks", key: "ranks", format: asCount },
@@ -130,7 +130,7 @@ function sizesPanel() {
     return panel("Runs", null, list);
 }
 
-function lossesPanel() {
+function scaleLossPanel() {
     const { functions, rest, omitted_rows: omitted } = part("scale");
     const rows = [...functions, ...rest].map((row) => ({
         ...row,
@@ -171,11 +171,11 @@ function extrapolationPanel() {
             : `Amdahl's law as ${terms} / workers`;
     const list = table("estimates", model.sizes, [
         { title: "Workers", key: "workers", format: asCount },
-        { title: "Wall time", key: "wall_ns", format: roughly(asDuration) },
+        { title: "Wall time", key: "wall_ns", format: withTilde(asDuration) },
         { title: "From", key: "low_ns", format: asDuration },
         { title: "To", key: "high_ns", format: asDuration },
-        { title: "Speed-up", key: "speedup", format: roughly(asRatio) },
-        { title: "Efficiency", key: "efficiency", format: roughly(asPercent) },
+        { title: "Speed-up", key: "speedup", format: withTilde(asRatio) },
+        { title: "Efficiency", key: "efficiency", format: withTilde(asPercent) },
     ]);
     return panel("Extrapolation", `The runs fit ${law}. If that holds:`, list);
 }
@@ -183,7 +183,7 @@ function extrapolationPanel() {
 export function scaleSection() {
     const { scaling, runs, loss_ns: loss, ideal_ns: ideal, notes } = part("scale"),
         largest = runs[runs.length - 1];
-    const span = `from ${asCount(workersOf(runs[0]))} to ${counted(workersOf(largest), "worker")}`;
+    const span = `from ${asCount(scaleWorkers(runs[0]))} to ${counted(scaleWorkers(largest), "worker")}`;
     const charts = [scalingChart("speedup", "Speed-up"), scalingChart("efficiency", "Efficiency")];
     return [
         el("div", { class: "heading" }, el("h1", {}, `${capitalised(scaling)} scaling ${span}`)),
@@ -195,8 +195,8 @@ export function scaleSection() {
         ]),
         ...remarks(notes.map((note) => note.warning && printable(note.text))),
         ...(scaling === "weak" ? charts.slice(1) : charts),
-        sizesPanel(),
-        lossesPanel(),
+        scaleRunsPanel(),
+        scaleLossPanel(),
         extrapolationPanel(),
         notesPanel(notes.filter((note) => !note.warning)),
     ];

@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "profile/totals.h"
 
-/* Of a run's wall time: with less in its own functions, they do not tell which program it is. */
-#define TELLING_SHARE 0.2
+/* With less in functions that have names, those do not tell which program it is. */
+#define TELLING_SAMPLES 25
 
 /* Takes a format and its arguments, as printf() does. */
 #define add_note(scaling, code, warning, ...) \
@@ -79,20 +79,26 @@ static const char *why_unfit(const Recording *recording, guint64 wall_ns)
                                                  : NULL;
 }
 
+static gboolean is_telling(const WallStep *step)
+{
+    return step->module && !(step->traits & (TRAIT_BIT(TRAIT_MAIN) | TRAIT_BIT(TRAIT_BELOW_MAIN) |
+                                             TRAIT_BIT(TRAIT_UNNAMED)));
+}
+
 /* The keys of the functions in which the time was spent; none if they have too little of it. */
-static GHashTable *telling_functions(const GArray *parts, guint64 wall_ns)
+static GHashTable *telling_functions(const GArray *parts)
 {
     GHashTable *functions = g_hash_table_new(NULL, NULL);
     double named = 0;
     foreach_value(const WallPart, part, parts) {
-        if (part->kind != PART_FUNCTION || !part->steps[0].file)
+        if (part->kind != WALL_FUNCTION)
             continue;
-        named += part->ns;
+        named += is_telling(part->steps) ? part->samples : 0;
         for (guint i = 0; i < part->depth; i++)
-            if (part->steps[i].file && !(part->steps[i].traits & TRAIT_BIT(TRAIT_MAIN)))
+            if (is_telling(&part->steps[i]))
                 g_hash_table_add(functions, (gpointer)part->steps[i].key);
     }
-    if (named < TELLING_SHARE * wall_ns)
+    if (named < TELLING_SAMPLES)
         g_hash_table_remove_all(functions);
     return functions;
 }
@@ -107,12 +113,12 @@ static gboolean have_none_in_common(GHashTable *a, GHashTable *b)
 }
 
 static gboolean compare_with_first(Scaling *scaling, const char *path, const WallDivision *division,
-                                   guint64 wall_ns, GError **error)
+                                   GError **error)
 {
     const Image *image = division->image;
     if (!image || !image->executable)
         return TRUE;
-    g_autoptr(GHashTable) functions = telling_functions(division->parts, wall_ns);
+    g_autoptr(GHashTable) functions = telling_functions(division->parts);
     g_autofree char *program = g_path_get_basename(image->executable);
     char **words = image->process->command, **arguments = words + (*words != NULL);
     if (!scaling->first_path) {
@@ -191,7 +197,7 @@ gboolean scaling_add(Scaling *scaling, Query *query, Query *reference, GError **
 
     WallDivision division = divide_wall(query, reference, wall_ns);
     g_autoptr(GArray) parts = division.parts;
-    if (!compare_with_first(scaling, path, &division, wall_ns, error))
+    if (!compare_with_first(scaling, path, &division, error))
         return FALSE;
     ScaleSize *size = size_for(scaling, &division);
     g_ptr_array_add(size->paths, g_strdup(path));

@@ -28,8 +28,8 @@ static inline double size_workers(const ScaleSize *size)
 
 /* What some code takes of the wall time at the smallest size and at the largest. */
 typedef struct {
-    PartKind kind;
-    PartStep step;      /* the program's function; without one, the same as `inside` */
+    WallKind kind;
+    WallStep step;      /* the program's function; without one, the same as `inside` */
     const char *inside; /* the MPI call, marker or shared function that the time is in; or NULL */
     double base, ideal, largest;
     double waited; /* a part of `largest` */

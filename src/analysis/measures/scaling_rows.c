@@ -28,7 +28,7 @@ static int by_steps(gconstpointer left, gconstpointer right)
 {
     const WallPart *a = left, *b = right;
     int order = COMPARE(a->kind, b->kind);
-    for (guint i = 0; !order && i < PART_DEPTH; i++)
+    for (guint i = 0; !order && i < WALL_DEPTH; i++)
         order = g_strcmp0(a->steps[i].key, b->steps[i].key);
     return order;
 }
@@ -63,7 +63,7 @@ static ScaleRow row_of(const Scaling *scaling, Entries entries, guint depth)
     }
     depth = MIN(depth, shown->part.depth - 1);
     row.step = shown->part.steps[depth];
-    row.inside = depth || row.kind != PART_FUNCTION ? shown->part.steps[0].name : NULL;
+    row.inside = depth || row.kind != WALL_FUNCTION ? shown->part.steps[0].name : NULL;
     row.ideal = row.base * ideal;
     row.noise = NOISE_DEVIATIONS * sqrt(variance);
     return row;
@@ -73,7 +73,7 @@ static ScaleRow row_of(const Scaling *scaling, Entries entries, guint depth)
 static guint depth_of_split(const Scaling *scaling, Entries entries, guint depth)
 {
     ScaleRow whole = row_of(scaling, entries, depth);
-    while (++depth < PART_DEPTH) {
+    while (++depth < WALL_DEPTH) {
         ScaleRow best = {0}, worst = {0};
         Entries only = entries;
         guint count = 0;
@@ -105,7 +105,7 @@ static guint depth_of_split(const Scaling *scaling, Entries entries, guint depth
 /* The entries agree up to `depth`. Adds a row for each of their branches down to `split`. */
 static void add_rows(Scaling *scaling, Entries entries, guint depth, guint split)
 {
-    if (depth == split && entries.from->part.kind == PART_FUNCTION)
+    if (depth == split && entries.from->part.kind == WALL_FUNCTION)
         split = depth_of_split(scaling, entries, depth);
     if (depth < split) {
         foreach_branch(branch, entries, depth + 1) add_rows(scaling, branch, depth + 1, split);
@@ -131,8 +131,8 @@ static void drop_bodies(WallPart *part)
     for (guint i = part->depth - 1; i-- > 0;) {
         if (!(part->steps[i].traits & TRAIT_BIT(TRAIT_OPENMP_BODY)))
             continue;
-        memmove(&part->steps[i], &part->steps[i + 1], (--part->depth - i) * sizeof(PartStep));
-        part->steps[part->depth] = (PartStep){0};
+        memmove(&part->steps[i], &part->steps[i + 1], (--part->depth - i) * sizeof(WallStep));
+        part->steps[part->depth] = (WallStep){0};
     }
 }
 
@@ -167,8 +167,8 @@ void scaling_find_rows(Scaling *scaling)
     Entries all = {&g_array_index(entries, Entry, 0), &g_array_index(entries, Entry, entries->len)};
     foreach_branch(branch, all, 0)
     {
-        PartKind kind = branch.from->part.kind;
-        add_rows(scaling, branch, 0, kind == PART_MPI || kind == PART_WAIT);
+        WallKind kind = branch.from->part.kind;
+        add_rows(scaling, branch, 0, kind == WALL_MPI || kind == WALL_WAIT);
     }
     g_array_sort(scaling->rows, worst_first);
 }

@@ -36,12 +36,12 @@ typedef struct {
     double no_core;
 } Divider;
 
-static PartStep named_step(const char *name)
+static WallStep named_step(const char *name)
 {
-    return (PartStep){.key = g_intern_string(name), .name = g_intern_string(name)};
+    return (WallStep){.key = g_intern_string(name), .name = g_intern_string(name)};
 }
 
-static PartStep step_of(Divider *divider, const Frame *frame, gboolean is_at_call)
+static WallStep step_of(Divider *divider, const Frame *frame, gboolean is_at_call)
 {
     const char **key = &divider->keys[frame->id];
     if (!*key) {
@@ -52,7 +52,7 @@ static PartStep step_of(Divider *divider, const Frame *frame, gboolean is_at_cal
     }
     const Module *module = frame->location->module;
     gboolean is_declared = !is_at_call && frame->declared_file;
-    return (PartStep){
+    return (WallStep){
         .key = *key,
         .name =
             g_intern_string(divider->query->filter->full_names ? frame->full_name : frame->name),
@@ -68,14 +68,14 @@ static void add_steps(Divider *divider, WallPart *part, guint32 stack, const Fra
 {
     const Profile *profile = divider->query->profile;
     gboolean has_begun = FALSE;
-    for (; stack && part->depth < PART_DEPTH; stack = profile_node(profile, stack).parent) {
+    for (; stack && part->depth < WALL_DEPTH; stack = profile_node(profile, stack).parent) {
         const Location *location = profile_leaf(profile, stack);
-        for (guint32 i = 0; i < location->frame_count && part->depth < PART_DEPTH; i++) {
+        for (guint32 i = 0; i < location->frame_count && part->depth < WALL_DEPTH; i++) {
             const Frame *frame = &location->frames[i];
             has_begun |= frame == user;
             if (!has_begun || frame->role != ROLE_USER)
                 continue;
-            PartStep step = step_of(divider, frame, part->kind != PART_FUNCTION);
+            WallStep step = step_of(divider, frame, part->kind != WALL_FUNCTION);
             if (!part->depth || part->steps[part->depth - 1].key != step.key)
                 part->steps[part->depth++] = step;
         }
@@ -86,7 +86,7 @@ static guint part_index(Divider *divider, const WallPart *part)
 {
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%d %u", part->kind,
-                    part->kind == PART_FUNCTION ? 0 : part->steps[1].line);
+                    part->kind == WALL_FUNCTION ? 0 : part->steps[1].line);
     for (guint i = 0; i < part->depth; i++)
         g_string_append_printf(text, " %p", (gconstpointer)part->steps[i].key);
     guint number = lookup_uint(divider->part_numbers, text->str);
@@ -99,7 +99,7 @@ static guint part_index(Divider *divider, const WallPart *part)
 
 static guint rest_index(Divider *divider, const char *name)
 {
-    return part_index(divider, &(WallPart){PART_REST, 1, .steps = {named_step(name)}});
+    return part_index(divider, &(WallPart){WALL_REST, 1, .steps = {named_step(name)}});
 }
 
 static guint part_of_stack(Divider *divider, guint32 stack)
@@ -107,20 +107,20 @@ static guint part_of_stack(Divider *divider, guint32 stack)
     if (divider->by_stack[stack])
         return divider->by_stack[stack] - 1;
     const StackState *state = &divider->times.states[stack];
-    WallPart part = {PART_FUNCTION, .depth = 0};
+    WallPart part = {WALL_FUNCTION, .depth = 0};
     if (state->mpi_call)
-        part = (WallPart){PART_MPI, 1, .steps = {named_step(state->mpi_call)}};
+        part = (WallPart){WALL_MPI, 1, .steps = {named_step(state->mpi_call)}};
     else if (state->activity == ACTIVITY_NO_CORE)
-        part = (WallPart){PART_REST, 1, .steps = {named_step(MARKER_NO_CORE)}};
+        part = (WallPart){WALL_REST, 1, .steps = {named_step(MARKER_NO_CORE)}};
     else if (state->activity == ACTIVITY_OPENMP_WAIT)
-        part = (WallPart){PART_WAIT, 1, .steps = {named_step(MARKER_OPENMP_WAIT)}};
+        part = (WallPart){WALL_WAIT, 1, .steps = {named_step(MARKER_OPENMP_WAIT)}};
     else if (waits_for_others(divider->query->profile, stack))
-        part = (WallPart){PART_WAIT, 1, .steps = {named_step(MARKER_LOCK)}};
+        part = (WallPart){WALL_WAIT, 1, .steps = {named_step(MARKER_LOCK)}};
     else if (!state->user)
-        part = (WallPart){PART_FUNCTION, 1,
+        part = (WallPart){WALL_FUNCTION, 1,
                           .steps = {state->leaf ? step_of(divider, state->leaf, FALSE)
                                                 : named_step(MARKER_UNKNOWN)}};
-    if (state->user && part.kind != PART_REST)
+    if (state->user && part.kind != WALL_REST)
         add_steps(divider, &part, stack, state->user);
     divider->by_stack[stack] = part_index(divider, &part) + 1;
     return divider->by_stack[stack] - 1;
@@ -241,7 +241,7 @@ static double divide_rank(Divider *divider, const GPtrArray *threads, Workers wo
     double life = MIN(workers.to_ns - workers.from_ns, wall_ns), seen = 0;
     for (GList *link = all; link; link = link->next) {
         Tally *tally = link->data;
-        gboolean waits = part_at(divider, tally->part)->kind == PART_WAIT;
+        gboolean waits = part_at(divider, tally->part)->kind == WALL_WAIT;
         tally->claim = waits ? 0 : excess_of(tally, workers.count);
         tally->sum /= workers.count;
         tally->spare = waits ? tally->sum : 0;
@@ -255,28 +255,52 @@ static double divide_rank(Divider *divider, const GPtrArray *threads, Workers wo
         Tally *total = tally_add(ranks, 0, tally->part, threads, tally->sum * scale);
         total->waited += tally->waited * scale;
         total->samples += tally->samples;
-        waiting += part_at(divider, tally->part)->kind == PART_MPI ? tally->sum * scale : 0;
+        waiting += part_at(divider, tally->part)->kind == WALL_MPI ? tally->sum * scale : 0;
     }
     tally_add(ranks, 0, launch, threads, wall_ns - life)->samples = INFINITY;
     return waiting;
 }
 
-/* Time in MPI is transfer too. Only what the least waiting rank does not have is surely a wait. */
+/* Lets the parts pass on, or claim, what the loader found of waits for late ranks. Returns the sum.
+ */
+static double add_lateness(Divider *divider, GHashTable *ranks, guint count, MetricId id)
+{
+    double sum = 0;
+    foreach_value(const Sample, sample, query_metric(divider->query, id)->samples) {
+        Tally *tally =
+            g_hash_table_lookup(ranks, pair_key(0, part_of_stack(divider, sample->stack)));
+        if (!tally)
+            continue;
+        *(id == METRIC_MPI_WAIT ? &tally->spare : &tally->claim) += (double)sample->value / count;
+        sum += (double)sample->value / count;
+    }
+    return sum;
+}
+
+/*
+ * Time in MPI is transfer too. A wait is what the least waiting rank does not have; or mpi-wait,
+ * which also sees ranks that take turns at being late.
+ */
 static void join_ranks(Divider *divider, GHashTable *ranks, guint count, double surely_waited)
 {
     g_autoptr(GList) all = g_hash_table_get_values(ranks);
     guint launch = rest_index(divider, REST_LAUNCH), no_core = rest_index(divider, MARKER_NO_CORE);
+    double late = add_lateness(divider, ranks, count, METRIC_MPI_WAIT);
+    add_lateness(divider, ranks, count, METRIC_MPI_DELAY);
     for (GList *link = all; link; link = link->next) {
         Tally *tally = link->data;
-        PartKind kind = part_at(divider, tally->part)->kind;
+        WallKind kind = part_at(divider, tally->part)->kind;
         double least = tally->present < count ? 0 : MIN(tally->least, tally->own);
-        tally->claim =
-            kind == PART_FUNCTION || tally->part == no_core ? excess_of(tally, count) : 0;
+        tally->claim = kind == WALL_FUNCTION || tally->part == no_core
+                           ? MAX(tally->claim, excess_of(tally, count))
+                           : 0;
         tally->sum /= count;
         tally->waited /= count;
-        tally->spare = kind == PART_MPI || tally->part == launch ? MAX(tally->sum - least, 0) : 0;
+        tally->spare = kind == WALL_MPI || tally->part == launch
+                           ? CLAMP(tally->spare, MAX(tally->sum - least, 0), tally->sum)
+                           : 0;
     }
-    pass_on_waiting(all, surely_waited);
+    pass_on_waiting(all, MAX(surely_waited, late));
     for (GList *link = all; link; link = link->next) {
         const Tally *tally = link->data;
         WallPart *part = part_at(divider, tally->part);

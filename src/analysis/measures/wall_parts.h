@@ -8,14 +8,14 @@
 
 #include "analysis/measures/counterparts.h"
 
-#define PART_DEPTH 8
+#define WALL_DEPTH 8
 
 typedef enum {
-    PART_FUNCTION,
-    PART_MPI,  /* the first step is the call */
-    PART_WAIT, /* for other threads; the first step is a marker */
-    PART_REST, /* of no code; the one step is a marker */
-} PartKind;
+    WALL_FUNCTION,
+    WALL_MPI,  /* the first step is the call */
+    WALL_WAIT, /* for other threads; the first step is a marker */
+    WALL_REST, /* of no code; the one step is a marker */
+} WallKind;
 
 /* The strings are interned, and so outlive the profile. */
 typedef struct {
@@ -23,12 +23,12 @@ typedef struct {
     const char *name, *file, *module;
     guint32 line;
     FrameTraits traits;
-} PartStep;
+} WallStep;
 
 typedef struct {
-    PartKind kind;
+    WallKind kind;
     guint depth;
-    PartStep steps[PART_DEPTH]; /* the program's own frames, the innermost first */
+    WallStep steps[WALL_DEPTH]; /* the program's own frames, the innermost first */
     double ns;
     double waited;  /* the part of that in which other workers waited for it */
     double samples; /* that it rests on; infinite if it was timed exactly */

@@ -6,6 +6,7 @@
 /* Of the busiest thread's work. */
 #define WORKING_SHARE 0.05
 #define STARTER_IDLE 0.8
+#define OVERLAP_NS 10000000
 
 typedef struct {
     const Thread *thread;
@@ -108,7 +109,7 @@ static guint most_at_once(const GPtrArray *threads, const guint8 *kinds, guint64
                 to_ns = MIN(MIN(thread->end_ns, thread->image->end_ns), end_ns);
         if (kinds[thread->index] != WORKER_COUNTED || to_ns <= from_ns)
             continue;
-        Turn both[] = {{from_ns, 1}, {to_ns - (to_ns - from_ns) / 10, -1}};
+        Turn both[] = {{from_ns, 1}, {to_ns - MIN((to_ns - from_ns) / 10, OVERLAP_NS), -1}};
         g_array_append_vals(turns, both, G_N_ELEMENTS(both));
     }
     g_array_sort(turns, by_time);

@@ -37,11 +37,11 @@ static void put_size(json_t *row, const ScaleSize *size)
 
 static void put_row(json_t *object, const ScaleRow *row, double whole_loss)
 {
-    static const char *const kinds[] = {[PART_FUNCTION] = "function",
-                                        [PART_MPI] = "mpi",
-                                        [PART_WAIT] = "wait",
-                                        [PART_REST] = "rest"};
-    gboolean is_call = row->kind == PART_MPI,
+    static const char *const kinds[] = {[WALL_FUNCTION] = "function",
+                                        [WALL_MPI] = "mpi",
+                                        [WALL_WAIT] = "wait",
+                                        [WALL_REST] = "rest"};
+    gboolean is_call = row->kind == WALL_MPI,
              has_both = row->inside && row->inside != row->step.name;
     put_text(object, "function", is_call ? row->inside : row->step.name);
     put_text(object, "kind", kinds[row->kind]);
@@ -56,7 +56,7 @@ static void put_row(json_t *object, const ScaleRow *row, double whole_loss)
     put_ns(object, "waited_ns", row->waited);
     put_ns(object, "loss_ns", row_loss(row));
     put_real(object, "loss_share", whole_loss >= 1, row_loss(row) / MAX(whole_loss, 1));
-    put_flag(object, "within_noise", row->kind != PART_REST && fabs(row_loss(row)) < row->noise);
+    put_flag(object, "within_noise", row->kind != WALL_REST && fabs(row_loss(row)) < row->noise);
 }
 
 static void put_rows(json_t *document, const Scaling *scaling, guint limit)
@@ -69,8 +69,8 @@ static void put_rows(json_t *document, const Scaling *scaling, guint limit)
     guint omitted = 0;
     double omitted_loss = 0;
     foreach_value(const ScaleRow, row, scaling->rows) {
-        if (row->kind == PART_REST || !limit || json_array_size(functions) < limit) {
-            put_row(append_object(row->kind == PART_REST ? rest : functions), row, loss);
+        if (row->kind == WALL_REST || !limit || json_array_size(functions) < limit) {
+            put_row(append_object(row->kind == WALL_REST ? rest : functions), row, loss);
         } else {
             omitted++;
             omitted_loss += row_loss(row);
