@@ -65,6 +65,7 @@ typedef enum {
     TRAIT_BLOCKED,    /* a marker of a thread that the kernel has put to sleep */
     TRAIT_WAIT,       /* a runtime waits, asleep or spinning */
     TRAIT_JOIN,
+    TRAIT_CHILD_WAIT,
     TRAIT_MUTEX,      /* waits for a lock that one thread holds at a time */
     TRAIT_TIMED_WAIT, /* on a condition, which is also how Python's threads wait for its lock */
     TRAIT_JAVA,

@@ -102,6 +102,7 @@ static const struct {
      "(?i).*?((?<!no)wait|barrier|spin|(?<!un|b|c|set_un|release_)lock|critical_start|yield|sleep|"
      "suspend|pause)"},
     {TRAIT_JOIN, OF_LIBRARY_FUNCTION, "\\w*pthread_\\w*join|std::thread::join"},
+    {TRAIT_CHILD_WAIT, OF_LIBRARY_FUNCTION, GLIBC "wait(4|pid|id)?$"},
     {TRAIT_MUTEX, OF_LIBRARY_FUNCTION, "\\w*(pthread_mutex_\\w*lock|lll_lock_wait)"},
     {TRAIT_MUTEX, OF_LIBRARY_FUNCTION,
      "\\w*pthread_rwlock_\\w*lock|" GLIBC "(libc_)?(flock|fcntl)"},

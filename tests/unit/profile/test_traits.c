@@ -155,6 +155,7 @@ static void test_waits(void)
     expect(TRAIT_BLOCKED, NULL, MARKER_IO "," MARKER_LOCK "," MARKER_SLEEP,
            MARKER_NO_CORE "," MARKER_STOPPED);
     expect(TRAIT_JOIN, LIBC, "__pthread_clockjoin_ex,std::thread::join", "pthread_create,join");
+    expect(TRAIT_CHILD_WAIT, LIBC, "__GI___wait4,waitpid", "sigwait,epoll_wait");
     expect(TRAIT_MUTEX, LIBC, "___pthread_mutex_lock,__GI___lll_lock_wait",
            "pthread_mutex_init,pthread_cond_wait");
 
