@@ -83,12 +83,13 @@ def test_a_rebuilt_program_keeps_its_rows(work):
     assert losses(scale(work, plain, new)) == {"step": 4.5}
 
 
-def test_threads_that_sleep_work_and_the_one_that_joins_them_does_not(work):
+@pytest.mark.parametrize("call, marker", [("pthread_join", "[lock]"), ("wait4", "[sleep]")])
+def test_threads_that_sleep_work_and_the_one_that_joins_them_does_not(work, call, marker):
     for count in 1, 4:
         job, wall = Job(work.path / f"p{count}"), 1 + 8 / count
         file = begin(job, wall, count + 1)
         spend(file, wall, {(MAIN, own("setup")): 1},
-              {(MAIN, library("pthread_join"), "[lock]"): wall - 1})
+              {(MAIN, library(call), marker): wall - 1})
         for thread in range(count):
             spend(file, wall, waits={(own("task"), library("nanosleep"), "[sleep]"): wall - 1},
                   thread=thread + 2)
@@ -148,9 +149,11 @@ def test_ranks_that_take_turns_at_being_late(work):
 
 
 def test_exact_times_of_calls_replace_their_samples(work):
-    large = plant_ranks(work, "r2", 2, 5, lambda _: {
-        "cpu": {SOLVE: 4, in_mpi("MPI_Wait"): 0.6}, "timed": {timed("MPI_Wait"): 1}})
-    assert losses(scale(work, *plant_walls(work, [(1, 8)]), large)) == {"MPI_Wait": 1}
+    large = plant_ranks(work, "r2", 2, 7, lambda _: {
+        "cpu": {SOLVE: 4, in_mpi("MPI_Wait"): 0.6},
+        "timed": {timed("MPI_Wait"): 1, timed("MPI_Init"): 2}})
+    document = scale(work, *plant_walls(work, [(1, 8)]), large)
+    assert (losses(document), losses(document, "rest")) == ({"MPI_Wait": 1}, {"MPI_Init": 2})
 
 
 def test_a_launcher_is_no_worker_and_its_start_is_no_function(work):

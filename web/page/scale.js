@@ -44,7 +44,7 @@ const withTilde = (format) => (value) => `~${format(value)}`;
 const scaleWorkers = (/** @type {ScaleRun} */ run) => run.ranks * run.threads;
 
 /**
- * Sizes usually double, so they lie on a logarithmic axis. So do speed-ups, to keep the ideal straight.
+ * Sizes usually double, so they lie on a logarithmic axis. So do speed-ups: the ideal is a line.
  * @param {"speedup" | "efficiency"} key @param {string} title
  */
 function scalingChart(key, title) {
@@ -52,10 +52,11 @@ function scalingChart(key, title) {
         isLog = key === "speedup",
         first = scaleWorkers(runs[0]);
     const measured = runs.map((run) => [scaleWorkers(run), run[key]]),
-        last = measured.slice(-1);
+        last = measured.slice(-1),
+        estimates = extrapolation?.sizes ?? [];
     const ahead = (/** @type {"wall_ns" | "low_ns" | "high_ns"} */ time) => [
         ...last,
-        ...(extrapolation?.sizes ?? []).map((at) => [at.workers, (at[key] * at.wall_ns) / at[time]]),
+        ...estimates.map((at) => [at.workers, (at[key] * at.wall_ns) / at[time]]),
     ];
     const band = [...ahead("low_ns"), ...ahead("high_ns").reverse()];
     const sizes = [...new Set([...measured, ...band].map(([workers]) => workers))];
@@ -72,9 +73,11 @@ function scalingChart(key, title) {
         : ticksOf(0, top, roundStep(top / SCALE_GRID_LINES / 1.1));
     const grid = ticks.map((value) => {
         const text = isLog ? String(value) : `${Math.round(100 * value)}%`;
-        return el("div", { class: "grid", style: { bottom: cssPart(up(value)) } }, el("span", {}, text));
+        const style = { bottom: cssPart(up(value)) };
+        return el("div", { class: "grid", style }, el("span", {}, text));
     });
-    const shape = (/** @type {number[][]} */ curve, /** @type {string} */ colour, kind = "line") => {
+    /** @type {(curve: number[][], colour: string, kind?: string) => SVGElement} */
+    const shape = (curve, colour, kind = "line") => {
         const points = curve.map(([x, y]) => [1000 * across(x), 100 - 100 * up(y)]);
         const style = { "--colour": `var(--${colour})` };
         return kind === "dots"
@@ -92,7 +95,7 @@ function scalingChart(key, title) {
     let latest = -1;
     const labels = sizes
         .filter((workers) => across(workers) - latest > 0.04 && (latest = across(workers)) >= 0)
-        .map((workers) => el("span", { style: { left: cssPart(across(workers)) } }, asCount(workers)));
+        .map((size) => el("span", { style: { left: cssPart(across(size)) } }, asCount(size)));
     const keys = [
         ["series-1", "measured", "dots"],
         ["series-7", "ideal", "line"],
@@ -119,7 +122,7 @@ function scaleRunsPanel() {
         { title: "Ranks", key: "ranks", format: asCount },
         { title: "Threads", key: "threads", format: asCount },
         { title: "Wall time", key: "wall_ns", format: asDuration },
-        { title: "Spread", key: "wall_deviation_ns", format: asDuration, help: "Standard deviation" },
+        { title: "Standard deviation", key: "wall_deviation_ns", format: asDuration },
         { title: "Speed-up", key: "speedup", format: asRatio },
         { title: "Efficiency", key: "efficiency", format: asPercent, bar: true },
         { title: "Parallel", key: "parallel", format: pop, help },
@@ -155,10 +158,11 @@ function scaleLossPanel() {
             { title: "Waited for", key: "waited_ns", format: asDuration, help },
             { title: "Place", key: "place", kind: "muted module" },
         ],
-        { sort: "loss_ns", limit: LOSS_ROWS, classOf: (row) => (row.within_noise ? "noise" : null) },
+        { sort: "loss_ns", limit: LOSS_ROWS, classOf: (row) => row.remark && "noise" },
     );
     const said = remarks([leftOut(omitted, "functions that lose less")]);
-    return rows.length > 0 && panel("What fails to scale", "wall time beyond perfect scaling", said, list);
+    const aside = "wall time beyond perfect scaling";
+    return rows.length > 0 && panel("What fails to scale", aside, said, list);
 }
 
 function extrapolationPanel() {
@@ -183,7 +187,8 @@ function extrapolationPanel() {
 export function scaleSection() {
     const { scaling, runs, loss_ns: loss, ideal_ns: ideal, notes } = part("scale"),
         largest = runs[runs.length - 1];
-    const span = `from ${asCount(scaleWorkers(runs[0]))} to ${counted(scaleWorkers(largest), "worker")}`;
+    const [least, most] = [runs[0], largest].map(scaleWorkers);
+    const span = `from ${asCount(least)} to ${counted(most, "worker")}`;
     const charts = [scalingChart("speedup", "Speed-up"), scalingChart("efficiency", "Efficiency")];
     return [
         el("div", { class: "heading" }, el("h1", {}, `${capitalised(scaling)} scaling ${span}`)),

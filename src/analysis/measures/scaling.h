@@ -31,6 +31,7 @@ typedef struct {
     WallKind kind;
     WallStep step;      /* the program's function; without one, the same as `inside` */
     const char *inside; /* the MPI call, marker or shared function that the time is in; or NULL */
+    gboolean is_rest;   /* it is no code, or only starts or ends MPI */
     double base, ideal, largest;
     double waited; /* a part of `largest` */
     double noise;  /* the loss that sampling could explain */

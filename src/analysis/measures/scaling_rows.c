@@ -64,6 +64,7 @@ static ScaleRow row_of(const Scaling *scaling, Entries entries, guint depth)
     depth = MIN(depth, shown->part.depth - 1);
     row.step = shown->part.steps[depth];
     row.inside = depth || row.kind != WALL_FUNCTION ? shown->part.steps[0].name : NULL;
+    row.is_rest = row.kind == WALL_REST || shown->part.steps[0].traits & TRAIT_BIT(TRAIT_MPI_SETUP);
     row.ideal = row.base * ideal;
     row.noise = NOISE_DEVIATIONS * sqrt(variance);
     return row;

@@ -8,6 +8,8 @@
 
 /* Time off a core is placed by polls, which come about this often at best. */
 #define POLL_NS 1e7
+/* Of the workers' time: a few moments outside MPI say little about their cores. */
+#define LEAST_OUTSIDE 0.1
 
 #define REST_LAUNCH "[start and exit]"
 #define REST_UNSEEN "[idle or not seen]"
@@ -33,7 +35,7 @@ typedef struct {
     GHashTable *timed_calls;  /* the names of the MPI calls that were timed exactly */
     GHashTable *timed;        /* Thread -> array of its samples of those */
     guint8 *kinds;            /* of WorkerKind, by thread index */
-    double no_core;
+    double outside_mpi, no_core;
 } Divider;
 
 static WallStep named_step(const char *name)
@@ -120,6 +122,7 @@ static guint part_of_stack(Divider *divider, guint32 stack)
         part = (WallPart){WALL_FUNCTION, 1,
                           .steps = {state->leaf ? step_of(divider, state->leaf, FALSE)
                                                 : named_step(MARKER_UNKNOWN)}};
+    part.steps[0].traits |= state->mpi_traits;
     if (state->user && part.kind != WALL_REST)
         add_steps(divider, &part, stack, state->user);
     divider->by_stack[stack] = part_index(divider, &part) + 1;
@@ -212,15 +215,17 @@ static void tally_thread(Divider *divider, GHashTable *tallies, const Thread *th
     for (guint i = times->starts[thread->index]; i < times->starts[thread->index + 1]; i++) {
         const Sample *sample = times->samples[i];
         const StackState *state = &times->states[sample->stack];
-        if (sample->stack &&
-            frame_is_marker(profile_leaf(profile, sample->stack)->frames, MARKER_NO_CORE))
-            divider->no_core += sample->value;
+
         gboolean is_idle = state->activity == ACTIVITY_OPENMP_WAIT
                                ? !state->region && !state->is_in_body
                                : is_starter && waits_for_others(profile, sample->stack);
-        if (!is_idle && !(timed && is_in_timed_call(divider, state)))
-            tally_sample(divider, tallies, sample,
-                         sample->count ? sample->count : sample->value / POLL_NS);
+        if (is_idle || (timed && is_in_timed_call(divider, state)))
+            continue;
+        tally_sample(divider, tallies, sample,
+                     sample->count ? sample->count : sample->value / POLL_NS);
+        /* A rank that only waits in MPI loses nothing by giving its core away. */
+        divider->outside_mpi += state->mpi_call ? 0 : sample->value;
+        divider->no_core += state->activity == ACTIVITY_NO_CORE ? sample->value : 0;
     }
     for (guint i = 0; timed && i < timed->len; i++)
         tally_sample(divider, tallies, timed->pdata[i], INFINITY);
@@ -339,7 +344,7 @@ WallDivision divide_wall(Query *query, Query *reference, guint64 wall_ns)
     ThreadTimes times = sort_by_thread(query, sampled, G_N_ELEMENTS(sampled), states);
     WallDivision division = {.parts = g_array_new(FALSE, FALSE, sizeof(WallPart))};
     Divider divider = {query, counterparts, times, division.parts, numbers, by_stack,
-                       keys,  calls,        timed, kinds,          0};
+                       keys,  calls,        timed, kinds,          0,       0};
     gather_timed_calls(&divider);
 
     g_autoptr(GPtrArray) groups = group_by_rank(query, NULL);
@@ -355,7 +360,8 @@ WallDivision divide_wall(Query *query, Query *reference, guint64 wall_ns)
     }
     division.ranks = MAX(groups->len, 1);
     division.threads = MAX(lround(all_workers / division.ranks), 1);
-    division.no_core_share = MIN(divider.no_core / MAX(all_workers * wall_ns, 1), 1);
+    division.no_core_share =
+        divider.no_core / MAX(divider.outside_mpi, LEAST_OUTSIDE * MAX(all_workers, 1) * wall_ns);
     join_ranks(&divider, ranks, division.ranks, all_waiting / division.ranks - least_waiting);
     g_free(times.samples);
     g_free(times.starts);

@@ -36,7 +36,7 @@ typedef struct {
 
 typedef struct {
     guint ranks, threads; /* the threads that work at once in a rank */
-    double no_core_share; /* of the workers' time */
+    double no_core_share; /* of the workers' time outside MPI */
     const Image *image;   /* the one that works most in the first rank; NULL if there is none */
     GArray *parts;        /* of WallPart, for the caller to unref */
 } WallDivision;

@@ -27,7 +27,7 @@ static gboolean is_blocked_in(const Profile *profile, guint32 stack, FrameTrait 
 
 gboolean waits_for_others(const Profile *profile, guint32 stack)
 {
-    return is_blocked_in(profile, stack, TRAIT_JOIN) ||
+    return is_blocked_in(profile, stack, TRAIT_CHILD_WAIT) ||
            (stack && frame_is_marker(profile_leaf(profile, stack)->frames, MARKER_LOCK));
 }
 

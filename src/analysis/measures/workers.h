@@ -19,5 +19,5 @@ typedef struct {
 Workers choose_workers(const Profile *profile, const ThreadTimes *times, const GPtrArray *threads,
                        guint8 *kinds);
 
-/* Whether a thread with this stack is blocked until another goes on or ends. */
+/* Whether a thread with this stack is blocked at a lock, or until a thread or a child ends. */
 gboolean waits_for_others(const Profile *profile, guint32 stack);

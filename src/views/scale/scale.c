@@ -69,8 +69,8 @@ static void put_rows(json_t *document, const Scaling *scaling, guint limit)
     guint omitted = 0;
     double omitted_loss = 0;
     foreach_value(const ScaleRow, row, scaling->rows) {
-        if (row->kind == WALL_REST || !limit || json_array_size(functions) < limit) {
-            put_row(append_object(row->kind == WALL_REST ? rest : functions), row, loss);
+        if (row->is_rest || !limit || json_array_size(functions) < limit) {
+            put_row(append_object(row->is_rest ? rest : functions), row, loss);
         } else {
             omitted++;
             omitted_loss += row_loss(row);
