@@ -83,15 +83,16 @@ static guint depth_of_split(const Scaling *scaling, Entries entries, guint depth
             ScaleRow row = row_of(scaling, branch, depth);
             if (row.ideal + row.largest < LEAST_CALLER * (whole.ideal + whole.largest))
                 continue;
-            /* The work has only moved to another caller, such as the start of a thread. */
-            if (row.largest < LEAST_CALLER * row.ideal || !branch.from->part.steps[depth].key)
+            if (!branch.from->part.steps[depth].key)
                 return 0;
             best = !count || row.ideal * best.largest > best.ideal * row.largest ? row : best;
             worst = !count || row.ideal * worst.largest < worst.ideal * row.largest ? row : worst;
             only = branch;
             count++;
         }
-        if (!count)
+        /* The work may only have moved to a new caller, such as the start of a thread. */
+        if (!count || (worst.ideal < LEAST_CALLER * worst.largest &&
+                       best.largest < (1 - LEAST_DIFFERENCE) * best.ideal))
             return 0;
         if (count > 1)
             return best.ideal / best.largest - worst.ideal / worst.largest > LEAST_DIFFERENCE &&

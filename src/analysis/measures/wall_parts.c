@@ -29,12 +29,13 @@ typedef struct {
     Counterparts *counterparts;
     ThreadTimes times;
     GArray *parts;
-    GHashTable *part_numbers; /* by the text of their keys; the index plus 1 */
-    guint32 *by_stack;        /* likewise */
-    const char **keys;        /* by frame id */
-    GHashTable *timed_calls;  /* the names of the MPI calls that were timed exactly */
-    GHashTable *timed;        /* Thread -> array of its samples of those */
-    guint8 *kinds;            /* of WorkerKind, by thread index */
+    GHashTable *part_numbers;  /* by the text of their keys; the index plus 1 */
+    guint32 *by_stack;         /* likewise */
+    const char **keys;         /* by frame id */
+    GHashTable *timed_calls;   /* the names of the MPI calls that were timed exactly */
+    GHashTable *timed;         /* Thread -> array of its samples of those */
+    guint8 *kinds;             /* of WorkerKind, by thread index */
+    GHashTable *whoever_calls; /* the present rank's tallies, each also under its shorter parts */
     double outside_mpi, no_core;
 } Divider;
 
@@ -92,8 +93,13 @@ static guint part_index(Divider *divider, const WallPart *part)
     for (guint i = 0; i < part->depth; i++)
         g_string_append_printf(text, " %p", (gconstpointer)part->steps[i].key);
     guint number = lookup_uint(divider->part_numbers, text->str);
-    if (!number)
-        number = g_array_append_vals(divider->parts, part, 1)->len;
+    if (!number) {
+        WallPart added = *part, shorter = *part;
+        shorter.steps[--shorter.depth] = (WallStep){0};
+        added.shorter =
+            part->kind == WALL_FUNCTION && shorter.depth ? part_index(divider, &shorter) + 1 : 0;
+        number = g_array_append_val(divider->parts, added)->len;
+    }
     g_hash_table_insert(divider->part_numbers, g_string_free(text, FALSE),
                         GUINT_TO_POINTER(number));
     return number - 1;
@@ -193,9 +199,25 @@ static void pass_on_waiting(const GList *tallies, double limit)
 static void tally_sample(Divider *divider, GHashTable *tallies, const Sample *sample, double count)
 {
     const Location *region = divider->times.states[sample->stack].region;
-    tally_add(tallies, region ? region->id + 1 : 0, part_of_stack(divider, sample->stack),
-              divider->query->profile->threads->pdata[sample->thread], sample->value)
-        ->samples += count;
+    gconstpointer thread = divider->query->profile->threads->pdata[sample->thread];
+    guint part = part_of_stack(divider, sample->stack);
+    tally_add(tallies, region ? region->id + 1 : 0, part, thread, sample->value)->samples += count;
+    for (guint number = part + 1; number && !region && divider->whoever_calls;
+         number = part_at(divider, number - 1)->shorter)
+        tally_add(divider->whoever_calls, 0, number - 1, thread, sample->value)->samples += count;
+}
+
+/* What main and the other threads all run is no serial part, though only main has it under main. */
+static double claim_of(const Divider *divider, const Tally *tally, guint threads)
+{
+    double claim = excess_of(tally, threads);
+    for (guint number = tally->part + 1;
+         number && claim > 0 && !tally->phase && divider->whoever_calls;
+         number = part_at(divider, number - 1)->shorter)
+        claim = MIN(claim,
+                    excess_of(g_hash_table_lookup(divider->whoever_calls, pair_key(0, number - 1)),
+                              threads));
+    return claim;
 }
 
 /* A thread that gives its core away inside MPI at once is never sampled, and has no stack. */
@@ -237,6 +259,8 @@ static double divide_rank(Divider *divider, const GPtrArray *threads, Workers wo
                           double wall_ns, GHashTable *ranks)
 {
     g_autoptr(GHashTable) tallies = tallies_new();
+    g_autoptr(GHashTable) whoever_calls = workers.count > 1 ? tallies_new() : NULL;
+    divider->whoever_calls = whoever_calls;
     foreach(const Thread, thread, threads)
         if (divider->kinds[thread->index])
             tally_thread(divider, tallies, thread);
@@ -247,11 +271,12 @@ static double divide_rank(Divider *divider, const GPtrArray *threads, Workers wo
     for (GList *link = all; link; link = link->next) {
         Tally *tally = link->data;
         gboolean waits = part_at(divider, tally->part)->kind == WALL_WAIT;
-        tally->claim = waits ? 0 : excess_of(tally, workers.count);
+        tally->claim = waits ? 0 : claim_of(divider, tally, workers.count);
         tally->sum /= workers.count;
         tally->spare = waits ? tally->sum : 0;
         seen += tally->sum;
     }
+    divider->whoever_calls = NULL;
     idle->spare = idle->sum = MAX(life - seen, 0);
     pass_on_waiting(all, INFINITY);
     double scale = seen > life ? life / seen : 1, waiting = wall_ns - life;
@@ -343,8 +368,8 @@ WallDivision divide_wall(Query *query, Query *reference, guint64 wall_ns)
     static const MetricId sampled[] = {METRIC_CPU, METRIC_OFF_CPU, METRIC_WAITS};
     ThreadTimes times = sort_by_thread(query, sampled, G_N_ELEMENTS(sampled), states);
     WallDivision division = {.parts = g_array_new(FALSE, FALSE, sizeof(WallPart))};
-    Divider divider = {query, counterparts, times, division.parts, numbers, by_stack,
-                       keys,  calls,        timed, kinds,          0,       0};
+    Divider divider = {query, counterparts, times, division.parts, numbers, by_stack, keys,
+                       calls, timed,        kinds, NULL,           0,       0};
     gather_timed_calls(&divider);
 
     g_autoptr(GPtrArray) groups = group_by_rank(query, NULL);

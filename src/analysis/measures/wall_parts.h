@@ -32,6 +32,7 @@ typedef struct {
     double ns;
     double waited;  /* the part of that in which other workers waited for it */
     double samples; /* that it rests on; infinite if it was timed exactly */
+    guint shorter;  /* private: the index plus 1 of the part without the last step, or 0 */
 } WallPart;
 
 typedef struct {
