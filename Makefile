@@ -13,6 +13,8 @@
 #   make test-old-glibc  run the awkward programs on glibc 2.28; needs micromamba or conda
 #   make test-runtimes  compare Go, Julia, R, Python and each sanitizer with their runs alone;
 #                 needs micromamba or conda, or their prefix in ASSAY_RUNTIMES
+#   make test-mpis  check the counts of MPI under Open MPI 5, MPICH 5 and Intel MPI; needs
+#                 micromamba or conda, or the folder of their prefixes in ASSAY_MPIS
 #   make soak     repeat and kill the awkward programs, for about 40 minutes; BREVITY=1 gives
 #                 them their full work, SEED=n repeats the kills, and SOAK=--help shows the rest
 #   make clean    remove all that was built
@@ -86,6 +88,8 @@ bench:
 	$(CC) -O2 -g -fopenmp -Iinclude -o $(BUILD)/region_cost bench/workloads/region_cost.c \
 	    -L$(BUILD)/lib -Wl,-rpath,$(abspath $(BUILD))/lib -lassay
 	$(CC) -O2 -g -o $(BUILD)/sharers bench/workloads/sharers.c
+	mpicc.openmpi -O2 -g -o $(BUILD)/mpi_cost.openmpi bench/workloads/mpi_cost.c
+	mpicc.mpich -O2 -g -o $(BUILD)/mpi_cost.mpich bench/workloads/mpi_cost.c
 	scripts/fetch-prmon $(BUILD)
 	sed 's/^run .*/run 50/' bench/workloads/in.imbalanced > $(BUILD)/in.shorter
 	$(PYTHON) bench --build $(BUILD) $(CASE)
@@ -117,6 +121,12 @@ test-runtimes:
 	@scripts/install-packages build workloads test
 	$(call build,$(BUILD))
 	PYTHON=$(PYTHON) scripts/test-runtimes $(BUILD)
+
+.PHONY: test-mpis
+test-mpis:
+	@scripts/install-packages build workloads test
+	$(call build,$(BUILD))
+	PYTHON=$(PYTHON) scripts/test-mpis $(BUILD)
 
 soak: AWKWARD = $(abspath $(BUILD))/awkward-$(BREVITY)
 soak:

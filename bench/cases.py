@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import libraries
 import monitoring
+import mpi
 from checks import against_memcheck, scan_scaling
 from page import against_small_page
 from recordings import Recordings
@@ -59,6 +60,35 @@ def all_cases(build: Path) -> dict[str, Case]:
             in_turns(mpirun + longer, mpirun + record + longer),
             lammps_limits,
             cap=20,
+        ),
+        **{
+            f"mpi-{mode}": Case(
+                f"{what}, under assay run, against alone and EZTrace",
+                mpi.call_cost(build, mode),
+                {Figure.MPI_ADDED: 100, Figure.OF_EZTRACE: 1 / 2},
+                cap=20,
+                parts=(Figure.MPI_ALONE, Figure.EZTRACE_ADDED),
+            )
+            for mode, what in {
+                "call": "MPI_Send to MPI_PROC_NULL",
+                "requests": "a call among Irecv, Isend and Waitall from a rank to itself",
+            }.items()
+        },
+        **{
+            f"mpi-ping-pong-{library}": Case(
+                f"8 bytes there and back in {library}, under assay run, against the bare job",
+                mpi.ping_pong(build, library),
+                {Figure.LATENCY: 1.15},
+                cap=40,
+                parts=(Figure.MPI_ALONE, Figure.MPI_ADDED),
+            )
+            for library in mpi.LAUNCHERS
+        },
+        "mpi-scale": Case(
+            "2 million exchanges of 8 bytes against 200,000, both in 2 seconds",
+            mpi.scaled(build, 200000, 2000000, seconds=2),
+            {Figure.RECORDING_SIZE: 1.5, Figure.PEAK_RSS: 1.1, Figure.COLLECTOR_GROWTH: 1.1},
+            cap=10,
         ),
         "churn": Case(
             "assay run -- churn, against the bare program",
