@@ -58,7 +58,7 @@ def ping_pong(build: Path, library: str) -> Trial:
 
     def trial(number: int) -> dict[Figure, float]:
         alone, ours = nanoseconds(number, [*LAUNCHERS[library], "2"], [[], recorder(build)],
-                                  [str(build / f"mpi_cost.{library}"), "ping-pong", "500000"])
+                                  [str(build / f"mpi_cost.{library}"), "ping-pong", "200000"])
         return {Figure.MPI_ALONE: alone, Figure.MPI_ADDED: (ours - alone) / 4,
                 Figure.LATENCY: ours / alone}
 

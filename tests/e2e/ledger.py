@@ -10,6 +10,7 @@ from test_export import Pprof, packed
 
 NOBODY, UNCHECKED, NOTHING = -1, -2, -1
 SOURCES = PROGRAMS / "mpi"
+LAYERS = "tool.c", "wrapper.c"  # between a planted line and MPI
 
 
 class Site(NamedTuple):
@@ -60,7 +61,7 @@ def recorded(work, of="rec"):
                   for label in map(wire_fields, sample[3])}
         frames = [frame for id in packed(sample[1][0]) for frame in locations[id]]
         file, line = next(((path.name, line) for _, path, line in frames
-                           if path.parent == SOURCES and path.name != "tool.c"), ("-", 0))
+                           if path.parent == SOURCES and path.name not in LAYERS), ("-", 0))
         site = Site(file, line, frames[0][0], int(labels["rank"]))
         entries.append(Entry(site, int(labels.get("peer", NOBODY)),
                              int(labels.get("size", NOTHING)), *figures))

@@ -12,8 +12,9 @@ from harness import ROOT, Workspace, line_of
 from ledger import SOURCES
 from mpis import MPIS
 
-FAMILIES = ["point_to_point", "collectives", "one_sided", "files", "version_4", "errors"]
-PARTS = [*FAMILIES, "statuses", "threads", "killed"]
+FAMILIES = ["point_to_point", "collectives", "one_sided", "files", "version_4", "crowds",
+            "errors"]
+PARTS = [*FAMILIES, "statuses", "threads", "timed", "killed"]
 
 
 class Build:
@@ -24,6 +25,7 @@ class Build:
         work.environment.update(self.mpi.environment)
         # Without optimisation, no two lines share a call.
         self.compile(self.mpi.c, "-c", *(SOURCES / f"{part}.c" for part in ["ledger", *PARTS]))
+        self.compile(self.mpi.c, "-c", "-O2", "-fno-plt", SOURCES / "wrapper.c")
         self.objects = sorted(work.path.glob("*.o"))
         self.link("ledger")
 
@@ -90,7 +92,7 @@ def test_matrix_and_histogram_of_a_rank(build, families, metric, label):
             value = getattr(entry, label)
             wanted[str(value) if value >= 0 else "[none]"] += getattr(entry, metric)
     view = build.work.report("flat", "--metric", f"mpi-{metric}", "--by", label, "--rank", 1,
-                            of=recording)
+                             of=recording)
     assert not view["estimated"]
     assert {row["name"]: row["self"] for row in view["rows"]} == +wanted
 
@@ -100,12 +102,20 @@ def test_threads(build):
     assert_exact(*build.record(2, "./ledger", "threads", "files", env={"OMPI_MCA_io": "^ompio"}))
 
 
+def test_time_of_a_call_lies_between_the_programs_own_readings(build):
+    truth, found = build.record(2, "./ledger", "timed")
+    assert_exact(truth, found)
+    inner, outer = (int(text) for _, text in sorted(build.take("nanoseconds.?").items()))
+    time = sum(entry.time for entry in found if entry.site.call == "MPI_Sendrecv_replace")
+    assert 0.99 * inner < time < 1.01 * outer
+
+
 @pytest.mark.parametrize("binding", [77, 90, 2008])
 def test_fortran(build, binding):
     if binding not in build.mpi.bindings:
         pytest.skip("this MPI comes without that binding")
     build.compile(build.mpi.fortran, "-fallow-argument-mismatch", f"-DBINDING={binding}",
-               "-o", "bindings", SOURCES / "bindings.F90")
+                  "-o", "bindings", SOURCES / "bindings.F90")
     assert_exact(*build.record(2, "./bindings"))
 
 
@@ -122,7 +132,7 @@ def seen_alone(build):
 @pytest.mark.parametrize("way", ["preloaded", "linked", "built-in"])
 def test_a_users_tool_and_the_program_see_what_they_see_alone(build, seen_alone, way):
     build.link(way, *{"preloaded": ["-Wl,-z,now"], "linked": [build.work.path / "libtool.so"],
-                     "built-in": [SOURCES / "tool.c"]}[way])
+                      "built-in": [SOURCES / "tool.c"]}[way])
     before = ["env", "LD_PRELOAD=./libtool.so"] if way == "preloaded" else []
     counts = build.record(2, f"./{way}", "statuses", before=before)
     assert build.take("tool.?") | build.take("statuses.?") == seen_alone
@@ -132,7 +142,7 @@ def test_a_users_tool_and_the_program_see_what_they_see_alone(build, seen_alone,
 def test_a_kill_loses_nothing(build):
     """Assay is outside the launcher, which would kill it with the ranks."""
     build.work.record(*build.mpi.launcher, 2, "./ledger", "killed", flags=["-q"], to="killed",
-                     status=None)
+                      status=None)
     truth, found = ledger.planted(build.work), ledger.recorded(build.work, "killed")
     hang = ("killed.c", line_of("mpi/killed.c", "hang"), "MPI_Sendrecv_replace", 1)
     assert sum(entry.messages for entry in truth) == 1001
@@ -145,7 +155,7 @@ def test_mpi4py(build):
         pytest.skip("Debian's mpi4py is built for Open MPI")
     libraries = [word.split(",")[2] for word in build.mpi.libraries]
     assert_exact(*build.record(2, "/usr/bin/python3", SOURCES / "objects.py",
-                              env={"LD_LIBRARY_PATH": ":".join(libraries)}))
+                               env={"LD_LIBRARY_PATH": ":".join(libraries)}))
 
 
 def test_a_serial_program_finds_no_mpi(work):

@@ -39,7 +39,7 @@ void errors(void)
     CHECK(CALL(UNCHECKED, MPI_Isend(out, 1, MPI_INT, next, -5, own, &request)));
     CHECK(CALL(UNCHECKED, MPI_Recv(in, 1, MPI_INT, 1 << 20, 0, own, IGNORE)));
     CHECK(PLAIN(MPI_Bcast(out, 1, MPI_INT, ranks, own)));
-    CHECK(PLAIN(MPI_Allreduce(out, in, 1, MPI_DATATYPE_NULL, MPI_SUM, own)));
+    CHECK(PLAIN(MPI_Allgather(out, 1, MPI_DATATYPE_NULL, in, 1, MPI_INT, own)));
 
     MPI_Errhandler handler;
     MPI_Comm_create_errhandler(leave, &handler);

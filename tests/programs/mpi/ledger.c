@@ -73,6 +73,8 @@ int main(int argc, char **argv)
         {"errors", errors},
         {"statuses", statuses},
         {"threads", threads},
+        {"crowds", crowds},
+        {"timed", timed},
         {"killed", killed},
     };
     if (argc > 1 && strcmp(argv[1], "threads") == 0) {

@@ -40,6 +40,8 @@ extern MPI_Comm turned;
 extern int turned_me;
 extern double out[1 << 14], in[1 << 14];
 
+void swap_with_self(int doubles);
+
 void point_to_point(void);
 void collectives(void);
 void one_sided(void);
@@ -48,4 +50,6 @@ void version_4(void);
 void errors(void);
 void statuses(void);
 void threads(void);
+void crowds(void);
+void timed(void);
 void killed(void);
