@@ -49,7 +49,7 @@ static void among_all(void)
 {
     int mine = counts[turned_me];
     const int own_counts[] = {mine, mine, mine}, twos[] = {2, 2, 2};
-    const MPI_Datatype types[] = {MPI_CHAR, MPI_INT, MPI_DOUBLE}, own = types[turned_me];
+    MPI_Datatype types[] = {MPI_CHAR, MPI_INT, MPI_DOUBLE}, own = types[turned_me];
     const MPI_Datatype own_types[] = {own, own, own},
                        doubles[] = {MPI_DOUBLE, MPI_DOUBLE, MPI_DOUBLE};
     BOTH(NOTHING, MPI_Barrier, MPI_Ibarrier, turned);
