@@ -1,8 +1,8 @@
 """Calls, messages, bytes, peers, sizes and lines of MPI equal those that a program has planted."""
-import os
 import re
 import subprocess
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -38,7 +38,7 @@ class Build:
 
     def record(self, ranks, *command, before=(), **options):
         """The planted entries, and the recorded ones."""
-        name = f"rec{len(list(self.work.path.glob('rec*')))}"
+        self.latest = name = f"rec{len(list(self.work.path.glob('rec*')))}"
         self.work.run(*self.mpi.launcher, ranks, *before, "assay", "run", "-q", "-o", name, "--",
                       *command, **options)
         truth = ledger.planted(self.work)
@@ -63,10 +63,28 @@ def assert_exact(truth, found):
     assert not wrong, "\n".join(wrong)
 
 
+def assert_view_is_exact(view, truth):
+    def sums(keyed_rows):
+        totals = Counter()
+        for key, row in keyed_rows:
+            totals.update({(key, what): row[what] for what in ("messages", "bytes")})
+        return +totals
+
+    sent = [entry for entry in truth if entry.messages]
+    assert sums(((row["from"], row["to"]), row) for row in view["pairs"]) == sums(
+        ((entry.site.rank, entry.peer), entry._asdict()) for entry in sent if entry.peer >= 0)
+    assert sums((row["size"], row) for row in view["sizes"]) == sums(
+        (entry.size, entry._asdict()) for entry in sent)
+    lines = [((Path(row["file"]).name, row["line"], row["call"]), row) for row in view["lines"]]
+    assert sums(line for line in lines if line[0][0] != "wrapper.c") == sums(
+        (entry.site[:3], entry._asdict()) for entry in sent
+        if "SWAP(" not in ledger.lines_of(entry.site.file)[entry.site.line - 1])
+
+
 @pytest.fixture(scope="module")
 def families(build):
     truth, found = build.record(3, "./ledger", *FAMILIES)
-    return truth, found, max(build.work.path.glob("rec*"), key=os.path.getmtime)
+    return truth, found, build.latest
 
 
 @pytest.mark.parametrize("part", ["ledger", *FAMILIES])
@@ -81,6 +99,11 @@ def test_each_family(families, part):
 
 def test_every_call_is_the_programs(families):
     assert [entry for entry in families[1] if entry.site.file == "-"] == []
+
+
+def test_view(build, families):
+    truth, _, recording = families
+    assert_view_is_exact(build.work.report("mpi", of=recording), truth)
 
 
 @pytest.mark.parametrize("metric, label", [("bytes", "peer"), ("messages", "size")])
@@ -116,7 +139,9 @@ def test_fortran(build, binding):
         pytest.skip("this MPI comes without that binding")
     build.compile(build.mpi.fortran, "-fallow-argument-mismatch", f"-DBINDING={binding}",
                   "-o", "bindings", SOURCES / "bindings.F90")
-    assert_exact(*build.record(2, "./bindings"))
+    truth, found = build.record(2, "./bindings")
+    assert_exact(truth, found)
+    assert_view_is_exact(build.work.report("mpi", of=build.latest), truth)
 
 
 @pytest.fixture(scope="module")
