@@ -137,7 +137,8 @@ def test_time_of_a_call_lies_between_the_programs_own_readings(build):
 def test_fortran(build, binding):
     if binding not in build.mpi.bindings:
         pytest.skip("this MPI comes without that binding")
-    build.compile(build.mpi.fortran, "-fallow-argument-mismatch", f"-DBINDING={binding}",
+    build.compile(build.mpi.fortran, "-fallow-argument-mismatch", "-ffree-line-length-none",
+                  f"-DBINDING={binding}",
                   "-o", "bindings", SOURCES / "bindings.F90")
     truth, found = build.record(2, "./bindings")
     assert_exact(truth, found)
@@ -149,7 +150,7 @@ def seen_alone(build):
     build.compile(build.mpi.c, "-shared", "-fPIC", "-o", "libtool.so", SOURCES / "tool.c")
     build.work.run(*build.mpi.launcher, 2, "env", "LD_PRELOAD=./libtool.so", "./ledger", "statuses")
     ledger.planted(build.work)
-    seen = build.take("tool.?") | build.take("statuses.?")
+    seen = build.take("tool.[01]") | build.take("statuses.[01]")
     assert "Send 24 to 1, tag 6" in seen["tool.1"] and "Wait: cancelled" in seen["statuses.1"]
     return seen
 
@@ -160,7 +161,7 @@ def test_a_users_tool_and_the_program_see_what_they_see_alone(build, seen_alone,
                       "built-in": [SOURCES / "tool.c"]}[way])
     before = ["env", "LD_PRELOAD=./libtool.so"] if way == "preloaded" else []
     counts = build.record(2, f"./{way}", "statuses", before=before)
-    assert build.take("tool.?") | build.take("statuses.?") == seen_alone
+    assert build.take("tool.[01]") | build.take("statuses.[01]") == seen_alone
     assert_exact(*counts)
 
 
