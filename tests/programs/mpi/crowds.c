@@ -37,8 +37,9 @@ static void many_communicators(void)
         MPI_Comm_free(&all[i]);
 }
 
-#define SWAP(doubles) \
-    (plant(__FILE__, __LINE__, "MPI_Sendrecv_replace", me, 8L * (doubles)), swap_with_self(doubles))
+#define SWAP(doubles)                                                          \
+    (plant(__FILE__, __LINE__, "MPI_Sendrecv_replace", me, 8L * (doubles), 1), \
+     swap_with_self(doubles))
 
 /* MPI is called from one place at one depth. Only a frame further up tells these apart. */
 static void many_callers(void)

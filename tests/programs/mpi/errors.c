@@ -41,6 +41,10 @@ void errors(void)
     CHECK(PLAIN(MPI_Bcast(out, 1, MPI_INT, ranks, own)));
     CHECK(PLAIN(MPI_Allgather(out, 1, MPI_DATATYPE_NULL, in, 1, MPI_INT, own)));
 
+    PLANT(me, 8, MPI_Isend(out, 2, MPI_INT, me, 0, own, &request));
+    CALL(UNCHECKED, MPI_Recv(in, 1, MPI_INT, MPI_ANY_SOURCE, 0, own, IGNORE)); /* too short */
+    CALL(UNCHECKED, MPI_Wait(&request, IGNORE));
+
     MPI_Errhandler handler;
     MPI_Comm_create_errhandler(leave, &handler);
     MPI_Comm_set_errhandler(own, handler);

@@ -34,10 +34,10 @@ static void add(Entry new)
     }
 }
 
-void plant(const char *file, int line, const char *call, int peer, long bytes)
+void plant(const char *file, int line, const char *call, int peer, long bytes, int hands_over)
 {
     pthread_mutex_lock(&lock);
-    add(latest = (Entry){file, call, line, peer, bytes, 1, bytes != NOTHING});
+    add(latest = (Entry){file, call, line, peer, bytes, 1, hands_over && bytes != NOTHING});
     pthread_mutex_unlock(&lock);
 }
 

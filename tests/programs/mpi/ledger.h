@@ -22,13 +22,15 @@
         }                                                                           \
     } while (0)
 
-/* Each of these makes the call, and enters it in the ledger under this line. */
-#define PLANT(peer, bytes, call) (plant(__FILE__, __LINE__, #call, peer, bytes), call)
+/* Each of these makes the call, and enters it in the ledger under this line.
+ * TAKE is for one that has a size, but hands nothing over. */
+#define PLANT(peer, bytes, call) (plant(__FILE__, __LINE__, #call, peer, bytes, 1), call)
+#define TAKE(peer, bytes, call) (plant(__FILE__, __LINE__, #call, peer, bytes, 0), call)
 #define CALL(peer, call) PLANT(peer, NOTHING, call)
 #define PLAIN(call) PLANT(NOBODY, NOTHING, call)
 #define GIVE(bytes, call) PLANT(NOBODY, bytes, call)
 
-void plant(const char *file, int line, const char *call, int peer, long bytes);
+void plant(const char *file, int line, const char *call, int peer, long bytes, int hands_over);
 /* One of several messages of the call that was planted last. */
 void plant_message(int peer, long bytes);
 /* Writes the file ledger.RANK. */

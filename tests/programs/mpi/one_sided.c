@@ -44,5 +44,14 @@ void one_sided(void)
     PLANT(next, 8, MPI_Put(out, 1, MPI_LONG, next, 0, 1, MPI_LONG, window));
     PLAIN(MPI_Win_flush_all(window));
     PLAIN(MPI_Win_unlock_all(window));
+
+    MPI_Group all;
+    MPI_Comm_group(WORLD, &all);
+    PLAIN(MPI_Barrier(WORLD));
+    PLAIN(MPI_Win_post(all, 0, window));
+    PLAIN(MPI_Win_start(all, 0, window));
+    PLANT(previous, 16, MPI_Put(out, 2, MPI_LONG, previous, 0, 2, MPI_LONG, window));
+    PLAIN(MPI_Win_complete(window));
+    PLAIN(MPI_Win_wait(window));
     MPI_Win_free(&window);
 }

@@ -28,12 +28,12 @@ static void each_mode(void)
     PLANT(next, 32, MPI_Ibsend(out, 4, MPI_DOUBLE, next, 5, WORLD, &sends[1]));
     PLANT(next, 48, MPI_Irsend(out, 6, MPI_DOUBLE, next, 6, WORLD, &sends[2]));
     PLANT(next, 800, MPI_Issend(out, 100, MPI_DOUBLE, next, 7, WORLD, &sends[3]));
-    CALL(next, MPI_Wait(&sends[3], IGNORE));
+    TAKE(next, 800, MPI_Wait(&sends[3], IGNORE));
     CALL(UNCHECKED, MPI_Waitall(3, sends, MPI_STATUSES_IGNORE));
     MPI_Buffer_detach(&detached, &size);
 
     int done, index, count, indices[8];
-    CALL(previous, MPI_Wait(&receives[0], IGNORE));
+    TAKE(previous, 8, MPI_Wait(&receives[0], IGNORE));
     CALL(UNCHECKED, MPI_Waitany(1, receives + 1, &index, IGNORE));
     CALL(UNCHECKED, MPI_Waitsome(1, receives + 2, &count, indices, MPI_STATUSES_IGNORE));
     POLL(done, MPI_Test(receives + 3, &done, IGNORE));
@@ -53,7 +53,7 @@ static void sizes_and_peers(void)
             PLANT(peer, sizes[i], MPI_Isend(out, sizes[i], MPI_BYTE, peer, 0, WORLD, send++));
     for (int peer = 0; peer < 3; peer++)
         for (int i = me; i < 12; i++)
-            CALL(peer, MPI_Recv(in, sizeof in, MPI_BYTE, peer, 0, WORLD, IGNORE));
+            TAKE(peer, sizes[i], MPI_Recv(in, sizeof in, MPI_BYTE, peer, 0, WORLD, IGNORE));
     CALL(UNCHECKED, MPI_Waitall(send - sends, sends, MPI_STATUSES_IGNORE));
 }
 
@@ -91,7 +91,7 @@ static void wildcards(void)
     int done;
     for (int tag = 0; tag < 6; tag++)
         PLANT(next, 4, MPI_Isend(out, 1, MPI_INT, me, tag, turned, &sends[tag]));
-    CALL(previous, MPI_Recv(in, 9, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, turned, IGNORE));
+    TAKE(previous, 4, MPI_Recv(in, 9, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, turned, IGNORE));
     CALL(UNCHECKED, MPI_Irecv(in, 9, MPI_INT, MPI_ANY_SOURCE, 1, turned, &receive));
     CALL(previous, MPI_Wait(&receive, IGNORE));
     CALL(previous, MPI_Probe(MPI_ANY_SOURCE, 2, turned, IGNORE));
@@ -99,7 +99,7 @@ static void wildcards(void)
     for (int tag = 2; tag < 4; tag++)
         CALL(previous, MPI_Recv(in, 9, MPI_INT, next, MPI_ANY_TAG, turned, IGNORE));
     CALL(previous, MPI_Mprobe(MPI_ANY_SOURCE, 4, turned, &message, IGNORE));
-    CALL(previous, MPI_Mrecv(in, 9, MPI_INT, &message, IGNORE));
+    TAKE(previous, 4, MPI_Mrecv(in, 9, MPI_INT, &message, IGNORE));
     POLL(done, MPI_Improbe(MPI_ANY_SOURCE, 5, turned, &done, &message, IGNORE));
     CALL(previous, MPI_Imrecv(in, 9, MPI_INT, &message, &receive));
     CALL(previous, MPI_Wait(&receive, IGNORE));
@@ -140,7 +140,7 @@ static void persistent(int round)
     for (int i = 0; i < 2; i++) {
         CALL(previous, MPI_Start(&requests[1]));
         PLANT(next, bytes, MPI_Start(&requests[0]));
-        CALL(previous, MPI_Wait(&requests[1], IGNORE));
+        TAKE(previous, bytes, MPI_Wait(&requests[1], IGNORE));
         CALL(next, MPI_Wait(&requests[0], IGNORE));
     }
     CALL(UNCHECKED, MPI_Startall(4, requests));
@@ -189,6 +189,33 @@ static void reused_communicators(void)
     PLANT(me, 4, MPI_Sendrecv_replace(in, 1, MPI_INT, 0, 0, 0, 0, MPI_COMM_SELF, IGNORE));
 }
 
+/* Requests may outlive their communicator, whose handle another may then take. */
+static void freed_communicator(void)
+{
+    MPI_Comm copy, other;
+    MPI_Request request, receive, send;
+    MPI_Comm_idup(turned, &copy, &request);
+    PLAIN(MPI_Wait(&request, IGNORE));
+    CALL(UNCHECKED, MPI_Irecv(in, 9, MPI_INT, MPI_ANY_SOURCE, 0, copy, &receive));
+    PLANT(next, 8, MPI_Issend(out, 2, MPI_INT, me, 0, copy, &send));
+    MPI_Comm_free(&copy);
+    MPI_Comm_dup(WORLD, &other);
+    TAKE(previous, 8, MPI_Wait(&receive, IGNORE));
+    TAKE(next, 8, MPI_Wait(&send, IGNORE));
+    MPI_Comm_free(&other);
+}
+
+/* The loader fills in this pointer, as it does those in the tables of a binding. */
+static struct {
+    __typeof__(MPI_Sendrecv_replace) *volatile MPI_Sendrecv_replace;
+} table = {MPI_Sendrecv_replace};
+
+static void through_a_pointer(void)
+{
+    __auto_type MPI_Sendrecv_replace = table.MPI_Sendrecv_replace;
+    PLANT(next, 4, MPI_Sendrecv_replace(in, 1, MPI_INT, next, 0, previous, 0, WORLD, IGNORE));
+}
+
 void point_to_point(void)
 {
     CHECK(ranks == 3);
@@ -201,4 +228,6 @@ void point_to_point(void)
     persistent(2);
     between_groups();
     reused_communicators();
+    freed_communicator();
+    through_a_pointer();
 }
