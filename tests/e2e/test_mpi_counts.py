@@ -22,7 +22,8 @@ class Build:
 
     def __init__(self, work, name):
         self.work, self.name, self.mpi = work, name, MPIS[name]
-        work.environment.update(self.mpi.environment)
+        # Open MPI names a semaphore after the file, so no other job may use that name.
+        work.environment.update(self.mpi.environment, DATA=work.path.name)
         # Without optimisation, no two lines share a call.
         self.compile(self.mpi.c, "-c", *(SOURCES / f"{part}.c" for part in ["ledger", *PARTS]))
         self.compile(self.mpi.c, "-c", "-O2", "-fno-plt", SOURCES / "wrapper.c")

@@ -83,7 +83,8 @@ program bindings
     call MPI_Win_fence(0, window, e)
     if (e == 0) call MPI_Win_free(window, e)
 
-    call MPI_File_open(turned, 'data', MPI_MODE_CREATE + MPI_MODE_WRONLY, MPI_INFO_NULL, file, e)
+    call get_environment_variable('DATA', name)
+    call MPI_File_open(turned, name, MPI_MODE_CREATE + MPI_MODE_WRONLY, MPI_INFO_NULL, file, e)
     PLANT('MPI_File_write_at_all', nobody, 36) call MPI_File_write_at_all(file, 36_MPI_OFFSET_KIND * me, a, 9, MPI_INTEGER, status, e)
     if (e == 0) call MPI_File_close(file, e)
 

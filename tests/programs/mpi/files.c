@@ -6,7 +6,9 @@ void files(void)
     MPI_File file;
     MPI_Request request;
     MPI_Datatype comb;
-    PLAIN(MPI_File_open(WORLD, "data", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file));
+    const char *name = getenv("DATA");
+    CHECK(name);
+    PLAIN(MPI_File_open(WORLD, name, MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file));
     GIVE(12, MPI_File_write_at(file, 100 * me, out, 3, MPI_INT, IGNORE));
     GIVE(16, MPI_File_iwrite_at(file, 100 * me, out, 4, MPI_INT, &request));
     PLAIN(MPI_Wait(&request, IGNORE));
