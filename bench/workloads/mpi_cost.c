@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define STEPS 100
+#define STEPS 1000
 
 static int me;
 static double out, in;
