@@ -15,6 +15,7 @@ class Mpi(NamedTuple):
     libraries: list = []
     bindings: tuple = (77, 90, 2008)
     environment: dict = {}
+    crashes_in: tuple = ()  # parts of the ledger's program, also without Assay
 
 
 def debian(name):
@@ -45,7 +46,7 @@ def from_conda(folder):
                      ["gcc", *headers], ["gfortran", *headers],
                      [f"-L{intel}/lib", f"-Wl,-rpath,{intel}/lib", "-lmpifort", "-lmpi"], (77,),
                      {"I_MPI_ROOT": str(intel), "I_MPI_FABRICS": "shm", "I_MPI_PIN": "0",
-                      "FI_PROVIDER_PATH": f"{intel}/lib"}),
+                      "FI_PROVIDER_PATH": f"{intel}/lib"}, crashes_in=("outliving",)),
     }
 
 

@@ -13,7 +13,7 @@ from ledger import SOURCES
 from mpis import MPIS
 
 FAMILIES = ["point_to_point", "collectives", "one_sided", "files", "version_4", "crowds",
-            "errors"]
+            "outliving", "errors"]
 PARTS = [*FAMILIES, "statuses", "threads", "timed", "killed"]
 
 
@@ -84,12 +84,15 @@ def assert_view_is_exact(view, truth):
 
 @pytest.fixture(scope="module")
 def families(build):
-    truth, found = build.record(3, "./ledger", *FAMILIES)
+    parts = [part for part in FAMILIES if part not in build.mpi.crashes_in]
+    truth, found = build.record(3, "./ledger", *parts)
     return truth, found, build.latest
 
 
 @pytest.mark.parametrize("part", ["ledger", *FAMILIES])
-def test_each_family(families, part):
+def test_each_family(build, families, part):
+    if part in build.mpi.crashes_in:
+        pytest.skip("this MPI crashes in it by itself")
     truth, found = ([entry for entry in entries if entry.site.file == f"{part}.c"]
                     for entries in families[:2])
     if part == "version_4" and not truth:

@@ -73,6 +73,7 @@ int main(int argc, char **argv)
         {"errors", errors},
         {"statuses", statuses},
         {"threads", threads},
+        {"outliving", outliving},
         {"crowds", crowds},
         {"timed", timed},
         {"killed", killed},

@@ -52,6 +52,7 @@ void version_4(void);
 void errors(void);
 void statuses(void);
 void threads(void);
+void outliving(void);
 void crowds(void);
 void timed(void);
 void killed(void);

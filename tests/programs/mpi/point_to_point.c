@@ -189,22 +189,6 @@ static void reused_communicators(void)
     PLANT(me, 4, MPI_Sendrecv_replace(in, 1, MPI_INT, 0, 0, 0, 0, MPI_COMM_SELF, IGNORE));
 }
 
-/* Requests may outlive their communicator, whose handle another may then take. */
-static void freed_communicator(void)
-{
-    MPI_Comm copy, other;
-    MPI_Request request, receive, send;
-    MPI_Comm_idup(turned, &copy, &request);
-    PLAIN(MPI_Wait(&request, IGNORE));
-    CALL(UNCHECKED, MPI_Irecv(in, 9, MPI_INT, MPI_ANY_SOURCE, 0, copy, &receive));
-    PLANT(next, 8, MPI_Issend(out, 2, MPI_INT, me, 0, copy, &send));
-    MPI_Comm_free(&copy);
-    MPI_Comm_dup(WORLD, &other);
-    TAKE(previous, 8, MPI_Wait(&receive, IGNORE));
-    TAKE(next, 8, MPI_Wait(&send, IGNORE));
-    MPI_Comm_free(&other);
-}
-
 /* The loader fills in this pointer, as it does those in the tables of a binding. */
 static struct {
     __typeof__(MPI_Sendrecv_replace) *volatile MPI_Sendrecv_replace;
@@ -228,6 +212,5 @@ void point_to_point(void)
     persistent(2);
     between_groups();
     reused_communicators();
-    freed_communicator();
     through_a_pointer();
 }
