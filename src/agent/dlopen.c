@@ -26,7 +26,7 @@ static ImportHook loader_imports[LOADER_IMPORTS + 1];
 /* How many modules the loader had added when we last looked. New ones are last in its list. */
 static _Atomic unsigned long long known_adds;
 
-/* Such a plugin may be about to bind to an OpenMP runtime of its own. */
+/* Such a plugin may be about to bind to an OpenMP runtime or an MPI of its own. */
 static _Atomic bool saw_deepbind;
 static _Atomic bool saw_namespace;
 
@@ -68,7 +68,7 @@ static void meet(const struct dl_phdr_info *module)
     if (id || !saw_deepbind)
         teams_redirect(module);
     if (settings.mpi)
-        redirect_mpi_calls(module);
+        redirect_mpi_calls(module, !id && saw_deepbind);
     if (settings.heap_mode != HEAP_MODE_OFF && maps_for_itself(module, id))
         imports_redirect(module, mapping_imports);
 }

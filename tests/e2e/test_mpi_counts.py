@@ -14,7 +14,7 @@ from mpis import MPIS
 
 FAMILIES = ["point_to_point", "collectives", "one_sided", "files", "version_4", "crowds",
             "outliving", "errors"]
-PARTS = [*FAMILIES, "statuses", "threads", "timed", "killed"]
+PARTS = [*FAMILIES, "statuses", "threads", "switching", "timed", "killed"]
 
 
 class Build:
@@ -127,6 +127,10 @@ def test_matrix_and_histogram_of_a_rank(build, families, metric, label):
 def test_threads(build):
     """Open MPI loads ROMIO late, and only if asked."""
     assert_exact(*build.record(2, "./ledger", "threads", "files", env={"OMPI_MCA_io": "^ompio"}))
+
+
+def test_a_switch_of_stacks_within_a_call(build):
+    assert_exact(*build.record(1, "./ledger", "switching"))
 
 
 def test_time_of_a_call_lies_between_the_programs_own_readings(build):

@@ -46,6 +46,20 @@ def test_a_plugins_own_mpi(work):
     assert calls(work) == CALLS
 
 
+def test_a_plugin_keeps_its_stubs_beside_the_programs_mpi(work):
+    toy = work.compile("hooks/toy_mpi.c", "-shared", "-fPIC", name="libtoy.so")
+    stubs = work.compile("hooks/stub_mpi.c", "-shared", "-fPIC", name="libstubs.so")
+    work.compile("hooks/caller.cpp", stubs, "-shared", "-fPIC", "-Wl,-z,lazy", name="plugin.so")
+    host = work.compile("hooks/host.c", "-ldl", "-Wl,--no-as-needed", toy)
+    assert work.record(host, "deep", status=42).stdout == SUM
+
+
+def test_more_threads_than_have_a_record(work):
+    assert work.record(build(work, "-pthread"), "threads").stdout == SUM
+    assert work.report("flat", "--metric", "mpi-calls")["total"] == 4 + 10
+    assert "many-threads" in notes(work.report("summary"))
+
+
 def test_calls_past_the_hooks_get_a_note(work):
     program = build(work, "-ldl")
     work.record(program, "dlsym")

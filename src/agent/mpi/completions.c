@@ -49,12 +49,12 @@ void start_after(Call *call)
     }
 }
 
+/* The smaller room is kept: a call that waits on another stack may yet write its statuses there. */
 static bool make_room(Caller *caller, size_t count)
 {
     if (LIKELY(count <= caller->held_room))
         return true;
     size_t room = count < FIRST_ROOM ? FIRST_ROOM : 2 * count;
-    system_unmap(caller->held, caller->held_room * ROOM_PER_REQUEST);
     caller->held = system_map(room * ROOM_PER_REQUEST);
     caller->held_room = caller->held ? room : 0;
     return caller->held;

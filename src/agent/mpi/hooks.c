@@ -151,13 +151,11 @@ INLINED void close_call(Caller *caller)
     this_thread.open_frame = 0;
 }
 
-/* NULL if the thread has none that belongs to this image. */
+/* NULL if the thread has none yet. One without a history is an earlier thread's. */
 INLINED Caller *known_caller(void)
 {
-    Caller *caller = this_thread.thread ? this_thread.thread->mpi : NULL;
-    return caller && caller->owner == this_image->mpi && caller->record == this_thread.record
-               ? caller
-               : NULL;
+    const AgentThread *thread = this_thread.thread;
+    return thread && thread->history && thread->mpi->owner == this_image->mpi ? thread->mpi : NULL;
 }
 
 static void abandon(Caller *caller)
@@ -263,8 +261,8 @@ int hooks_run(unsigned hook, Word *words, uintptr_t return_address)
     uint64_t left = mpi_now();
     if (!LIKELY(agent_enter()))
         return result;
-    /* Not in the child of a fork, nor if the thread has switched stacks and called again. */
-    if (LIKELY(caller->owner == this_image->mpi && caller->open == &call)) {
+    /* Not in the child of a fork, nor on another thread, nor if this one has called again. */
+    if (LIKELY(this_thread.open_frame == (uintptr_t)&call && caller->owner == this_image->mpi)) {
         close_call(caller);
         if (result != 0 || !receive_after_quickly(&call, guess, left)) {
             call.left = left;

@@ -35,10 +35,13 @@ void needs_publish(const Call *call)
         needs->operations[i] = call->exchanges[i].operation;
     uint32_t count = 0;
     for (size_t i = 0; i < caller->held_count; i++) {
-        if (caller->held[i] && count < MOST_AWAITED)
-            needs->requests[count++] = caller->held[i]->ref;
-        else if (caller->held[i])
+        if (!caller->held[i])
+            continue;
+        if (count == MOST_AWAITED) {
             needs->is_partial = true;
+            break;
+        }
+        needs->requests[count++] = caller->held[i]->ref;
     }
     needs->request_count = count;
     needs_end(shared, version);

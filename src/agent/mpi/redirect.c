@@ -8,6 +8,11 @@
 #include "agent/linking/linkage.h"
 #include "agent/mpi/calls.h"
 
+typedef struct {
+    const struct link_map *library; /* NULL until it is needed */
+    bool may_bind_deep;
+} Search;
+
 /* -1 if the name has none. */
 static int hook_named(const char *name)
 {
@@ -35,8 +40,9 @@ static const struct link_map *find_library(void)
 }
 
 /* What the entry leads to, if that is our MPI or a tool in front of it; else NULL. */
-static void *target_of(const struct link_map *library, const char *name, void *bound)
+static void *target_of(const Search *search, const char *name, void *bound)
 {
+    const struct link_map *library = search->library;
     const struct link_map *first = linkage_definer(_r_debug.r_map, name);
     void *target = linkage_function(first, name);
     bool is_global = modules_initial_id((uintptr_t)target);
@@ -44,31 +50,31 @@ static void *target_of(const struct link_map *library, const char *name, void *b
         target = linkage_function(library, name);
     if (bound)
         return bound == target ? target : NULL;
+    if (is_global && !search->may_bind_deep)
+        return target;
     /* Among plugins we cannot tell whose scope has which. */
-    return is_global || (first == library && !linkage_definer(library->l_next, name)) ? target
-                                                                                      : NULL;
+    return first == library && !linkage_definer(library->l_next, name) ? target : NULL;
 }
 
 static void *choose_hook(const char *name, void *bound, void *data)
 {
-    const struct link_map **library = data;
+    Search *search = data;
     int hook = hook_named(name);
-    if (hook < 0 || (!*library && !(*library = find_library())))
+    if (hook < 0 || (!search->library && !(search->library = find_library())))
         return NULL;
     /* Our frames would be in a sanitizer's reports. */
     if (sanitizer_is_present()) {
         agent_report(TROUBLE_SANITIZED_MPI);
         return NULL;
     }
-    void *target = target_of(*library, name, bound);
+    void *target = target_of(search, name, bound);
     if (!target || (hooks_next[hook] && hooks_next[hook] != target))
         return NULL;
     hooks_next[hook] = target;
     return hook_address(hook);
 }
 
-void redirect_mpi_calls(const struct dl_phdr_info *module)
+void redirect_mpi_calls(const struct dl_phdr_info *module, bool may_bind_deep)
 {
-    const struct link_map *library = NULL;
-    imports_redirect_chosen(module, choose_hook, &library);
+    imports_redirect_chosen(module, choose_hook, &(Search){NULL, may_bind_deep});
 }

@@ -67,10 +67,16 @@ __attribute__((noinline)) Caller *state_meet_caller(void)
         return NULL;
     if (!thread->mpi && !(thread->mpi = map_own(sizeof(Caller))))
         return NULL;
-    Ref shared = arena_allocate(sizeof(SharedCaller));
-    if (!shared)
-        return NULL;
     Caller *caller = thread->mpi;
+    /* Threads that share a record take over from each other, so that they use no more room. */
+    if (caller->owner != mpi || caller->record != this_thread.record) {
+        Ref shared = arena_allocate(sizeof(SharedCaller));
+        if (!shared)
+            return NULL;
+        caller->shared = arena_at(shared);
+        caller->shared->thread = this_thread.record;
+        arena_push(&mpi->shared->callers, shared);
+    }
     thread->history = NULL;
     if (caller->owner) /* an earlier thread's, or the parent's */
         memset(caller->completed, 0, sizeof *caller - offsetof(Caller, completed));
@@ -80,9 +86,6 @@ __attribute__((noinline)) Caller *state_meet_caller(void)
     caller->error = &errno;
     caller->open = NULL;
     caller->held_count = 0;
-    caller->shared = arena_at(shared);
-    caller->shared->thread = caller->record;
-    arena_push(&mpi->shared->callers, shared);
     thread->history = &caller->history;
     threads_extend_history(thread, 0);
     return caller;

@@ -8,7 +8,9 @@
 #include <cstdio>
 #include <cstdlib>
 #include <dlfcn.h>
+#include <pthread.h>
 #include <string>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -53,6 +55,33 @@ KEEP void second()
     __asm__ volatile("" : : "r"(room));
 }
 
+static void *send_once(void *)
+{
+    MPI_Send(nullptr);
+    return nullptr;
+}
+
+/* Threads that cannot start use up the records quickly. Of the others, no memory is left. */
+static void run_many_threads()
+{
+    const size_t size = 1 << 18;
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, size_t{1} << 60);
+    for (int i = 0; i < 16384; i++)
+        if (!pthread_create(&thread, &attributes, send_once, nullptr))
+            abort();
+    for (int i = 0; i < 10; i++) {
+        void *stack = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
+        pthread_attr_setstack(&attributes, stack, size);
+        if (pthread_create(&thread, &attributes, send_once, nullptr))
+            abort();
+        pthread_join(thread, nullptr);
+        mprotect(stack, size, PROT_NONE);
+    }
+}
+
 static void leave(const std::string &way)
 {
     if (way == "jump") {
@@ -73,6 +102,8 @@ static void leave(const std::string &way)
         int status = 0;
         if (waitpid(child, &status, 0) != child || status != 7 << 8)
             abort();
+    } else if (way == "threads") {
+        run_many_threads();
     } else if (way == "crash") {
         first([] { raise(SIGSEGV); });
     } else {

@@ -75,6 +75,7 @@ int main(int argc, char **argv)
         {"threads", threads},
         {"outliving", outliving},
         {"crowds", crowds},
+        {"switching", switching},
         {"timed", timed},
         {"killed", killed},
     };

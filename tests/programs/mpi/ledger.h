@@ -54,5 +54,6 @@ void statuses(void);
 void threads(void);
 void outliving(void);
 void crowds(void);
+void switching(void);
 void timed(void);
 void killed(void);
