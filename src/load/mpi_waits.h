@@ -63,7 +63,7 @@ static inline Metric *metric_of(const Profile *profile, MetricId id)
 /* mpi_clocks.c: adds to each party's `ahead` how far its host's clock is ahead of the others. */
 void mpi_clocks_align(const GArray *operations, guint hosts);
 
-/* mpi_operations.c: of an array of Party, from one world. Gives an array of JoinedOperation. */
+/* mpi_join.c: of an array of Party, from one world. Gives an array of JoinedOperation. */
 GArray *operations_join(GPtrArray *parties);
 /* Appends to `calls` those that completed them, each thread's in order. The clocks must agree. */
 void operations_find_calls(const Profile *profile, const GArray *operations, GArray *calls);

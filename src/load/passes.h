@@ -29,7 +29,7 @@ void load_engines(Profile *profile);
 /* Applies the suppressions that each check stored. Needs names and roles. */
 void defects_suppress(Profile *profile);
 
-/* mpi_worlds.c: derives mpi-wait and mpi-delay, and frees the parts. Needs names and roles. */
+/* mpi_derive.c: derives mpi-wait and mpi-delay, and frees the parts. Needs names and roles. */
 void derive_mpi_waits(Profile *profile);
 
 /* last_rise.c: fills Profile.last_rise, in a profile that is otherwise complete. */

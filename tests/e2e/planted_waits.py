@@ -141,5 +141,6 @@ class World:
                     rank.file.flush(*span, metric, {stack: value})
                 if metric == MPI_TIME:
                     rank.file.flush(*span, CPU, {stack: value // MS}, total=value)
+            rank.file.add(image={"id": 1, "process": 1, "end_ns": rank.clock(rank.now)})
             rank.file.add(mpi_parts={"image": 1, "parts": rank.parts})
             rank.file.end(rank.clock(rank.now))

@@ -1,4 +1,7 @@
 """Each rank's MPI call at a job's end, and what is and is not called a deadlock."""
+import contextlib
+import subprocess
+
 import pytest
 
 import schema
@@ -335,6 +338,8 @@ def test_a_running_job_is_found_deadlocked(work, mpi, style, ranks, mode, call):
             (finding,) = fatal(work)
         finally:
             job.terminate()
-            job.communicate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                job.communicate(timeout=20)
+            job.kill()  # a launcher can hang on its way out
     assert (finding["code"], finding["line"]) == ("deadlock", line_of("parallel/hangs.c", mode))
     assert f"Rank 1 is in {call} rank 0, tag 8, on MPI_COMM_WORLD" in finding["evidence"]

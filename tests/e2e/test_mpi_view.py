@@ -3,7 +3,7 @@ import re
 
 import pytest
 from harness import notes
-from planted import CPU, MS, S, Job
+from planted import CPU, MAIN, MS, S, Call, Job, code
 from planted_mpi_job import RECEIVE, WORK, add_rank, count, plant_late, plant_ring
 
 
@@ -146,3 +146,21 @@ def test_exports_keep_peers_and_sizes(ring):
         ours, back = (ring.report("flat", "--metric", "mpi-bytes", "--by", by, of=name)["rows"]
                       for name in ("rec", "ring.pb.gz"))
         assert columns(back, "name", "self") == columns(ours, "name", "self")
+
+
+def test_the_source_of_a_call_is_that_of_its_callers(ring):
+    document = ring.report("source", "--metric", "mpi-time", "--focus", "^MPI_Send$")
+    assert [(function["name"], line["line"], line["total"]) for function in document["functions"]
+            for file in function["files"] for line in file["lines"]] == [
+        ("exchange", 12, 400 * MS), ("report", 7, 6 * MS)]
+
+
+def test_a_long_caller_keeps_its_end(work):
+    job = Job(work.path / "rec")
+    file = add_rank(job, 0, 1)
+    for name in "Simulation::BrickExchange::reverse_comm", "Grid::sum":
+        count(file, 0, (MAIN, code((name, "/src/comm.cpp", 612)), Call("MPI_Send")), 1, MS, 8)
+    file.end(4 * S)
+    job.write()
+    text = work.assay("report", "--view", "mpi", "rec").stdout
+    assert "comm.cpp:612 reverse_comm\n" in text and "comm.cpp:612 Grid::sum\n" in text

@@ -187,6 +187,14 @@ def test_launches_are_joined_each_by_itself(work, job):
     assert [total(work, "mpi-wait", "--rank", rank) for rank in (0, 1)] == [20 * MS, 10 * MS]
 
 
+def test_launches_that_cannot_be_told_apart_are_not_joined(work, job):
+    worlds = [World(job, 2), World(job, 2, start=MS)]
+    for world in worlds:
+        take_turns(world, world.collective)
+    write(job, *worlds)
+    assert "cannot be told apart" in work.report("mpi")["wait_not_measured"]
+
+
 def test_a_range_of_time(work, job):
     world = World(job, 2)
     for step in range(20):

@@ -65,6 +65,12 @@ static FunctionCosts *known_function(const CostBuilder *builder, const Frame *fr
                                builder->by_address ? outermost(frame->location) : frame);
 }
 
+/* The leaf of a counted call of MPI. It has no code, so its callers are listed in its place. */
+static gboolean is_mpi_leaf(const Frame *frame)
+{
+    return frame->role == ROLE_MPI && !frame->location->module;
+}
+
 static FrameCosts costs_of(const CostBuilder *builder, const Frame *seen)
 {
     FrameCosts *costs = &builder->by_frame[seen->id];
@@ -78,7 +84,7 @@ static FrameCosts costs_of(const CostBuilder *builder, const Frame *seen)
         function->places = g_ptr_array_new_with_free_func(g_free);
         g_hash_table_insert(builder->known_functions, (gpointer)frame, function);
     }
-    function->is_focused |= query_is_focused(builder->query, seen);
+    function->is_focused |= !is_mpi_leaf(seen) && query_is_focused(builder->query, seen);
     PlaceCost *place = g_hash_table_lookup(builder->known_places, frame);
     if (!place) {
         place = APPEND_NEW(PlaceCost, function->places);
@@ -162,6 +168,8 @@ static void add_stack(guint32 stack, const GPtrArray *frames, Weight weight, gpo
     weight_add(&costs_of(builder, leaf).place->self, weight);
     if (builder->by_address)
         note_twin(costs_of(builder, leaf).place, frames, weight.value);
+    if (is_mpi_leaf(leaf) && query_is_focused(builder->query, leaf))
+        costs_of(builder, charged ? charged : leaf).function->is_focused = TRUE;
     if (charged)
         costs_of(builder, charged).function->charged += weight.value;
     if (charged && charged != leaf)

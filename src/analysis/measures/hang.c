@@ -1,7 +1,7 @@
 /* Where there is no deadlock, the waits lead to ranks that are doing something else. */
 #include "analysis/measures/hang.h"
 
-#include "analysis/measures/mpi_operations.h"
+#include "analysis/measures/awaited.h"
 #include "analysis/measures/places.h"
 #include "analysis/measures/words.h"
 #include "base/containers.h"
@@ -205,7 +205,7 @@ Hang hang_of(Study *study)
     if (!has_mpi_states(profile))
         return gravest;
     g_autofree StackState *states = profile_stack_states(profile);
-    g_autoptr(GPtrArray) worlds = mpi_worlds(profile, states);
+    g_autoptr(GPtrArray) worlds = survey_worlds(profile, states);
     foreach(const World, world, worlds) {
         Hang hang = hang_in(study, world, states);
         if (hang.kind > gravest.kind)

@@ -1,5 +1,4 @@
-/* Keeps a file's sample of MPI's operations, for load/mpi_worlds.c to join with the other ranks'.
- */
+/* Keeps a file's sample of MPI's operations, for load/mpi_join.c to join with other ranks'. */
 #include "base/containers.h"
 #include "load/records/loader.h"
 

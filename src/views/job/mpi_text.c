@@ -3,6 +3,8 @@
 #include "views/job/job.h"
 
 #define CALL_WIDTH 26
+/* About what the other columns leave of a line. */
+#define CALLER_WIDTH 32
 #define BAR_WIDTH 20
 /* The table of pairs says all that a smaller picture would. */
 #define SMALLEST_PICTURE 4
@@ -86,14 +88,22 @@ static void print_section(const json_t *document, const char *key, const char *t
     print_more(out, get_figure(document, printer_format(out, "omitted_%s", key)), "more");
 }
 
-/* "halo.c:42 exchange" */
+/* "halo.c:42 exchange". A long name loses its outer scopes, since its end says the most. */
 static const char *show_caller(TextPrinter *out, const json_t *site, const char *key)
 {
     const char *function = get_text(site, key);
-    return !function ? NULL
-           : get_text(site, "file")
-               ? printer_format(out, "%s %s", show_place(out, site, "file"), function)
-               : function;
+    if (!function)
+        return NULL;
+    const char *place =
+        get_text(site, "file") ? printer_format(out, "%s ", show_place(out, site, "file")) : "";
+    while (strlen(place) + strlen(function) > CALLER_WIDTH) {
+        const char *scope_end = function + strcspn(function, ":<( ");
+        if (!g_str_has_prefix(scope_end, "::") || strchr("{(", scope_end[2]) ||
+            g_str_has_prefix(scope_end, "::operator"))
+            break;
+        function = scope_end + 2;
+    }
+    return printer_format(out, "%s%s", place, function);
 }
 
 static void print_calls(const json_t *document, TextPrinter *out)

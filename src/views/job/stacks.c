@@ -1,6 +1,6 @@
 /* Where every thread was last seen, for `assay stacks` and for the summary. */
+#include "analysis/measures/awaited.h"
 #include "analysis/measures/hang.h"
-#include "analysis/measures/mpi_operations.h"
 #include "base/ranges.h"
 #include "base/units.h"
 #include "views/job/job.h"

@@ -1,4 +1,4 @@
-#include "analysis/measures/mpi_operations.h"
+#include "analysis/measures/awaited.h"
 
 #include "base/containers.h"
 #include "base/ranges.h"

@@ -1,8 +1,9 @@
-#include "analysis/measures/mpi_worlds.h"
+#include "analysis/measures/stances.h"
 
 #include "base/containers.h"
+#include "profile/mpi_worlds.h"
 
-/* Against the size that a damaged file may claim. */
+/* In all worlds together, against the sizes that a damaged file may claim. */
 #define MOST_RANKS (1 << 22)
 
 typedef struct {
@@ -121,7 +122,7 @@ static void survey_rank(const Survey *survey, WorldRank *rank, guint64 last_seen
         rank->stance == STANCE_WAITING && has_active_thread(survey, image, threads);
 }
 
-/* Where nothing tells launches apart, those that were over before the last began are dropped. */
+/* An image that was over before the last began may be of an earlier launch, and is dropped. */
 static World *world_of(const Survey *survey, const GPtrArray *images)
 {
     guint64 last_start_ns = 0, last_seen_ns = 0;
@@ -138,10 +139,6 @@ static World *world_of(const Survey *survey, const GPtrArray *images)
         WorldRank *rank = world_rank(world, image->mpi.rank);
         if (image->end_ns < last_start_ns)
             continue;
-        if (rank->image) {
-            free_world(world);
-            return NULL;
-        }
         rank->image = image;
         survey_rank(survey, rank, last_seen_ns, was_cleared);
         if (rank->stance == STANCE_WAITING)
@@ -153,28 +150,14 @@ static World *world_of(const Survey *survey, const GPtrArray *images)
     return world;
 }
 
-GPtrArray *mpi_worlds(const Profile *profile, const StackState *states)
+GPtrArray *survey_worlds(const Profile *profile, const StackState *states)
 {
     g_autoptr(GHashTable) threads =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GHashTable) crashed = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GPtrArray) launches =
-        g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
-    foreach(Image, image, profile->images) {
-        const MpiWorld *mpi = &image->mpi;
-        if (mpi->rank < 0 || mpi->rank >= mpi->size || mpi->size > MOST_RANKS ||
-            image->start_ns > profile->to_ns)
-            continue;
-        char *key = g_strdup_printf("%p %p %u", (void *)image->process->collector->recording,
-                                    (const void *)mpi->launch, mpi->size);
-        GPtrArray *images = g_hash_table_lookup(by_key, key);
-        if (!images)
-            images = ptr_array_append(launches, g_ptr_array_new());
-        g_hash_table_insert(by_key, key, images);
-        g_ptr_array_add(images, image);
-        g_hash_table_insert(threads, image, g_ptr_array_new());
-    }
+    foreach(Image, image, profile->images)
+        if (image->mpi.is_started)
+            g_hash_table_insert(threads, image, g_ptr_array_new());
     foreach(Thread, thread, profile->threads)
         if (g_hash_table_contains(threads, thread->image) && thread->start_ns <= profile->to_ns)
             g_ptr_array_add(g_hash_table_lookup(threads, thread->image), thread);
@@ -183,10 +166,18 @@ GPtrArray *mpi_worlds(const Profile *profile, const StackState *states)
             g_hash_table_add(crashed, (gpointer)crash->process);
 
     GPtrArray *worlds = g_ptr_array_new_with_free_func(free_world);
-    foreach(const GPtrArray, images, launches) {
-        World *world = world_of(&(Survey){profile, states, threads, crashed}, images);
-        if (world)
-            g_ptr_array_add(worlds, world);
+    g_autoptr(GPtrArray) all_members = profile_mpi_worlds(profile);
+    guint32 room = MOST_RANKS;
+    foreach(const WorldImages, members, all_members) {
+        guint32 size = ((const Image *)members->images->pdata[0])->mpi.size;
+        g_autoptr(GPtrArray) images = g_ptr_array_new();
+        foreach(Image, image, members->images)
+            if (image->mpi.rank >= 0 && image->mpi.rank < size && image->start_ns <= profile->to_ns)
+                g_ptr_array_add(images, image);
+        if (members->is_mixed || !images->len || size > room)
+            continue;
+        room -= size;
+        g_ptr_array_add(worlds, world_of(&(Survey){profile, states, threads, crashed}, images));
     }
     return worlds;
 }

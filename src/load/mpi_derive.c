@@ -1,64 +1,26 @@
-/* Sorts a profile's images into MPI's worlds, and derives the waits of those that are whole. */
+/* Derives the waits and delays of those of MPI's worlds that are whole. */
 #include "load/mpi_waits.h"
 #include "load/passes.h"
+#include "profile/mpi_worlds.h"
 
 #define UNKNOWN_ABI "Assay does not know this MPI's handles, so it could not pair the ranks' calls"
 #define RANKS_MISSING "not all ranks were recorded, so it is not known who was late"
+#define MIXED "several MPI jobs ran at once, and their ranks cannot be told apart"
 #define NO_SAMPLE "no message or collective was sampled in the ranks at both of its ends"
 
 typedef struct {
-    GPtrArray *images, *parties, *stuck_parts;
+    const WorldImages *members;
+    GPtrArray *parties, *stuck_parts;
     GHashTable *hosts; /* name -> a number from 1 */
 } World;
 
 static void free_world(gpointer data)
 {
     World *world = data;
-    g_ptr_array_unref(world->images);
     g_ptr_array_unref(world->parties);
     g_ptr_array_unref(world->stuck_parts);
     g_hash_table_unref(world->hosts);
     g_free(world);
-}
-
-static int by_launch(const Image *a, const Image *b)
-{
-    ORDER_BY(a, b, mpi.size);
-    return g_strcmp0(a->mpi.launch, b->mpi.launch);
-}
-
-static int by_launch_and_time(gconstpointer left, gconstpointer right)
-{
-    const Image *a = *(Image *const *)left, *b = *(Image *const *)right;
-    int order = by_launch(a, b);
-    return order ? order : COMPARE(a->mpi.init_end_ns, b->mpi.init_end_ns);
-}
-
-/* Where nothing names the launch, a rank that comes again begins the next world. */
-static void find_worlds(const Recording *recording, GPtrArray *worlds, GHashTable *world_of)
-{
-    g_autoptr(GPtrArray) images = g_ptr_array_new();
-    foreach(const Collector, collector, recording->collectors)
-        foreach(const Process, process, collector->processes)
-            foreach(Image, image, process->images)
-                if (image->mpi.is_started)
-                    g_ptr_array_add(images, image);
-    g_ptr_array_sort(images, by_launch_and_time);
-    g_autoptr(GHashTable) ranks = g_hash_table_new(NULL, NULL);
-    World *world = NULL;
-    foreach(Image, image, images) {
-        gpointer rank = GSIZE_TO_POINTER(image->mpi.rank);
-        if (!world || by_launch(world->images->pdata[0], image) ||
-            g_hash_table_contains(ranks, rank)) {
-            world = APPEND_NEW(World, worlds);
-            *world = (World){g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new(),
-                             g_hash_table_new(NULL, NULL)};
-            g_hash_table_remove_all(ranks);
-        }
-        g_hash_table_add(ranks, rank);
-        g_ptr_array_add(world->images, image);
-        g_hash_table_insert(world_of, image, world);
-    }
 }
 
 static guint32 host_in(World *world, const Collector *collector)
@@ -104,10 +66,12 @@ static GArray *hand_out_parts(const Profile *profile, GHashTable *world_of)
 /* Returns why it cannot, or NULL. */
 static const char *sample_world(const Profile *profile, World *world, GArray *calls)
 {
-    const MpiWorld *first = &((const Image *)world->images->pdata[0])->mpi;
+    const MpiWorld *first = &((const Image *)world->members->images->pdata[0])->mpi;
     if (first->rank == NO_RANK)
         return UNKNOWN_ABI;
-    if (world->images->len < first->size)
+    if (world->members->is_mixed)
+        return MIXED;
+    if (world->members->images->len < first->size)
         return RANKS_MISSING;
     g_autoptr(GArray) operations = operations_join(world->parties);
     if (!operations->len && !world->stuck_parts->len && first->size > 1)
@@ -138,8 +102,14 @@ void derive_mpi_waits(Profile *profile)
 {
     g_autoptr(GPtrArray) worlds = g_ptr_array_new_with_free_func(free_world);
     g_autoptr(GHashTable) world_of = g_hash_table_new(NULL, NULL);
-    foreach(const Recording, recording, profile->recordings)
-        find_worlds(recording, worlds, world_of);
+    g_autoptr(GPtrArray) all_members = profile_mpi_worlds(profile);
+    foreach(const WorldImages, members, all_members) {
+        World *world = APPEND_NEW(World, worlds);
+        *world =
+            (World){members, g_ptr_array_new(), g_ptr_array_new(), g_hash_table_new(NULL, NULL)};
+        foreach(Image, image, members->images)
+            g_hash_table_insert(world_of, image, world);
+    }
     g_autoptr(GArray) parties = hand_out_parts(profile, world_of);
 
     g_autoptr(GArray) calls = g_array_new(FALSE, FALSE, sizeof(SampledCall));
@@ -150,7 +120,7 @@ void derive_mpi_waits(Profile *profile)
         gpointer reason = (gpointer)sample_world(profile, world, calls);
         if (!reason)
             g_ptr_array_extend(stuck_parts, world->stuck_parts, NULL, NULL);
-        foreach(const Image, image, world->images) {
+        foreach(const Image, image, world->members->images) {
             g_hash_table_insert(reason ? reasons : measured, image->process->collector, reason);
             if (reason)
                 withhold(profile, image->process, reason);

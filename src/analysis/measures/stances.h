@@ -35,7 +35,7 @@ typedef struct {
 } World;
 
 /* Of World, for the caller to free. Those whose ranks cannot be told apart are left out. */
-GPtrArray *mpi_worlds(const Profile *profile, const StackState *states);
+GPtrArray *survey_worlds(const Profile *profile, const StackState *states);
 
 /* As mpi_call_of(), but NULL too if the thread has gone on to other work since a poll. */
 const MpiCall *current_call(const StackState *states, const Thread *thread);
