@@ -290,6 +290,16 @@ def test_the_finding_on_a_kill_names_the_slow_rank(work, stop):
     assert "Waiting      In MPI, ranks 0-1 had waited" in work.assay("stacks", "rec").stdout
 
 
+def test_a_damaged_size_or_rank_is_no_verdict(work):
+    def damage(file):
+        file.add(mpi_world={"image": 1, "rank": 0, "size": 2**32 - 1, "init_end_ns": S})
+        file.add(mpi_world={"image": 2, "rank": 2**31, "size": 2, "init_end_ns": S})
+
+    plant(work, DEADLOCKS["sends"][0], afterwards=damage)
+    assert [finding["code"] for finding in fatal(work)] == ["timed-out"]
+    assert work.report("mpi")["pairs"] == []
+
+
 def test_a_long_ring_stays_short(work):
     size = 1000
     plant(work, [Rank(receive((rank + 1) % size)) for rank in range(size)])

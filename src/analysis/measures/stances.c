@@ -4,7 +4,7 @@
 #include "profile/mpi_worlds.h"
 
 /* In all worlds together, against the sizes that a damaged file may claim. */
-#define MOST_RANKS (1 << 22)
+#define MOST_RANKS (1 << 20)
 
 typedef struct {
     const Profile *profile;

@@ -88,15 +88,15 @@ static void print_section(const json_t *document, const char *key, const char *t
     print_more(out, get_figure(document, printer_format(out, "omitted_%s", key)), "more");
 }
 
-/* "halo.c:42 exchange". A long name loses its outer scopes, since its end says the most. */
-static const char *show_caller(TextPrinter *out, const json_t *site, const char *key)
+/* "halo.c:42 exchange". To fit `width`, a name loses its outer scopes: its end says the most. */
+static const char *describe_site(TextPrinter *out, const json_t *site, const char *key, gsize width)
 {
     const char *function = get_text(site, key);
     if (!function)
         return NULL;
     const char *place =
         get_text(site, "file") ? printer_format(out, "%s ", show_place(out, site, "file")) : "";
-    while (strlen(place) + strlen(function) > CALLER_WIDTH) {
+    while (strlen(place) + strlen(function) > width) {
         const char *scope_end = function + strcspn(function, ":<( ");
         if (!g_str_has_prefix(scope_end, "::") || strchr("{(", scope_end[2]) ||
             g_str_has_prefix(scope_end, "::operator"))
@@ -104,6 +104,11 @@ static const char *show_caller(TextPrinter *out, const json_t *site, const char 
         function = scope_end + 2;
     }
     return printer_format(out, "%s%s", place, function);
+}
+
+static const char *show_caller(TextPrinter *out, const json_t *site, const char *key)
+{
+    return describe_site(out, site, key, CALLER_WIDTH);
 }
 
 static void print_calls(const json_t *document, TextPrinter *out)
@@ -233,7 +238,7 @@ static void print_pairs(const json_t *document, TextPrinter *out)
 /* "step.c:21 spin, under refine" or "halo.c:42 exchange, in MPI_Wait" */
 static const char *show_doing(TextPrinter *out, const json_t *row, const char *key)
 {
-    const char *place = show_caller(out, row, key);
+    const char *place = describe_site(out, row, key, 2 * (gsize)CALLER_WIDTH);
     const char *call = get_text(row, "call"), *caller = get_text(row, "caller");
     return call     ? printer_format(out, "%s, in %s", place, call)
            : caller ? printer_format(out, "%s, under %s", place, caller)
