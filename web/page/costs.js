@@ -60,7 +60,7 @@ export function describeTotal(metric, total) {
         formatOf(metric)(total) +
         (samples ? ` in ${counted(metric.samples ?? 0, "sample")}` : "") +
         (metric.sums_peaks ? ", summed over each process's own peak" : "") +
-        (metric.first_scan_ns !== metric.last_scan_ns ? ", summed over each rank's own peak" : "")
+        (metric.first_scan_ns !== metric.last_scan_ns ? ", summed over the ranks' scans" : "")
     );
 }
 
