@@ -1,5 +1,6 @@
 #include "views/summary/summary.h"
 
+#define LEAST_HEAP_BESIDE_CRASH (1 << 20)
 #define TEXT_WIDTH (LINE_WIDTH - FACT_INDENT)
 #define MOST_STACKS 3
 #define CROWDED_ROWS 4
@@ -255,7 +256,10 @@ static void print_recording_summary(const ViewRequest *request, const json_t *do
     print_facts(request, document, out);
     print_trouble(request, document, out);
     print_functions(request, get_member(document, "functions"), table_rows(request, document), out);
-    print_sites(get_member(document, "heap"), table_rows(request, document), out);
+    const json_t *heap = get_member(document, "heap");
+    if (!request->limit || !get_length(document, "crashes") || get_text(heap, "not_measured") ||
+        get_figure(heap, "allocated") >= LEAST_HEAP_BESIDE_CRASH)
+        print_sites(heap, table_rows(request, document), out);
     printer_line(out, "");
 }
 
