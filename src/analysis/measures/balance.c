@@ -40,7 +40,7 @@ ThreadTimes sort_by_thread(Query *query, const MetricId *ids, guint count, Stack
     g_autoptr(GPtrArray) samples = g_ptr_array_new();
     for (guint i = 0; i < count; i++)
         g_ptr_array_extend_and_steal(samples, query_samples(query, query_metric(query, ids[i])));
-    ThreadTimes times = {g_new(const Sample *, samples->len),
+    ThreadTimes times = {g_new(const Sample *, samples->len + 1),
                          g_new0(guint, profile->threads->len + 2), states};
     foreach(const Sample, sample, samples)
         times.starts[sample->thread + 2]++;

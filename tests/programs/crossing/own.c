@@ -27,7 +27,8 @@ static void *take(size_t size)
     if (!room)
         room = mmap(NULL, ROOM, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     size_t whole = sizeof(Header) + (size + 15) / 16 * 16;
-    Header *header = (Header *)(room + (used += whole) - whole);
+    size_t end = used += whole;
+    Header *header = (Header *)(room + end - whole);
     *header = (Header){MARK, size};
     return header + 1;
 }

@@ -9,7 +9,13 @@ const char ballast[2 << 20] = "dummy-constant";
 
 void *volatile kept;
 
-__attribute__((noipa)) static void INNER(clock_t ticks)
+#ifdef __clang__
+#define APART __attribute__((noinline))
+#else
+#define APART __attribute__((noipa))
+#endif
+
+APART static void INNER(clock_t ticks)
 {
     kept = malloc(1000);
     for (clock_t end = clock() + ticks; clock() < end;)

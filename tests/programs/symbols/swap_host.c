@@ -12,13 +12,19 @@ static void await_cue(void)
     getchar();
 }
 
-__attribute__((noipa)) static void run_first(void *library)
+#ifdef __clang__
+#define APART __attribute__((noinline))
+#else
+#define APART __attribute__((noipa))
+#endif
+
+APART static void run_first(void *library)
 {
     ((Entry)dlsym(library, "entry"))(CLOCKS_PER_SEC / 40);
     dlclose(library);
 }
 
-__attribute__((noipa)) static void run_other(void *library)
+APART static void run_other(void *library)
 {
     while (((Entry)dlsym(library, "entry"))(CLOCKS_PER_SEC) == 0)
         continue;
