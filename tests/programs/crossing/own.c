@@ -2,6 +2,7 @@
  * An allocator with functions of its own beside malloc and free, which aborts on a pointer that is
  * not its own. With -DPROXY only the standard names, and with -DCORE only its own.
  */
+#include <stdatomic.h>
 #include <stddef.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -27,8 +28,7 @@ static void *take(size_t size)
     if (!room)
         room = mmap(NULL, ROOM, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     size_t whole = sizeof(Header) + (size + 15) / 16 * 16;
-    size_t end = used += whole;
-    Header *header = (Header *)(room + end - whole);
+    Header *header = (Header *)(room + atomic_fetch_add(&used, whole));
     *header = (Header){MARK, size};
     return header + 1;
 }
