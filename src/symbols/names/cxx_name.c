@@ -1,41 +1,28 @@
 /* C++ names, on libiberty's demangler. */
+#include "symbols/names/demangled_text.h"
 #include "symbols/names/function_name.h"
 
 #define HAVE_DECL_BASENAME 1 /* or libiberty declares its own */
 #include <libiberty/demangle.h>
 #include <pthread.h>
-#include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define OPTIONS (DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT)
-/* Back references let a short mangled name stand for gigabytes of text. */
+/* It is safe to jump out at this length: the demangler allocates on the stack only. */
 #define LONGEST_TEXT ((gsize)1 << 20)
 #define SPARE_STACK ((gsize)1 << 20)
 
 typedef struct demangle_component Component;
 
-typedef struct {
-    GString *text;
-    jmp_buf too_long;
-} DemangledText;
-
-static void collect(const char *piece, size_t length, void *data)
-{
-    DemangledText *printer = data;
-    if (printer->text->len + length > LONGEST_TEXT)
-        longjmp(printer->too_long, 1); /* safe: the demangler allocates on the stack only */
-    g_string_append_len(printer->text, piece, length);
-}
-
 /* Appends `node`, or else all of `mangled`. On failure the text stays as it was. */
 static gboolean append_printed(GString *text, Component *node, const char *mangled)
 {
     gsize length = text->len;
-    DemangledText printer = {.text = text};
+    DemangledText printer = {.text = text, .longest = LONGEST_TEXT};
     if (setjmp(printer.too_long) == 0) {
-        if (node ? cplus_demangle_print_callback(OPTIONS, node, collect, &printer)
-                 : cplus_demangle_v3_callback(mangled, OPTIONS, collect, &printer))
+        if (node ? cplus_demangle_print_callback(OPTIONS, node, demangled_text_add, &printer)
+                 : cplus_demangle_v3_callback(mangled, OPTIONS, demangled_text_add, &printer))
             return TRUE;
     }
     g_string_truncate(text, length);

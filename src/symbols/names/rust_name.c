@@ -1,35 +1,22 @@
 /* Rust's names, on libiberty's demangler. */
+#include "symbols/names/demangled_text.h"
 #include "symbols/names/function_name.h"
 
 #define HAVE_DECL_BASENAME 1 /* or libiberty declares its own */
 #include <libiberty/demangle.h>
-#include <setjmp.h>
 #include <string.h>
 
-/* Back references let a short mangled name stand for gigabytes of text. */
+/* It is safe to jump out at this length: the demangler allocates on the stack only. */
 #define LONGEST_TEXT ((gsize)1 << 18)
 /* Older libiberties recurse without a limit. */
 #define LONGEST_SYMBOL 8192
 
-typedef struct {
-    GString *text;
-    jmp_buf too_long;
-} RustText;
-
-static void collect(const char *piece, size_t length, void *data)
-{
-    RustText *printer = data;
-    if (printer->text->len + length > LONGEST_TEXT)
-        longjmp(printer->too_long, 1);
-    g_string_append_len(printer->text, piece, length);
-}
-
 static gboolean append_demangled(GString *text, const char *mangled)
 {
-    RustText printer = {.text = text};
+    DemangledText printer = {.text = text, .longest = LONGEST_TEXT};
     if (setjmp(printer.too_long) != 0)
         return FALSE;
-    return rust_demangle_callback(mangled, 0, collect, &printer);
+    return rust_demangle_callback(mangled, 0, demangled_text_add, &printer);
 }
 
 /*
