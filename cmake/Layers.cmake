@@ -77,8 +77,10 @@ part(defects profile)
 part(load/records profile recording proc/proc.h)
 part(load load/records defects)
 part(analysis/measures profile agent/shared/settings.h)
-part(analysis/rules analysis/measures defects)
-part(analysis analysis/rules)
+part(analysis/hangs analysis/measures)
+part(analysis/scaling analysis/measures)
+part(analysis/rules analysis/hangs defects)
+part(analysis analysis/rules analysis/scaling)
 
 # What shows.
 part(chart base)

@@ -1,1 +1,1 @@
-assay_part(analysis FOLDERS measures rules LINKS defects profile m)
+assay_part(analysis FOLDERS measures hangs scaling rules LINKS defects profile m)

@@ -1,5 +1,5 @@
 /* Ranks wait in MPI calls that can never return. */
-#include "analysis/measures/hang.h"
+#include "analysis/hangs/hang.h"
 #include "analysis/rules/rules.h"
 
 #define SKEWING_SHARE 0.1

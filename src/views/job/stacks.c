@@ -1,6 +1,6 @@
 /* Where every thread was last seen, for `assay stacks` and for the summary. */
-#include "analysis/measures/awaited.h"
-#include "analysis/measures/hang.h"
+#include "analysis/hangs/awaited.h"
+#include "analysis/hangs/hang.h"
 #include "base/ranges.h"
 #include "base/units.h"
 #include "views/job/job.h"

@@ -1,7 +1,7 @@
 /* The output of `assay scale`. */
 #pragma once
 
-#include "analysis/measures/scaling.h"
+#include "analysis/scaling/scaling.h"
 #include "views/text/view.h"
 
 #define SCALE_TEXT_ROWS 10

@@ -2,7 +2,7 @@
  * Joins the parts of the smallest and the largest size into rows. A row is a function, but one that
  * scales under some callers and not under others is only their tool, and so they get the rows.
  */
-#include "analysis/measures/scaling.h"
+#include "analysis/scaling/scaling.h"
 #include "base/containers.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "analysis/measures/scaling.h"
+#include "analysis/scaling/scaling.h"
 
 #include "analysis/measures/endings.h"
 #include "base/containers.h"

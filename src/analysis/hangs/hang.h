@@ -1,8 +1,8 @@
 /* Why an MPI job stood still when it was last seen, in words. The study owns them. */
 #pragma once
 
+#include "analysis/hangs/wait_graph.h"
 #include "analysis/measures/study.h"
-#include "analysis/measures/wait_graph.h"
 
 typedef enum {
     HANG_NONE,    /* no call is known to have lasted, and there are no words */

@@ -3,7 +3,7 @@
  * does not tell which of a call's operations have completed: a Waitall needs all of those that
  * cannot have, and where none is known to be such, it is free as soon as any one is.
  */
-#include "analysis/measures/wait_graph.h"
+#include "analysis/hangs/wait_graph.h"
 
 #include "base/containers.h"
 

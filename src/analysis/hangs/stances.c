@@ -1,4 +1,4 @@
-#include "analysis/measures/stances.h"
+#include "analysis/hangs/stances.h"
 
 #include "base/containers.h"
 #include "profile/mpi_worlds.h"

@@ -1,7 +1,7 @@
 /* Who needs whom in one MPI world. Its size and cost are about linear in ranks and operations. */
 #pragma once
 
-#include "analysis/measures/message_counts.h"
+#include "analysis/hangs/message_counts.h"
 
 /* A rank, one of its calls, an operation of that, or a set of ranks. */
 typedef struct WaitNode {

@@ -1,6 +1,6 @@
-#include "analysis/measures/wall_parts.h"
+#include "analysis/scaling/wall_parts.h"
 
-#include "analysis/measures/workers.h"
+#include "analysis/scaling/workers.h"
 #include "base/containers.h"
 
 #include <math.h>

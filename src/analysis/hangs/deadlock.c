@@ -1,6 +1,6 @@
 /* Finds the heart of a deadlock among the ranks that cannot go on, and puts it into words. */
-#include "analysis/measures/awaited.h"
-#include "analysis/measures/hang.h"
+#include "analysis/hangs/awaited.h"
+#include "analysis/hangs/hang.h"
 #include "analysis/measures/words.h"
 #include "base/containers.h"
 #include "base/ranges.h"

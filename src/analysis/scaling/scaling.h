@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/measures/efficiency.h"
-#include "analysis/measures/wall_parts.h"
+#include "analysis/scaling/wall_parts.h"
 #include "base/statistics.h"
 
 /* The runs with one number of ranks and of threads. */

@@ -1,5 +1,5 @@
 /* Extrapolates the wall time by a straight line, over 1 / workers or, if weak, their logarithm. */
-#include "analysis/measures/scaling.h"
+#include "analysis/scaling/scaling.h"
 #include "base/containers.h"
 
 #include <math.h>

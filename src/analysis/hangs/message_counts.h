@@ -1,7 +1,7 @@
 /* What the exact counts of a standing job tell of messages that are not among its operations. */
 #pragma once
 
-#include "analysis/measures/stances.h"
+#include "analysis/hangs/stances.h"
 
 typedef GHashTable MessageCounts;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MessageCounts, g_hash_table_unref)

@@ -1,4 +1,4 @@
-#include "analysis/measures/message_counts.h"
+#include "analysis/hangs/message_counts.h"
 
 #include "base/containers.h"
 

@@ -1,4 +1,4 @@
-#include "analysis/measures/workers.h"
+#include "analysis/scaling/workers.h"
 
 #include "analysis/measures/endings.h"
 #include "base/containers.h"

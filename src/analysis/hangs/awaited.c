@@ -1,4 +1,4 @@
-#include "analysis/measures/awaited.h"
+#include "analysis/hangs/awaited.h"
 
 #include "base/containers.h"
 #include "base/ranges.h"

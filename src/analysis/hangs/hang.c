@@ -1,7 +1,7 @@
 /* Where there is no deadlock, the waits lead to ranks that are doing something else. */
-#include "analysis/measures/hang.h"
+#include "analysis/hangs/hang.h"
 
-#include "analysis/measures/awaited.h"
+#include "analysis/hangs/awaited.h"
 #include "analysis/measures/places.h"
 #include "analysis/measures/words.h"
 #include "base/containers.h"
