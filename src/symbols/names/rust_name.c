@@ -6,7 +6,6 @@
 #include <libiberty/demangle.h>
 #include <string.h>
 
-/* It is safe to jump out at this length: the demangler allocates on the stack only. */
 #define LONGEST_TEXT ((gsize)1 << 18)
 /* Older libiberties recurse without a limit. */
 #define LONGEST_SYMBOL 8192
